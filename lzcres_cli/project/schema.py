@@ -66,7 +66,7 @@ _QUICK_CHECKS: dict[str, Callable[[Node, Any], bool]] = {
     ),
     "required": lambda node, keys: node.value is None or all(node.get(key) for key in keys),
     "pattern": lambda node, pattern: node.string is None or bool(re.search(pattern, node.string)),
-    "enum": lambda node, values: isinstance(node.value, str | None) and node.value in values,
+    "enum": lambda node, values: isinstance(node.value, str | bool | None) and node.value in values,
     "minLength": lambda node, least: node.string is None or len(node.string) >= least,
     "maxLength": lambda node, most: len(node.string or "") <= most,
     "minimum": lambda node, least: not isinstance(node.value, int | float) or node.value >= least,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote
 
 from lzcres_cli.core.regex import regex
@@ -27,7 +27,7 @@ _RESERVED_HEADER = regex(
     r"host|authorization|cookie|content-(type|length)|transfer-encoding|connection|upgrade|te|expect"
     r"|forwarded|proxy-.*|x-hc-.*|x-forwarded-.*|x-(http-)?method(-override)?|x-(original|rewrite)-url"
 )
-_OUR_KEYS = ("in", "as", "separator", "slashes")
+_OUR_KEYS = ("in", "as", "separator", "slashes", "empty")
 
 
 class Credential(NamedTuple):
@@ -45,7 +45,13 @@ class Argument(NamedTuple):
     key: str  # its name in the request
     schema: dict[str, Any]
     separator: str | None = None
-    slashes: bool | None = None  # None sends `/` as `%2F`
+    slashes: Literal["reject", "keep", "encode"] = "reject"  # in a path argument
+    empty: bool = False  # whether a path argument may be empty
+
+
+class Route(NamedTuple):
+    method: str
+    path: str
 
 
 class Operation(NamedTuple):
@@ -113,6 +119,16 @@ class ServerFile:
     def operations(self) -> list[Operation]:
         """One for each item of `tools`, including those that are disabled."""
         return [_operation(node) for node in self.top.items_at("tools")]
+
+    @property
+    def excluded(self) -> list[Route]:
+        """Routes of the API that are not tools, and that no argument may reach."""
+        parts = (text.partition(" ") for text in _texts(self.top, "excluded"))
+        return [Route(method, path) for method, _space, path in parts]
+
+    @property
+    def charset(self) -> str:
+        return self.text("charset") or "utf-8"
 
     @property
     def definitions(self) -> dict[str, Any]:
@@ -208,5 +224,13 @@ def _argument(name: str, node: Node, method: str, placeholders: list[str]) -> Ar
     place = _text(node.get("in")) or usual
     if place == "path" and not schema.keys() - {"description"}:
         schema["type"] = "string"
-    slashes = _flag(node, "slashes", False) if node.get("slashes") else None
-    return Argument(name, place, key, schema, node.text_at("separator"), slashes)
+    slashes = _slashes(node)
+    # An empty path is the root folder, which is harmless only to read.
+    empty = _flag(node, "empty", slashes == "keep" and method in ("GET", "HEAD"))
+    return Argument(name, place, key, schema, node.text_at("separator"), slashes, empty)
+
+
+def _slashes(node: Node) -> Literal["reject", "keep", "encode"]:
+    if node.text_at("slashes") == "encode":
+        return "encode"
+    return "keep" if _flag(node, "slashes", False) else "reject"

@@ -65,11 +65,11 @@ def _fill(template: str, values: dict[str, str]) -> str:
 
 def _segment(argument: Argument, value: object) -> str:
     text = _joined(argument, value)
-    if argument.slashes:
+    if argument.slashes == "keep":
         return quote(text.lstrip("/"), safe="/,:@")
     if not _decoded(text).strip("/ "):  # `DELETE /notes/` may delete them all
         raise InvalidArguments(_("{name} cannot be empty.").format(name=quoted(argument.name)))
-    if argument.slashes is False and "/" in _decoded(text):
+    if argument.slashes == "reject" and "/" in _decoded(text):
         raise InvalidArguments(_("{name} cannot contain a slash.").format(name=quoted(argument.name)))
     return quote(text, safe=",:@")
 

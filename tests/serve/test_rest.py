@@ -132,7 +132,7 @@ def test_probe_finds_nothing(tmp_path, count, listed):
 @pytest.mark.parametrize(
     ("tool", "arguments", "path", "body"),
     [
-        ("get_note", {"id": "a b?c#d%e;f/牛"}, "/notes/a%20b%3Fc%23d%25e%3Bf%2F%E7%89%9B", ""),
+        ("get_note", {"id": "a b?c#d%e;f牛"}, "/notes/a%20b%3Fc%23d%25e%3Bf%E7%89%9B", ""),
         ("get_note", {"id": "..a..{token}"}, "/notes/..a..%7Btoken%7D", ""),
         ("read_file", {"path": "/a/b c.txt"}, "/files/a/b%20c.txt?raw=1", ""),
         ("list_notes", {"tag": ["a&b=c", "d"], "ids": [1, 2]}, "/notes?tag=a%26b%3Dc&tag=d&ids=1%2C2", ""),

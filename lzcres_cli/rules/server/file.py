@@ -45,6 +45,7 @@ SHARED_TOKEN = Rule(
     bad=example(API + AUTH + "access: users\n" + TOOLS),
     good=example(API + AUTH + "access: admins\n" + TOOLS),
 )
+_REST_KEYS = ("tools", "excluded", "auth", "charset")
 
 
 def check_server_file(file: ServerFile) -> Iterator[Finding]:
@@ -105,7 +106,7 @@ def _check_settings(file: ServerFile) -> Iterator[Finding]:
         yield INVALID.at(command or version.key_span, _("The file has no `api` and no `command`."), hint)
     else:
         kind = "api" if api else "command"
-        others = ("command", "env", "with", "idle", "max_processes") if api else ("tools", "auth")
+        others = ("command", "env", "with", "idle", "max_processes") if api else _REST_KEYS
         if key := next((key for key in others if top.get(key)), None):
             message = _("{key} cannot be used with {other}.").format(key=quoted(key), other=quoted(kind))
             yield INVALID.at(top.entries[key].key_span, message, hint)
