@@ -1,4 +1,4 @@
-"""Files that a release wrote still open. The zip has what lzcres wrote at the commit that it is named for."""
+"""Files that version 0.1 wrote still open."""
 
 import json
 import os
@@ -6,13 +6,12 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import zipfile
 from importlib.metadata import packages_distributions
-from pathlib import Path
 
 import pytest
 
 from support.project import PACKAGE, run, write
+from support.released import unpack
 from support.servers import TICKET, guarded, sdk_app, serve
 
 USE_THE_LIBRARY = """
@@ -33,12 +32,7 @@ asyncio.run(main())
 
 @pytest.fixture
 def stored(tmp_path):
-    root = json.dumps(str(tmp_path / "root")).encode()
-    with zipfile.ZipFile(Path(__file__).with_name("ea499dc.zip")) as archive:
-        for member in archive.infolist():
-            write(tmp_path, {member.filename: archive.read(member).replace(b'"@@root@@"', root)})
-            (tmp_path / member.filename).chmod(member.external_attr >> 16)
-    return tmp_path
+    return unpack("ea499dc", tmp_path)
 
 
 @pytest.mark.parametrize("template", ["demo", "server", "agent"])
