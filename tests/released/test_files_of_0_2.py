@@ -81,6 +81,8 @@ def test_an_export_record_says_what_to_remove(stored, host):
 
 
 def test_a_relay_keeps_its_user(stored):
-    with start_relay(stored / "relay", "--root", stored / "root", "--gateway", "127.0.0.1:9") as relay:
+    home = stored / "home"
+    shutil.copytree(stored / "relay", home / ".local/state/lzcres")
+    with start_relay(home, "--root", stored / "root", "--gateway", "127.0.0.1:9") as relay:
         assert relay.get(user="bob").status_code == 403
         assert relay.get(user="alice").status_code == 200
