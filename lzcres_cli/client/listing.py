@@ -8,7 +8,7 @@ from lzcres_cli.client.exchange import Json
 from lzcres_cli.client.failure import Failure, RpcError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.protocol.messages import Message, at
+from lzcres_cli.protocol.messages import WHOLE_LIST, Message, at
 from lzcres_cli.protocol.replies import LIST_KEYS
 
 if TYPE_CHECKING:
@@ -25,14 +25,26 @@ class Listing:
     pages: list[Json] = field(default_factory=list)
     empty_cursor: bool = False
 
+    @property
+    def meta(self) -> Json:
+        meta = self.pages[0].get("_meta") if self.pages else None
+        return meta if isinstance(meta, dict) else {}
 
-async def read_list(session: "Session", kind: str, request: Message | None = None) -> Listing:
+    @property
+    def whole(self) -> bool:
+        """Whether the server confirmed that it left no tool out."""
+        return self.meta.get(WHOLE_LIST) is True
+
+
+async def read_list(
+    session: "Session", kind: str, request: Message | None = None, *, whole: bool = False
+) -> Listing:
     """All `tools`, `resources`, `resources/templates` or `prompts`, as the server sent them.
 
     `request` replaces the usual request for the first page.
     """
     listing, cursors, first = Listing(), set[str](), None
-    params: Json = {}
+    params: Json = {"_meta": {WHOLE_LIST: True}} if whole else {}
     key = LIST_KEYS[f"{kind}/list"]
     for _page in range(MAX_PAGES if kind == "tools" else MAX_OTHER_PAGES):
         try:

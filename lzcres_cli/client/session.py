@@ -62,13 +62,30 @@ class Session:
     def offers(self, capability: str) -> bool:
         return at(self.greeting, "capabilities", capability) not in (None, False)
 
-    async def list_tools(self) -> list[Json]:
-        """Every tool that can be called. Raises Failure if the list is invalid."""
-        found = (await listing.read_list(self, "tools")).items
-        listing.check_tools(found)
+    async def list_tools(self, *, whole: bool = False) -> list[Json]:
+        """Every tool that can be called. Raises Failure if the list is invalid.
+
+        With `whole`, a server of ours also gives the tools that a model has to search for.
+        """
+        return (await self.tool_listing(whole=whole)).items
+
+    async def tool_listing(self, *, whole: bool = False) -> listing.Listing:
+        """`list_tools`, with what the server said about the list."""
+        found = await listing.read_list(self, "tools", whole=whole)
+        listing.check_tools(found.items)
         if self.version == MODERN_VERSION:  # the specification has clients drop these
-            return [tool for tool in found if not list(invalid_headers(tool["inputSchema"]))]
+            found.items = [tool for tool in found.items if not list(invalid_headers(tool["inputSchema"]))]
         return found
+
+    async def health(self) -> list[LzcresError] | None:
+        """The problems that a sidecar reports about itself, masked. None if the server makes no report."""
+        if at(self.greeting, "capabilities", "experimental", messages.HEALTH) is None:
+            return None  # some servers hang or exit on an unknown method
+        problems = (await self.request(messages.HEALTH)).get("problems")
+        if not isinstance(problems, list):
+            return None
+        masked = self.wire.target.connection.mask(problems)
+        return [LzcresError(str(at(each, "message")), str(at(each, "hint") or "")) for each in masked]
 
     async def call_tool(
         self,

@@ -1,6 +1,5 @@
 """A session with a server that reads and writes one message a line. The caller owns the process."""
 
-import json
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -18,6 +17,7 @@ from lzcres_cli.client.replies import Reply
 from lzcres_cli.client.session import Session
 from lzcres_cli.client.target import Target
 from lzcres_cli.client.wire import Identity, Wire, background
+from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
 from lzcres_cli.protocol.messages import Message
 
@@ -84,7 +84,7 @@ class _Stdio(Channel):
             async with self._writing:
                 if self.closed:
                     raise self._exited()
-                await self._write(json.dumps(message).encode() + b"\n")
+                await self._write(jsontext.dumps(message).encode() + b"\n")
         except (OSError, anyio.BrokenResourceError, anyio.ClosedResourceError):
             raise self._exited() from None
 

@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
+from lzcres_cli.core import jsontext
+
 Message = dict[str, Any]
 Deliver = Callable[[Message], None]
 OnProgress = Callable[[float, float | None, str | None], None]  # done, total, message
@@ -14,6 +16,9 @@ MODERN_VERSION = "2026-07-28"
 META = "io.modelcontextprotocol/"
 TOOL_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 INITIALIZED = "notifications/initialized"
+HEALTH = "lzcres/health"  # a method, and the experimental capability that offers it
+WHOLE_LIST = "lzcres/whole-list"  # in the `_meta` of `tools/list`: asks for every tool, and confirms it
+SEARCH_INDEX = "lzcres/search"  # beside it, if a model has to search: what the search knows about the tools
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -27,7 +32,7 @@ URL_REQUIRED = -32042
 def parse(data: str | bytes) -> Message | None:
     """None for JSON that is not one message. Raises ValueError for anything that is not JSON."""
     try:
-        message = json.loads(data)
+        message = jsontext.loads(data)
     except RecursionError:
         raise ValueError from None
     if not isinstance(message, dict) or not isinstance(message.get("id"), str | int | float | None):

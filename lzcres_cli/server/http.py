@@ -9,13 +9,13 @@ from typing import Any
 
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import compact
 from lzcres_cli.protocol import messages
 from lzcres_cli.protocol.headers import SESSION_HEADER, VERSION_HEADER, stated_version
 from lzcres_cli.protocol.messages import LEGACY_VERSIONS, MODERN_VERSION, Message, at
 from lzcres_cli.server import server as core
 from lzcres_cli.server.http_request import Event, HttpError, HttpRequest, Receive
 from lzcres_cli.server.server import Peer, RequestError, Server
-from lzcres_cli.server.toolset import compact
 
 Send = Callable[[Event], Awaitable[None]]
 KEEPALIVE_SECONDS = 15.0  # proxies close a connection that is silent for long

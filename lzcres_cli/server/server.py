@@ -11,9 +11,11 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.protocol import messages
 from lzcres_cli.protocol.messages import (
+    HEALTH,
     LEGACY_VERSIONS,
     META,
     MODERN_VERSION,
+    WHOLE_LIST,
     Deliver,
     Message,
     OnProgress,
@@ -126,8 +128,10 @@ class Server:
         if method == "tools/list":
             if params.get("cursor"):
                 raise RequestError(INVALID_PARAMS, _("The cursor is invalid: the list has only one page."))
-            listed = (await self.toolset(peer.user)).listed
-            return {"tools": [versions.tool_for(peer.version, each) for each in listed], **caching}
+            return await self._list(params, peer) | caching
+        if method == HEALTH and self.source.reports_health:
+            problems = await self.source.health(peer.user)
+            return {"problems": [{"message": each.message, "hint": each.hint} for each in problems]}
         if method == "server/discover" and modern:
             return {"supportedVersions": [MODERN_VERSION], **await self._greeting(peer), **caching}
         if method == LISTEN and modern:
@@ -146,10 +150,17 @@ class Server:
             messages.METHOD_NOT_FOUND, _("Unknown method {method}.").format(method=quoted(method))
         )
 
+    async def _list(self, params: Message, peer: Peer) -> Message:
+        toolset = await self.toolset(peer.user)
+        result = toolset.whole if at(params, "_meta", WHOLE_LIST) is True else {"tools": toolset.listed}
+        return result | {"tools": [versions.tool_for(peer.version, each) for each in result["tools"]]}
+
     async def _greeting(self, peer: Peer) -> Message:
         # Since 2026-07-28, a server that answers `prompts/list` has to say so.
         prompts: Message = {"prompts": {}} if peer.version == MODERN_VERSION else {}
         greeting: Message = {"capabilities": {"tools": {"listChanged": self.source.changing}, **prompts}}
+        if self.source.reports_health:
+            greeting["capabilities"]["experimental"] = {HEALTH: {}}
         text = await self.source.instructions(peer.user)
         return greeting | ({"instructions": text} if text else {})
 

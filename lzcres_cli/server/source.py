@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.protocol.messages import Message, OnProgress, at
+from lzcres_cli.protocol.policy import is_read_only
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -16,6 +18,8 @@ class ServedTool:
     keywords: str = ""  # more words to find it by
     pinned: bool = False  # listed even past the budget
     instructions: str = ""  # of its server; shown once in a list or a search result
+    unlisted: bool = False  # found only by search, even within the budget
+    front: bool = False  # it searches or runs unlisted tools, so a search offers those instead
 
     @property
     def name(self) -> str:
@@ -23,7 +27,7 @@ class ServedTool:
 
     @property
     def read_only(self) -> bool:
-        return at(self.definition, "annotations", "readOnlyHint") is True
+        return is_read_only(self.definition)
 
     @property
     def ui_only(self) -> bool:
@@ -51,6 +55,7 @@ class ToolSource(ABC):
 
     name = "lzcres"
     changing = False  # whether the source calls `on_change`
+    reports_health = False  # whether the source implements `health`
     groups: Mapping[str, str] = {}  # a description of each group, for the search tool
 
     def __init__(self) -> None:
@@ -66,6 +71,10 @@ class ToolSource(ABC):
     async def instructions(self, user: str) -> str:
         """The text for the greeting, which waits for it."""
         return ""
+
+    async def health(self, user: str) -> Sequence[LzcresError]:
+        """What keeps the tools from working, found without running one."""
+        return []
 
     @abstractmethod
     async def tools(self, user: str) -> Sequence[ServedTool]:

@@ -1,21 +1,20 @@
 """The tools that a model may use, and the three that replace them when there are too many to list."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import compact
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted, sentences, shorten
-from lzcres_cli.protocol.messages import Message
+from lzcres_cli.protocol.fronts import CALL_TOOL, FRONT_TOOLS, READ_TOOL, SEARCH_TOOL, unwrap
+from lzcres_cli.protocol.messages import SEARCH_INDEX, WHOLE_LIST, Message
 from lzcres_cli.server.source import ServedTool, text_result
 
 if TYPE_CHECKING:
     from lzcres_cli.server.search import SearchIndex
 
-SEARCH_TOOL, READ_TOOL, CALL_TOOL = "search_tools", "call_read_tool", "call_tool"
 DEFAULT_MATCHES = 5
 MAX_MATCHES = 50
 _MAX_GROUPS_TEXT = 2000
@@ -42,18 +41,38 @@ class Toolset:
     ) -> None:
         self.tools = {tool.name: tool for tool in tools if not tool.ui_only}
         self._budget, self._groups = budget, groups or {}
+        self._findable = [tool for tool in self.tools.values() if not tool.front]
 
     @cached_property
     def over_budget(self) -> bool:
-        return not self._budget.fits([tool.definition for tool in self.tools.values()])
+        return not self._budget.fits([tool.definition for tool in self.tools.values() if not tool.unlisted])
 
     @cached_property
     def listed(self) -> list[Message]:
         """The definitions to show to the model."""
+        shown = _definitions(tool for tool in self.tools.values() if self._is_listed(tool))
         if not self.over_budget:
-            return list(_definitions(self.tools.values()))
-        pinned = (tool for tool in self.tools.values() if tool.pinned and not self._is_ours(tool.name))
-        return [*search_definitions(len(self.tools), self._contents()), *_definitions(pinned)]
+            return list(shown)
+        return [*search_definitions(len(self._findable), self._contents()), *shown]
+
+    @cached_property
+    def whole(self) -> Message:
+        """The result of `tools/list` for our own clients: every tool, and how to search them as we do."""
+        meta: Message = {WHOLE_LIST: True}
+        if self.over_budget or any(tool.unlisted for tool in self._findable):
+            tools = {
+                tool.name: {"group": tool.group, "keywords": tool.keywords, "pinned": self._is_listed(tool)}
+                for tool in self._findable
+            }
+            used = {tool.group for tool in self._findable}
+            groups = {group: about for group, about in self._groups.items() if group in used}
+            meta[SEARCH_INDEX] = {"tools": tools, "groups": groups}
+        return {"tools": list(_definitions(self._findable)), "_meta": meta}
+
+    def _is_listed(self, tool: ServedTool) -> bool:
+        if self.over_budget:
+            return tool.pinned and not self._is_ours(tool.name)
+        return not tool.unlisted
 
     def search(self, query: str, limit: int = DEFAULT_MATCHES) -> list[ServedTool]:
         return self._index.search(query, limit)
@@ -64,20 +83,15 @@ class Toolset:
             return (self.tools[name], arguments) if name in self.tools else None
         if name == SEARCH_TOOL:
             return self._search_result(arguments)
-        wanted, inner = arguments.get("name"), arguments.get("arguments")
-        if isinstance(inner, str):  # models often encode a free-form object twice
-            with suppress(ValueError, RecursionError):
-                inner = json.loads(inner or "{}")
-        extra = arguments.keys() - {"name", "arguments"}
-        if extra or not isinstance(wanted, str) or not isinstance(inner, dict | None):
-            message = _("Pass the tool's name as `name`, and its arguments as an object in `arguments`.")
-            return text_result(message, error=True)
+        call = unwrap(arguments)
+        if call is None:
+            return malformed_call()
+        wanted = call.name
         if wanted not in self.tools:
             return text_result(self.unknown(wanted), error=True)
         if name == READ_TOOL and not self.tools[wanted].read_only:
-            message = _("{name} is not read-only. Run it with `call_tool`.").format(name=quoted(wanted))
-            return text_result(message, error=True)
-        return self.tools[wanted], inner or {}
+            return not_read_only(wanted)
+        return self.tools[wanted], call.arguments
 
     def unknown(self, name: str) -> str:
         """The message for a name that is not offered. It is the same for a denied tool."""
@@ -88,13 +102,13 @@ class Toolset:
 
     def _is_ours(self, name: str) -> bool:
         # They also work within the budget, because an agent may still have an older, longer list.
-        return name in (SEARCH_TOOL, READ_TOOL, CALL_TOOL) and (name not in self.tools or self.over_budget)
+        return name in FRONT_TOOLS and (name not in self.tools or self.over_budget)
 
     @cached_property
     def _index(self) -> "SearchIndex":
         from lzcres_cli.server.search import SearchIndex
 
-        return SearchIndex(list(self.tools.values()), self._groups)
+        return SearchIndex(self._findable, self._groups)
 
     def _search_result(self, arguments: Message) -> Message:
         query, limit = arguments.get("query"), arguments.get("limit")
@@ -112,7 +126,7 @@ class Toolset:
         """What there is to find: the groups, with their descriptions if there is room."""
         names = dict.fromkeys(tool.group for tool in self.tools.values() if tool.group)
         if not names:
-            return f"Tools: {shorten(', '.join(self.tools), _MAX_GROUPS_TEXT // 2)}"
+            return f"Tools: {shorten(', '.join(tool.name for tool in self._findable), _MAX_GROUPS_TEXT // 2)}"
         about = {group: shorten(" ".join(self._groups.get(group, "").split()), 100) for group in names}
         text = "; ".join(
             f"{group} ({about[group].rstrip('.')})" if about[group] else group for group in names
@@ -122,8 +136,14 @@ class Toolset:
         return f"Groups: {text}"
 
 
-def compact(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+def malformed_call() -> Message:
+    message = _("Pass the tool's name as `name`, and its arguments as an object in `arguments`.")
+    return text_result(message, error=True)
+
+
+def not_read_only(name: str) -> Message:
+    message = _("{name} is not read-only. Run it with `call_tool`.").format(name=quoted(name))
+    return text_result(message, error=True)
 
 
 def _definitions(tools: Iterable[ServedTool]) -> Iterator[Message]:
