@@ -46,8 +46,8 @@ class Case:
         return list(dict.fromkeys(job for ratio in self.ratios for job in (ratio.ours, ratio.beside)))
 
 
-def benchmark(*peers: tuple) -> Callable[[Callable[[Path], Iterator[Case]]], None]:
-    """Register a generator that prepares a case in a folder. A peer is an installer and its arguments."""
+def benchmark(*peers: str) -> Callable[[Callable[[Path], Iterator[Case]]], None]:
+    """Register a generator that prepares a case in a folder. Peers are names in scripts/install.py."""
 
     def register(prepare: Callable[[Path], Iterator[Case]]) -> None:
         CASES[prepare.__name__.replace("_", "-")] = (contextmanager(prepare), peers)

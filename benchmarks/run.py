@@ -27,8 +27,9 @@ sys.path.append(str(ROOT / "scripts"))
 
 def isolate(names: list[str]) -> None:
     """Install the peers while there is a network, then start again without one."""
-    for install, *arguments in dict.fromkeys(peer for name in names for peer in CASES[name][1]):
-        install(*arguments)
+    from install import install
+
+    install(peer for name in names for peer in CASES[name][1])
     tools = shutil.which("unshare") and shutil.which("ip")
     if not tools or subprocess.run([*UNSHARE, "true"]).returncode:
         sys.exit("The benchmarks need a network namespace: Linux with unshare and ip.")

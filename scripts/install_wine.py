@@ -18,7 +18,7 @@ PYTHON = r"C:\venv\Scripts\python.exe"
 MISSING = """\
 The Windows tests will be skipped: they need {program}, and it could not be installed.
 On Debian or Ubuntu (x86-64), run `sudo apt-get install --no-install-recommends wine wine64 binutils`.
-Then run this script again."""
+Then run `python scripts/install.py wine`."""
 
 
 def environment(folder: Path = TOOLS / "wine") -> dict[str, str]:
@@ -91,11 +91,11 @@ def fill_gaps(python: Path, drive: Path) -> None:
         subprocess.run(["ld", "-m", "i386pep", "--shared", "--entry=0", "-o", library, exports], check=True)
 
 
-if __name__ == "__main__":
+def windows_python(name: str) -> None:
     if sys.platform != "linux" or platform.machine() != "x86_64":
         print("The Windows tests need Wine on x86-64 Linux, and will be skipped here.", file=sys.stderr)
     elif program := find_missing():
         print(MISSING.format(program=f"`{program}`"), file=sys.stderr)
     else:
         digest = hashlib.sha256(" ".join(requirements()).encode()).hexdigest()[:12]
-        once("wine", ("Windows Python", digest), install)
+        once(name, ("Windows Python", digest), install)

@@ -1,4 +1,4 @@
-"""Installs other people's programs under .tools, for the extra tests and the benchmarks."""
+"""The ways to install a program under .tools. install.py lists the programs."""
 
 import hashlib
 import os
@@ -58,11 +58,17 @@ def node_path() -> str:
     return f"{TOOLS / 'node/bin'}{os.pathsep}{os.environ['PATH']}"
 
 
-def npm(name: str, *packages: str, any_node: bool = False) -> Path:
-    """npm packages, in .tools/NAME/node_modules. With `any_node`, the system's Node.js is good enough."""
+def npm(name: str, *packages: str) -> Path:
+    """npm packages that may need a recent Node.js, in .tools/NAME/node_modules."""
+    conda("node", NODE)
+    return npm_for_any_node(name, *packages)
+
+
+def npm_for_any_node(name: str, *packages: str) -> Path:
+    """npm packages for which the system's Node.js is good enough, if there is one."""
 
     def install(folder: Path) -> None:
-        program = (any_node and shutil.which("npm", path=node_path())) or conda("node", NODE) / "bin/npm"
+        program = shutil.which("npm", path=node_path()) or conda("node", NODE) / "bin/npm"
         folder.mkdir()
         (folder / "package.json").write_text('{"private": true}')
         command = [str(program), "install", "--no-audit", "--no-fund", "--loglevel=error", *packages]

@@ -51,13 +51,12 @@ def test(arguments: list[str]) -> None:
 
 
 def test_sdks(arguments: list[str]) -> None:
-    run("python", "scripts/install_sdks.py")
+    run("python", "scripts/install.py", "mcp1", "ts-sdk", "ts-sdk2")
     run("python", "-m", "pytest", "-n", "auto", "tests/protocol/test_differential.py", *arguments)
 
 
 def test_all(arguments: list[str]) -> None:
-    for script in sorted((ROOT / "scripts").glob("install_*.py")):
-        run("python", script)
+    run("python", "scripts/install.py")
     run("python", "-m", "pytest", "-n", "auto", *arguments)
 
 

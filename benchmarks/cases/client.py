@@ -13,12 +13,11 @@ import programs
 from lzcres_cli.project.address import TICKET_HEADER, lzcx_host
 from lzcres_cli.scaffold.files import DEFAULT_PACKAGE
 
-INSPECTOR = (programs.npm, "bench-inspector", "@modelcontextprotocol/inspector@2.12.0")
 NODE_PEERS = programs.TOOLS / "bench-inspector/node_modules/.bin"
 CALLS = 300
 
 
-@benchmark(INSPECTOR)
+@benchmark("bench-inspector")
 def probe(folder: Path) -> Iterator[Case]:
     """Probe one server"""
     with todo_server(folder) as (address, _variables, _pid):

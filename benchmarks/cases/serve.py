@@ -80,4 +80,4 @@ def serve(folder: Path) -> Iterator[Case]:
 
 
 if DOCUMENT.exists():
-    benchmark((programs.venv, "fastmcp", "fastmcp==4.2.10"))(serve)
+    benchmark("fastmcp")(serve)

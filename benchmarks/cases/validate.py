@@ -9,14 +9,11 @@ from measure import CLIENTS, LZCRES, Case, Job, Ratio, benchmark, says
 import programs
 from lzcres_cli.core.assets import asset_folder
 
-JSONSCHEMA = (programs.venv, "bench-jsonschema", "check-jsonschema==0.40.0")
-LINTERS = (programs.venv, "bench-python", "agnix==0.59.3", "skills-ref==0.1.1")
-SKILL_CHECK = (programs.npm, "bench-skill-check", "skill-check@1.2.0")
 PYTHON_PEERS = programs.TOOLS / "bench-python/bin"
 NODE_PEERS = programs.TOOLS / "bench-skill-check/node_modules/.bin"
 
 
-@benchmark(JSONSCHEMA, LINTERS)
+@benchmark("bench-jsonschema", "bench-python")
 def demo(folder: Path) -> Iterator[Case]:
     """Validate the demo project"""
     inputs.project(folder, "demo")
@@ -40,7 +37,7 @@ def _validate_skills(folder: Path, count: int) -> tuple[Job, list[str]]:
     return Job(f"lzcres validate, {count:,} skills", [LZCRES, "validate"], folder, check, code=1), broken
 
 
-@benchmark(LINTERS, SKILL_CHECK)
+@benchmark("bench-python", "bench-skill-check")
 def skills(folder: Path) -> Iterator[Case]:
     """Validate 1,000 real-sized skills"""
     ours, broken = _validate_skills(folder, 1000)

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from install_wine import PYTHON, environment
-
 from support.project import REPOSITORY
 
 ENCODING = "gbk"

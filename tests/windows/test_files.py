@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from install_wine import PYTHON
 
+from install_wine import PYTHON
 from support.project import PACKAGE, run, write
 from support.wine import windows_path
 

@@ -4,8 +4,8 @@ import json
 import socket
 
 import pytest
-from install_wine import PYTHON
 
+from install_wine import PYTHON
 from support.project import write
 from support.servers import wait_until
 
