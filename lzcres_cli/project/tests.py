@@ -26,6 +26,11 @@ class Snapshot:
     removed_tools: frozenset[str] = frozenset()
     removed_arguments: dict[str, frozenset[str]] = field(default_factory=dict)
 
+    @property
+    def partial(self) -> bool:
+        """Whether it has a server's search tools in place of the tools that they find."""
+        return {"search_tools", "call_tool"} <= self.tools.keys()
+
     def text(self) -> str:
         arguments = {tool: sorted(names) for tool, names in sorted(self.removed_arguments.items()) if names}
         data = {

@@ -71,7 +71,8 @@ def _compiled_children(schema: Schema) -> Iterator[object]:
 
 
 def _compiles(schema: Schema, keyword: str, value: Any) -> bool:
-    if keyword in _AJV_TYPES and type(value) not in _AJV_TYPES[keyword]:
+    kind = float if isinstance(value, float) else type(value)  # also for an exact number
+    if keyword in _AJV_TYPES and kind not in _AJV_TYPES[keyword]:
         return False
     match keyword:
         case "type":

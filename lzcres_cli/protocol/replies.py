@@ -8,6 +8,7 @@ from typing import Any
 
 from lzcres_cli.protocol import formats
 from lzcres_cli.protocol.messages import META, TOOL_HINTS
+from lzcres_cli.protocol.schema import is_number
 from lzcres_cli.protocol.shapes import (
     ANY,
     PYTHON,
@@ -45,7 +46,7 @@ def _number(example: float, test: Callable[[float], bool]) -> ScalarShape:
         except (TypeError, ValueError, OverflowError):
             return False
 
-    return ScalarShape(example, lambda value: type(value) in (int, float) and test(value), converted)
+    return ScalarShape(example, lambda value: is_number(value) and test(value), converted)
 
 
 def _is_boolean(value: object) -> bool:
@@ -64,7 +65,7 @@ _LOOSE_OBJECT = ByClient(OBJECT, {TYPESCRIPT: ScalarShape({}, lambda value: isin
 _URI = ByClient(STRING, {PYTHON_1: _text("file:///notes.md", formats.is_url)})
 _BASE64 = ByClient(STRING, {TYPESCRIPT: _text("aGk=", formats.is_base64)})
 _TIMESTAMP = _text("2026-01-31T08:00:00Z", formats.is_timestamp)
-_TOKEN = ScalarShape("...", lambda v: isinstance(v, str) or (type(v) in (int, float) and v % 1 == 0))
+_TOKEN = ScalarShape("...", lambda v: isinstance(v, str) or (is_number(v) and v % 1 == 0))
 
 _THEME = ByClient(one_of("light", "dark"), {PYTHON_1: ANY})
 _ICONS = [{"src!": STRING, "mimeType": STRING, "sizes": [STRING], "theme": _THEME}]

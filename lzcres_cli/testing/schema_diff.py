@@ -10,6 +10,7 @@ from itertools import islice, product
 from typing import Any, NamedTuple
 
 from lzcres_cli.core.i18n import N_, _
+from lzcres_cli.core.jsontext import ExactNumber
 from lzcres_cli.core.safe import listed, quoted
 from lzcres_cli.protocol.schema import TYPES, Resolver, Schema, is_number, properties_of, subschemas, types_of
 
@@ -213,6 +214,7 @@ def _kind(value: object) -> str:
         bool: "boolean",
         int: "integer",
         float: "number",
+        ExactNumber: "number",
         str: "string",
         list: "array",
     }

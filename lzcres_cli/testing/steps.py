@@ -19,7 +19,7 @@ from lzcres_cli.project.address import TICKET_HEADER
 from lzcres_cli.project.tests import UNIQUE
 from lzcres_cli.protocol.messages import at
 from lzcres_cli.protocol.schema import properties_of
-from lzcres_cli.rules.tool.replies import check_call
+from lzcres_cli.rules.tool.replies import NOT_CHECKED, check_call
 from lzcres_cli.testing.ask import ask
 from lzcres_cli.testing.expect import ExpectationFailed, SavedValues, StepOutcome, check, fill, fill_text
 from lzcres_cli.yaml.nodes import Node
@@ -88,7 +88,8 @@ class Sessions(AsyncExitStack):
             outcome = StepOutcome("\n".join([failure.message, *failure.evidence_lines()]), is_error=True)
         else:
             for finding in check_call("", result, user.tools.get(name, {}), user.session.version):
-                raise CheckFailed(finding.message, finding.hint)
+                if finding.rule != NOT_CHECKED.name:
+                    raise CheckFailed(finding.message, finding.hint)
             texts = (
                 at(block, "text") or at(block, "resource", "text") for block in result.get("content", ())
             )

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from lzcres_cli.core import jsontext
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.protocol.schema import SchemaPath
@@ -43,7 +44,7 @@ class ListedTool:
 
 
 def quoted_json(value: object) -> str:
-    return quoted(json.dumps(value, ensure_ascii=False), 40)
+    return quoted(jsontext.dumps(value, ensure_ascii=False), 40)
 
 
 def example(name: object = "add_todo", title: object = STRING, copies: int = 1, **fields: object) -> Example:

@@ -1,16 +1,19 @@
-"""The rule for results that an official SDK rejects."""
+"""Rules for results that an official SDK rejects, or that could not be checked."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
+from lzcres_cli.core.safe import listed, quoted, sentences
 from lzcres_cli.protocol.messages import MODERN_VERSION
 from lzcres_cli.protocol.replies import clients, result_mismatches
 from lzcres_cli.protocol.shapes import ABSENT, PYTHON, PYTHON_1, TYPESCRIPT, Mismatch
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.tool.listed import quoted_json
+
+if TYPE_CHECKING:
+    from lzcres_cli.protocol.validation import Verdict
 
 MAX_FIELDS = 10
 
@@ -28,6 +31,19 @@ INVALID = Rule(
     ),
     {"resources.json": '{"resources": [{"name": "notes", "uri": "notes://all", "description": null}]}\n'},
     {"resources.json": '{"resources": [{"name": "notes", "uri": "notes://all"}]}\n'},
+    "server",
+)
+NOT_CHECKED = Rule(
+    "schema-not-checked",
+    "warning",
+    N_("A call's arguments or result could not be checked against the tool's schema."),
+    N_(
+        "A client may still reject the value. This is a note if only patterns were skipped, "
+        "and a warning if the check did not finish."
+    ),
+    N_("lzcres stops a check after one second, and runs only patterns that match in linear time."),
+    {"outputSchema": '{"type": "object", "properties": {"todo": {"$ref": "#/$defs/Todo"}}}\n'},
+    {"outputSchema": '{"type": "object", "properties": {"todo": {"type": "string"}}}\n'},
     "server",
 )
 
@@ -78,7 +94,7 @@ def _check_structured(
 ) -> list[Finding]:
     if not isinstance(schema, dict):
         return []
-    from lzcres_cli.protocol.validation import content_error  # jsonschema is slow to import
+    from lzcres_cli.protocol.validation import validate  # jsonschema is slow to import
 
     # Only the TypeScript SDK checks formats, and only its 1.x checks the structured content of an error.
     modern = version == MODERN_VERSION
@@ -88,14 +104,38 @@ def _check_structured(
         message = _("`structuredContent` is missing, so the result is rejected by {sdks}.")
         message = message.format(sdks=name_clients(sdks))
         return [] if result.get("isError") else [INVALID.at(where, message, hint, severity="warning")]
+    if not sdks:
+        return []
     for rejecting, check_formats in ((sdks, False), ([sdk for sdk in sdks if sdk == TYPESCRIPT], True)):
-        if rejecting and (error := content_error(schema, result["structuredContent"], check_formats)):
+        verdict = validate(schema, result["structuredContent"], check_formats)
+        if error := verdict.worst_error():
             message = _("{field} does not match {keyword}, so the result is rejected by {sdks}.").format(
                 field=quoted(".".join(("structuredContent", *error[0])), 120),
                 keyword=quoted(error[1]),
                 sdks=name_clients(rejecting),
             )
             return [INVALID.at(where, message, hint, severity="warning")]
+        if verdict.stopped:
+            break
+    return _not_checked(where, verdict, _("The result was not checked in full against `outputSchema`."))
+
+
+def check_arguments(where: str, tool: Mapping[str, Any], arguments: Mapping[str, Any]) -> list[Finding]:
+    """Report arguments that lzcres sends although it could not check them."""
+    from lzcres_cli.protocol.validation import validate  # jsonschema is slow to import
+
+    verdict = validate(tool["inputSchema"], arguments)
+    return _not_checked(where, verdict, _("The arguments were not checked in full against `inputSchema`."))
+
+
+def _not_checked(where: str, verdict: "Verdict", message: str) -> list[Finding]:
+    if verdict.stopped:
+        hint = _("Run `lzcres probe` to check the schema. If it is valid, simplify it.")
+        return [NOT_CHECKED.at(where, sentences(message, verdict.stopped), hint)]
+    if verdict.skipped:
+        reason = _("lzcres cannot run {keywords}.").format(keywords=listed(sorted(verdict.skipped)[:3]))
+        hint = _("Check these values in the server's own tests.")
+        return [NOT_CHECKED.at(where, sentences(message, reason), hint, severity="note")]
     return []
 
 
