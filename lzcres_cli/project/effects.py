@@ -1,0 +1,103 @@
+"""Whether an operation of an API only reads, and whether it may destroy something. In doubt, it may."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from lzcres_cli.project.vocabulary import (
+    ADDS,
+    CHANGES,
+    CONFIGURATION,
+    FILTER_ENDINGS,
+    MAY_CHANGE,
+    OVERWRITES,
+    READS,
+    SELECTORS,
+    SHAPES_REPLY,
+)
+from lzcres_cli.project.wording import Call, as_verb, first_verb, sentences, singular, words
+
+READ_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY")
+_WRITES = CHANGES | MAY_CHANGE
+# A verb after one of these is something else that the operation does.
+_LINKS = ("and", "or", "then", "also", "will", "it", "endpoint", "automatically")
+_ABOUT_REPLY = re.compile(
+    r"(?i)\b(filter|result|respon|return|output|includ|exclud|only|sort|order|list|show|display|search)"
+    r"|筛选|过滤|返回|排序|查询|搜索|显示"
+)
+
+
+def only_reads(call: Call) -> bool:
+    """Whether the method is one that reads, and nothing else about the operation says otherwise."""
+    if call.method not in READ_METHODS:
+        return False
+    stated = first_verb(call.summary)
+    if stated in _WRITES or _further_verbs(call) & CHANGES:
+        return False
+    # A name such as `get_scan` may only repeat the method, so it takes a description to clear a doubt.
+    doubtful = CHANGES if stated in READS else _WRITES
+    verbs = [first_verb(segment) for segment in call.segments]
+    if {first_verb(call.name_words), *verbs[-1:]} & doubtful:
+        return False
+    if stated not in READS and first_verb(call.path_words) in CHANGES:
+        return False
+    return not any(_argument_writes(name, schema) for name, schema in call.arguments.items())
+
+
+def is_destructive(call: Call) -> bool:
+    """Whether it may change or remove what exists: it writes, and does not clearly just add or look."""
+    if call.method in ("PUT", "PATCH", "DELETE"):
+        return True
+    if only_reads(call):
+        return False
+    ending = call.segments[-1] if call.segments else [""]
+    verbs = {first_verb(found) for found in (call.summary, call.name_words, ending)} - {""}
+    harmless = ADDS | READS
+    if (verbs | _further_verbs(call)) - harmless:
+        return True
+    if any(OVERWRITES.intersection(words(name)) for name in call.arguments):
+        return True
+    if call.method in READ_METHODS:
+        writing = [name for name, schema in call.arguments.items() if _argument_writes(name, schema)]
+        return any(first_verb(words(name)) not in ADDS for name in writing)
+    if singular(ending[-1]) in CONFIGURATION or any(name.lower() in SELECTORS for name in call.arguments):
+        return True
+    to_collection = singular(ending[-1]) != ending[-1] and not call.path.endswith("}")
+    return not verbs and not (to_collection and not call.summary)
+
+
+def _further_verbs(call: Call) -> set[str]:
+    """The verbs beside the main one, as in `getOrCreate`, or "Returns the messages and marks them"."""
+    verbs = {sentence[0] for sentence in call.sentences[1:]} - SHAPES_REPLY
+    for found in (call.name_words, *call.segments, *call.sentences):
+        verbs |= {as_verb(word) for previous, word in pairwise(found) if previous in _LINKS}
+    return verbs & CHANGES
+
+
+def _argument_writes(name: str, schema: Any) -> bool:
+    """Whether an argument makes a request do something, as `?recheck=1` does."""
+    schema = schema if isinstance(schema, Mapping) else {}
+    found = words(name)
+    description = str(schema.get("description") or "")
+    if len(found) == 1 and found[0] in SELECTORS:
+        choices = schema.get("enum")
+        if isinstance(choices, list):
+            return any(first_verb(words(str(choice))) in _WRITES for choice in choices)
+        return not _ABOUT_REPLY.search(description)
+    if not found or found[-1] in FILTER_ENDINGS:
+        return False
+    verb = next((word for word in found if word not in ("auto", "force", "do", "should", "and")), "")
+    if verb in CHANGES - SHAPES_REPLY:
+        return True
+    return not _ABOUT_REPLY.search(description) and any(map(_orders_change, sentences(description)))
+
+
+def _orders_change(sentence: Sequence[str]) -> bool:
+    """Whether an argument's description is like "Set the state", or "If true, deletes the file"."""
+    if sentence[0] == "set" and sentence[1:2] not in (["to"], ["this"], ["it"], ["true"], ["of"], ["as"]):
+        return True
+    verbs = [as_verb(word) for previous, word in pairwise(sentence) if previous in ("to", "true", "whether")]
+    if len(sentence) > 1 and sentence[1] not in FILTER_ENDINGS:
+        verbs.append(sentence[0])
+    return any(verb in CHANGES - SHAPES_REPLY for verb in verbs)

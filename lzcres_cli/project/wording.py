@@ -1,0 +1,100 @@
+"""An operation of an API as words, whether it is described in English or in Chinese."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import dropwhile, takewhile
+from typing import Any
+
+from lzcres_cli.project import vocabulary
+
+VERBS = vocabulary.READS | vocabulary.ADDS | vocabulary.CHANGES | vocabulary.MAY_CHANGE
+_ENGLISH = {term: word for word, terms in vocabulary.CHINESE.items() for term in terms.split()}
+_WORD = re.compile(
+    "|".join(sorted(_ENGLISH, key=len, reverse=True))
+    + r"|[\u4e00-\u9fff]|2[Ff][Aa]|OAuth|[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]"
+)
+_SENTENCE_END = re.compile(r"[.!?;:](?:\s|$)|[。！？；\n]")
+_ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）|\[[^\[\]]*\]|【[^【】]*】")
+_MAX_TEXT = 1000
+
+
+def words(text: str) -> list[str]:
+    """The lowercase words of a name or a sentence. Known Chinese terms become English."""
+    return [_ENGLISH.get(word) or word.lower() for word in _WORD.findall(text[:_MAX_TEXT])]
+
+
+def singular(word: str) -> str:
+    if word.endswith("ies") and word != "cookies":
+        return word[:-3] + "y"
+    return word[:-1] if re.fullmatch(r".{2,}[^su]s", word) else word
+
+
+def as_verb(word: str) -> str:
+    """`delete` for `deletes`. Any other word stays as it is."""
+    stems = (word, word.removesuffix("s"), word.removesuffix("es"), word.removesuffix("ies") + "y")
+    return next((stem for stem in stems if stem in VERBS), word)
+
+
+def sentences(text: str) -> list[list[str]]:
+    """The words of each sentence, without what is in brackets, and with a leading verb in its plain form."""
+    result = []
+    for sentence in _SENTENCE_END.split(_ASIDE.sub(" ", text[:_MAX_TEXT])):
+        # In Chinese, "settings" is the verb "set" when it comes first.
+        found = words(re.sub(r"^\s*(批量)?(设置|配置)(?!列表|详情|信息|项|文件|$)", "set ", sentence))
+        if found and found != ["deprecated"]:
+            result.append([as_verb(found[0]), *found[1:]])
+    return result
+
+
+def first_verb(found: Sequence[str]) -> str:
+    """The verb of a name or a phrase, or "". In `scan status`, `scan` is not one."""
+    for word, following in zip(found, [*found[1:], ""], strict=False):
+        is_noun = (
+            word not in vocabulary.CHANGES | vocabulary.READS and singular(following) in vocabulary.REPORTS
+        )
+        if word in VERBS and not is_noun:
+            return word
+    return ""
+
+
+@dataclass(frozen=True)
+class Call:
+    """What is known about an operation. `arguments` and `reply` are JSON Schemas, without `$ref`."""
+
+    method: str
+    path: str
+    name: str = ""
+    description: str = ""
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    reply: Any = None
+
+    @cached_property
+    def segments(self) -> list[list[str]]:
+        """The words of each fixed part of the path."""
+        parts = re.split(r"[/:?&=]", re.sub(r"\{[^{}]*\}|(?<![^/])v\d\w*", "", self.path))
+        return [found for found in map(words, parts) if found]
+
+    @cached_property
+    def path_words(self) -> list[str]:
+        return [word for segment in self.segments for word in segment]
+
+    @cached_property
+    def name_words(self) -> list[str]:
+        """The words of the name, without the method that Springfox appends."""
+        return words(re.sub(r"(?i)_?using_?(get|post|put|patch|delete)[_\d]*$", "", self.name))
+
+    @cached_property
+    def sentences(self) -> list[list[str]]:
+        return sentences(self.description)
+
+    @cached_property
+    def summary(self) -> list[str]:
+        """The main phrase of the first sentence: `delete a note` in "Delete a note with your token"."""
+        found = self.sentences[0] if self.sentences else []
+        if found[:1] == ["by"]:  # Chinese puts "by id" before the verb
+            found = list(dropwhile(lambda word: word not in VERBS, found))
+        ends = vocabulary.PREPOSITIONS - {"of"}
+        rest = takewhile(lambda word: word not in ends, found[2:])
+        return [*found[:2], *rest]
