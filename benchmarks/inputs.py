@@ -2,8 +2,7 @@
 
 import os
 import random
-import re
-from functools import cache
+import shutil
 from pathlib import Path
 
 from lzcres_cli.scaffold.files import DEFAULT_PACKAGE, project_files, write_new
@@ -21,16 +20,15 @@ def project(folder: Path, template: str, package: str = DEFAULT_PACKAGE) -> Path
     return folder
 
 
-def add_skills(folder: Path, count: int) -> list[str]:
+def add_synthetic_skills(folder: Path, count: int) -> list[str]:
     """Returns the names of the skills that were given no description, which every linter must report.
 
     They are the first, the middle and the last, so a run that stops early or skips files shows.
     """
     broken = []
-    real = _corpus_skills()
     for number in range(count):
         name = f"skill-{number:05}"
-        description, body, sides = real[number % len(real)] if real else _synthetic(number)
+        description, body, sides = _synthetic(number)
         if number in (0, count // 2, count - 1):
             broken.append(name)
             description = ""
@@ -41,11 +39,27 @@ def add_skills(folder: Path, count: int) -> list[str]:
     return broken
 
 
-def add_content(folder: Path, size: int) -> None:
-    """Nine tenths in 9 large files, as programs and models come, and the rest in 2,000 small ones."""
+def public_skills() -> list[Path]:
+    """The skills below LZCRES_PUBLIC_SKILLS, or else those of the corpus: one of each name."""
+    corpus = os.environ.get("LZCRES_CORPUS")
+    folder = os.environ.get("LZCRES_PUBLIC_SKILLS") or (corpus and f"{corpus}/skills")
+    if not folder:
+        return []
+    by_name = {path.parent.name: path.parent for path in sorted(Path(folder).rglob("SKILL.md"))}
+    return list(by_name.values())
+
+
+def copy_skills(folder: Path, sources: dict[str, Path]) -> None:
+    """Copy skills into a project under the given names, with every byte as it is."""
+    for name, source in sources.items():
+        shutil.copytree(source, folder / "resources/skills" / name, ignore_dangling_symlinks=True)
+
+
+def add_content(folder: Path, size: int, small: int) -> None:
+    """Nine tenths in 9 large files, as programs and models come, and the rest in small ones."""
     shuffler = random.Random(0)
     sizes = {f"large/{n}.bin": size // 10 for n in range(9)}
-    sizes |= {f"small/{n // 100}/{n}.bin": size // 20000 for n in range(2000)}
+    sizes |= {f"small/{n // 100}/{n}.bin": size // 10 // small for n in range(small)}
     for path, length in sizes.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         with (folder / path).open("wb") as file:
@@ -53,17 +67,13 @@ def add_content(folder: Path, size: int) -> None:
                 file.write(shuffler.randbytes(min(1 << 20, length - start)))
 
 
-def skills_source() -> str:
-    real = _corpus_skills()
-    return f"{len(real)} real skills, renamed and repeated" if real else "synthetic skills"
-
-
 Skill = tuple[str, str, dict[str, str]]  # the rest of the frontmatter, the body, and the side files
 
 
 def _synthetic(number: int) -> Skill:
     """Every third is Chinese. Each has links to its own files and to the web, tables and code."""
-    shuffler, chinese = random.Random(number), number % 3 == 2
+    shuffler = random.Random(number)
+    chinese = number % 3 == 2
     words, space, stop = (_CHINESE.split(), "", "。") if chinese else (_ENGLISH.split(), " ", ". ")
 
     def phrase(length: int) -> str:
@@ -90,18 +100,3 @@ python scripts/run.py --limit {shuffler.randrange(99)} | jq '.items[0]'
     when = f"当用户需要{phrase(6)}时使用。" if chinese else f"Use when the user wants to {phrase(6).lower()}."
     sides = {"references/guide.md": f"# {phrase(3)}\n\n{phrase(30)}\n", "scripts/run.py": "print([])\n"}
     return f"description: {phrase(10)}{stop}{when}\n", body, sides
-
-
-@cache
-def _corpus_skills() -> list[Skill]:
-    """With their side files as empty ones, so that their links are valid."""
-    corpus, found = os.environ.get("LZCRES_CORPUS"), []
-    for path in sorted(Path(corpus, "skills").glob("*/*/SKILL.md")) if corpus else ():
-        parts = re.fullmatch(r"---\n(.*?\n)---\n(.*)", path.read_text("utf-8", "replace"), re.DOTALL)
-        if parts:
-            files = (each for each in sorted(path.parent.rglob("*")) if each.is_file())
-            sides = {f.relative_to(path.parent).as_posix(): "" for f in files if f.name != "SKILL.md"}
-            found.append((re.sub(r"(?m)^name:.*\n", "", parts[1]), parts[2], sides))
-    if corpus and not found:
-        raise SystemExit(f"LZCRES_CORPUS is set, but {corpus} has no skills/*/*/SKILL.md.")
-    return found

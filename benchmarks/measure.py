@@ -7,14 +7,23 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 STOPWATCH = [sys.executable, "-I", "-S", Path(__file__).with_name("stopwatch.py")]
 LZCRES = Path(sysconfig.get_path("scripts"), "lzcres")
 CLIENTS = Path(__file__).resolve().with_name("clients")
-CASES = {}  # by name: a context manager that prepares the case, and its peers
+MOST_SLOWDOWN = 1.1  # beside another lzcres
+
+
+@dataclass
+class Options:
+    quick: bool = False  # only check that each benchmark works: small inputs, and no peers
+    against: Path | None = None  # another `lzcres` program to compare with
+
+
+OPTIONS = Options()
 
 
 @dataclass(eq=False)
@@ -42,17 +51,34 @@ class Case:
     note: Callable[[], str] | None = None
 
     @property
+    def ours(self) -> list[Job]:
+        return list(dict.fromkeys(ratio.ours for ratio in self.ratios))
+
+    @property
     def jobs(self) -> list[Job]:
         return list(dict.fromkeys(job for ratio in self.ratios for job in (ratio.ours, ratio.beside)))
 
 
+@dataclass
+class Benchmark:
+    prepare: Callable[[Path], AbstractContextManager[Case]]
+    peers: Sequence[str]  # names in scripts/install.py
+
+
+BENCHMARKS: dict[str, Benchmark] = {}
+
+
 def benchmark(*peers: str) -> Callable[[Callable[[Path], Iterator[Case]]], None]:
-    """Register a generator that prepares a case in a folder. Peers are names in scripts/install.py."""
+    """Register a generator that prepares a case in a folder."""
 
     def register(prepare: Callable[[Path], Iterator[Case]]) -> None:
-        CASES[prepare.__name__.replace("_", "-")] = (contextmanager(prepare), peers)
+        BENCHMARKS[prepare.__name__.replace("_", "-")] = Benchmark(contextmanager(prepare), peers)
 
     return register
+
+
+def sized(full: int, quick: int) -> int:
+    return quick if OPTIONS.quick else full
 
 
 def says(*words: str) -> Callable[[str], bool]:
@@ -60,12 +86,15 @@ def says(*words: str) -> Callable[[str], bool]:
 
 
 def run_once(job: Job) -> tuple[float, int]:
+    """The seconds, and the peak memory in bytes."""
     with tempfile.TemporaryDirectory() as folder:
-        figures, output = Path(folder, "figures"), Path(folder, "output")
+        figures = Path(folder, "figures")
+        output = Path(folder, "output")
+        command = [*map(str, STOPWATCH), figures, *map(str, job.command)]
         with output.open("wb") as file:  # not a pipe, into which some peers cut their output short
-            command = [*map(str, STOPWATCH), figures, *map(str, job.command)]
-            streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
-            subprocess.run(command, cwd=job.cwd, check=True, **streams)
+            subprocess.run(
+                command, cwd=job.cwd, check=True, stdin=subprocess.DEVNULL, stdout=file, stderr=file
+            )
         code, seconds, peak = figures.read_text().split()
         text = output.read_text("utf-8", "replace")
     if int(code) != job.code or not job.check(text):
@@ -73,9 +102,26 @@ def run_once(job: Job) -> tuple[float, int]:
     return float(seconds), int(peak)
 
 
+def try_out(case: Case) -> None:
+    """Run each of our own jobs once."""
+    for job in case.ours:
+        run_once(job)
+        print(f"ok: {job.name}", flush=True)
+
+
+def compare_with(other: Path, case: Case) -> None:
+    """Add a twin of each job of ours, which runs the other lzcres."""
+    for job in case.ours:
+        if LZCRES in job.command:
+            command = [other if word == LZCRES else word for word in job.command]
+            twin = replace(job, name=f"{job.name} (the other lzcres)", command=command, seconds=[])
+            case.ratios.append(Ratio(job, twin, MOST_SLOWDOWN))
+
+
 def measure(case: Case, rounds: int) -> None:
     """One more round comes first, to warm the caches, and does not count."""
-    order, shuffler = case.jobs, random.Random(0)
+    order = case.jobs
+    shuffler = random.Random(0)
     for number in range(rounds + 1):
         shuffler.shuffle(order)
         for job in order:
@@ -91,22 +137,25 @@ def spread(values: Sequence[float], digits: int) -> str:
 
 def report(case: Case) -> str:
     """A Markdown table. A ratio is taken within each round, so a slow minute hits both sides."""
-    rows = [("Run", "Seconds", "Peak MB", "Ratio", "Target")]
-    for job in case.jobs:
-        ratio = next((each for each in case.ratios if each.beside is job), None)
-        shown = target = ""
-        if ratio:
-            values = [a / b for a, b in zip(ratio.ours.seconds, job.seconds, strict=True)]
-            shown = spread(values, 2)
-            target = _verdict(statistics.median(values), ratio.limit, "") if ratio.limit else ""
-        elif case.megabytes:
-            target = _verdict(job.peak / 1e6, case.megabytes, " MB")
-        rows.append((job.name, spread(job.seconds, 3), f"{job.peak / 1e6:.0f}", shown, target))
+    rows = [("Run", "Seconds", "Peak MB", "Ratio", "Target"), *(_row(case, job) for job in case.jobs)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, tuple("-" * width for width in widths))
     lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
-    return "\n".join(lines + (["", case.note()] if case.note else []))
+    if case.note:
+        lines += ["", case.note()]
+    return "\n".join(lines)
 
 
-def _verdict(value: float, limit: float, unit: str) -> str:
+def _row(case: Case, job: Job) -> tuple[str, ...]:
+    figures = (job.name, spread(job.seconds, 3), f"{job.peak / 1e6:.0f}")
+    ratio = next((each for each in case.ratios if each.beside is job), None)
+    if ratio is None:
+        return *figures, "", verdict(job.peak / 1e6, case.megabytes, " MB")
+    values = [ours / theirs for ours, theirs in zip(ratio.ours.seconds, job.seconds, strict=True)]
+    return *figures, spread(values, 2), verdict(statistics.median(values), ratio.limit)
+
+
+def verdict(value: float, limit: float | None, unit: str = "") -> str:
+    if limit is None:
+        return ""
     return f"at most {limit:g}{unit}: {'met' if value <= limit else 'MISSED'}"

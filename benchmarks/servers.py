@@ -11,12 +11,15 @@ from pathlib import Path
 import inputs
 from measure import LZCRES
 
-PORT = 18000  # always free in the benchmarks' namespace
-
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as spare:
         return spare.getsockname()[1]
+
+
+def peak_megabytes(pid: int) -> float:
+    kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
+    return int(kilobytes) * 1024 / 1e6
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from measure import CLIENTS, LZCRES, Case, Job, Ratio, benchmark, says
+from measure import CLIENTS, LZCRES, Case, Job, Ratio, benchmark, says, sized
 
 from lzcres_cli.protocol.messages import META, MODERN_VERSION
 
@@ -106,5 +106,6 @@ def bridge_all(folder: Path) -> Iterator[Case]:
 @benchmark()
 def bridge_all_large(folder: Path) -> Iterator[Case]:
     """200 providers in one bridge"""
-    with providers(folder, 200) as options:
-        yield Case([Ratio(session(folder, 200, options), import_sdk(folder))])
+    count = sized(200, 10)
+    with providers(folder, count) as options:
+        yield Case([Ratio(session(folder, count, options), import_sdk(folder))])

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import inputs
-from measure import LZCRES, Case, Job, Ratio, benchmark
+from measure import LZCRES, Case, Job, Ratio, benchmark, sized
 
 GIGABYTE = 10**9
 
@@ -15,7 +15,7 @@ GIGABYTE = 10**9
 @benchmark()
 def build(folder: Path) -> Iterator[Case]:
     """Build with 1 GB of content"""
-    inputs.add_content(inputs.project(folder, "server") / "app", GIGABYTE)
+    inputs.add_content(inputs.project(folder, "server") / "app", sized(GIGABYTE, 100_000), sized(2000, 10))
     # Only packing is compared, so the step that adds wheels is taken out.
     for name, step in (("lzc-build.yml", "buildscript:.*"), ("lzc-manifest.yml", r"\S+/start\.py ")):
         (folder / name).write_text(re.sub(step, "", (folder / name).read_text()))

@@ -1,20 +1,18 @@
 """`probe` and `call`, beside other MCP clients and through `dev`."""
 
-import re
 import statistics
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import CLIENTS, LZCRES, Case, Job, Ratio, benchmark, says
-from servers import todo_server
+from measure import CLIENTS, LZCRES, Case, Job, Ratio, benchmark, says, sized
+from servers import peak_megabytes, todo_server
 
 import programs
 from lzcres_cli.project.address import TICKET_HEADER, lzcx_host
 from lzcres_cli.scaffold.files import DEFAULT_PACKAGE
 
 NODE_PEERS = programs.TOOLS / "bench-inspector/node_modules/.bin"
-CALLS = 300
 
 
 @benchmark("bench-inspector")
@@ -53,6 +51,7 @@ def call(folder: Path) -> Iterator[Case]:
 @benchmark()
 def dev(folder: Path) -> Iterator[Case]:
     """A call through `dev`"""
+    calls = sized(300, 3)
     with todo_server(folder) as (address, variables, pid):
         gateway, ticket = variables["LZCRES_GATEWAY"], variables["LZCRES_TICKET"]
         call, check = [LZCRES, "call", DEFAULT_PACKAGE, "list_tasks"], says('"tasks"')
@@ -62,17 +61,17 @@ def dev(folder: Path) -> Iterator[Case]:
         command = [*call, "--url", f"http://{address}/mcp", "-H", "X-HC-User-ID: owner"]
         direct = Job("lzcres call, direct", command, folder, check)
 
-        repeat, check = [sys.executable, CLIENTS / "repeat_call.py"], says(f"answered {CALLS}\n")
-        command = [*repeat, gateway, CALLS, f"Host={lzcx_host(DEFAULT_PACKAGE)}", f"{TICKET_HEADER}={ticket}"]
-        many_through = Job(f"{CALLS} calls, through dev", command, folder, check)
+        repeat, check = [sys.executable, CLIENTS / "repeat_call.py"], says(f"answered {calls}\n")
+        command = [*repeat, gateway, calls, f"Host={lzcx_host(DEFAULT_PACKAGE)}", f"{TICKET_HEADER}={ticket}"]
+        many_through = Job(f"{calls} calls, through dev", command, folder, check)
         many_direct = Job(
-            f"{CALLS} calls, direct", [*repeat, address, CALLS, "X-HC-User-ID=owner"], folder, check
+            f"{calls} calls, direct", [*repeat, address, calls, "X-HC-User-ID=owner"], folder, check
         )
 
         def note() -> str:
             pairs = zip(many_through.seconds, many_direct.seconds, strict=True)
-            added = statistics.median(a - b for a, b in pairs) / CALLS
-            peak = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024
-            return f"The gateway adds {added * 1000:.1f} ms to a call, and peaked at {peak / 1e6:.0f} MB."
+            added = statistics.median(a - b for a, b in pairs) / calls
+            peak = peak_megabytes(pid)
+            return f"The gateway adds {added * 1000:.1f} ms to a call, and peaked at {peak:.0f} MB."
 
         yield Case([Ratio(through, direct), Ratio(many_through, many_direct)], note=note)

@@ -6,11 +6,12 @@ import statistics
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from measure import LZCRES, Case, Job, Ratio, benchmark, run_once
+from measure import LZCRES, Case, Job, Ratio, benchmark, run_once, sized
 
 from lzcres_cli.hosts.registry import AGENTS
 
-FEW, MANY = 200, 2000
+FEW = 200
+MANY = 2000
 CPU_LIMIT = 1  # seconds, for FEW
 
 
@@ -48,13 +49,15 @@ def _cpu_note(jobs: dict[str, Job]) -> str:
 @benchmark()
 def export(folder: Path) -> Iterator[Case]:
     """Export 2,000 providers to each agent, beside 200"""
-    roots = {count: _root(folder, count) for count in (FEW, MANY)}
+    small = sized(FEW, 2)
+    large = sized(MANY, 3)
+    roots = {count: _root(folder, count) for count in (small, large)}
 
     def job(host: str, count: int) -> Job:
         home = folder / "home"
         flags = ["--root", roots[count], "--dest", home, "--approve", "all", "--deny", "delete_task"]
         return Job(f"{host}, {count:,}", [LZCRES, "export", host, *flags], folder, _added(count, home))
 
-    few = {host: job(host, FEW) for host in AGENTS}
-    ratios = [Ratio(job(host, MANY), few[host], MANY / FEW) for host in AGENTS]
+    few = {host: job(host, small) for host in AGENTS}
+    ratios = [Ratio(job(host, large), few[host], MANY / FEW) for host in AGENTS]
     yield Case(ratios, note=lambda: _cpu_note(few))

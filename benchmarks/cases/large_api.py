@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import inputs
-from measure import CLIENTS, LZCRES, Case, Job, Ratio, benchmark, says
-from servers import PORT
+from measure import CLIENTS, LZCRES, Case, Job, Ratio, benchmark, says, sized
+from servers import free_port
 
-FEW, MANY = 200, 2000
+FEW = 200
+MANY = 2000
 _SEARCH = {"method": "tools/call", "params": {"name": "search_tools", "arguments": {"query": "delete item7"}}}
 
 
@@ -49,7 +50,7 @@ def _jobs(folder: Path, count: int) -> tuple[Job, Job]:
         return complete
 
     serve = [LZCRES, "serve", "app/api.server.yml", "--api", "http://127.0.0.1:9"]
-    search = [sys.executable, "-S", CLIENTS / "ask_server.py", PORT, 1, json.dumps(_SEARCH), *serve]
+    search = [sys.executable, "-S", CLIENTS / "ask_server.py", free_port(), 1, json.dumps(_SEARCH), *serve]
     return (
         Job(f"add mcp, {count:,} operations", add, fresh, added),
         Job(f"serve, start to first search, {count:,} tools", search, served, says("delete_item7")),
@@ -59,5 +60,6 @@ def _jobs(folder: Path, count: int) -> tuple[Job, Job]:
 @benchmark()
 def large_api(folder: Path) -> Iterator[Case]:
     """An API of 2,000 operations, beside 200"""
-    many, few = (_jobs(folder / str(count), count) for count in (MANY, FEW))
+    many = _jobs(folder / "many", sized(MANY, 110))
+    few = _jobs(folder / "few", sized(FEW, 40))
     yield Case([Ratio(whole, tenth, MANY / FEW) for whole, tenth in zip(many, few, strict=True)])

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cases.bridge import TOOLS, providers, session
-from measure import CLIENTS, LZCRES, Case, Job, Ratio, benchmark, says
-from servers import PORT
+from measure import CLIENTS, LZCRES, Case, Job, Ratio, benchmark, says, sized
+from servers import free_port
 
 
 def _case(folder: Path, count: int) -> Iterator[Case]:
@@ -24,10 +24,18 @@ def _case(folder: Path, count: int) -> Iterator[Case]:
         shutil.rmtree(home)  # so that every run installs the skills
         return says(f"{count} added", "app7__get_record_3", "called")(output)
 
+    port = free_port()
     with providers(root, count) as options:
-        agent = [sys.executable, CLIENTS / "relay_session.py", PORT, count * len(TOOLS)]
+        agent = [
+            sys.executable,
+            CLIENTS / "relay_session.py",
+            port,
+            count * len(TOOLS),
+            sized(100, 2),
+            sized(200, 1),
+        ]
         route = options[: options.index("--ticket")]
-        command = [LZCRES, "relay", "--export", "codex", "--dest", home, "--port", PORT, *route, "--", *agent]
+        command = [LZCRES, "relay", "--export", "codex", "--dest", home, "--port", port, *route, "--", *agent]
         name = f"relay: the same, with {count} skills, 100 pages with new tickets, and a 200 MB file"
         yield Case([Ratio(Job(name, command, folder, check), session(folder, count, options))])
 
@@ -41,4 +49,4 @@ def relay(folder: Path) -> Iterator[Case]:
 @benchmark()
 def relay_large(folder: Path) -> Iterator[Case]:
     """A relay with 200 apps"""
-    yield from _case(folder, 200)
+    yield from _case(folder, sized(200, 10))

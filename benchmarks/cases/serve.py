@@ -7,19 +7,19 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import inputs
-from measure import CLIENTS, LZCRES, Case, Job, Ratio, benchmark, says
-from servers import free_port
+from measure import CLIENTS, LZCRES, MOST_SLOWDOWN, OPTIONS, Case, Job, Ratio, benchmark, says, sized, verdict
+from servers import free_port, peak_megabytes
 
 import programs
 from lzcres_cli.project.server_file import load
 
 DOCUMENT = Path(os.environ.get("LZCRES_CORPUS", ""), "openapi/komga.json").resolve()
-CALLS = 300
 PAGES = json.dumps(
     [{"number": n, "fileName": f"{n}.jpg", "mediaType": "image/jpeg", "size": "1 MB"} for n in range(20)]
 )
@@ -33,8 +33,31 @@ class Komga(BaseHTTPRequestHandler):
         self.wfile.write((head + PAGES).encode())
 
 
-def peak(process: subprocess.Popen) -> float:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) * 1024 / 1e6
+@dataclass
+class Running:
+    first_list: Job  # starts a server of its own
+    calls: Job
+    pid: int
+
+    @property
+    def peak(self) -> float:
+        return peak_megabytes(self.pid)
+
+
+@contextmanager
+def running(name: str, command: list[object], tool: str, folder: Path) -> Iterator[Running]:
+    ask = [sys.executable, "-S", CLIENTS / "ask_server.py"]
+    port = str(free_port())
+    count = sized(300, 3)
+    call = json.dumps({"method": "tools/call", "params": {"name": tool, "arguments": {"bookId": "a"}}})
+    calls = Job(f"{name}, {count} calls", [*ask, port, count, call], folder, says("19.jpg"))
+    start = [*ask, free_port(), 1, '{"method": "tools/list"}', *command]
+    first_list = Job(f"{name}, start to first list", start, folder, says("inputSchema"))
+    with subprocess.Popen(command, env={**os.environ, "PORT": port}, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield Running(first_list, calls, process.pid)
+        finally:
+            process.terminate()
 
 
 def serve(folder: Path) -> Iterator[Case]:
@@ -53,30 +76,29 @@ def serve(folder: Path) -> Iterator[Case]:
         api = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Komga))
         threading.Thread(target=api.serve_forever, daemon=True).start()
         stack.callback(api.shutdown)
-        url, ask = f"http://127.0.0.1:{api.server_port}", [sys.executable, "-S", CLIENTS / "ask_server.py"]
-        peer = [programs.TOOLS / "fastmcp/bin/python", CLIENTS / "fastmcp_openapi.py", DOCUMENT, url]
-        ours = ["env", "LZCRES_API_TOKEN=5be1c07a9d3f4e68", LZCRES, "serve", file, "--api", url]
-        lists, calls, servers = [], [], []
-        for name, command, tool in (("lzcres serve", ours, pages), ("FastMCP", peer, "getBookPages")):
-            first = [*ask, free_port(), 1, '{"method": "tools/list"}', *command]
-            lists.append(Job(f"{name}, start to first list", first, folder, says("inputSchema")))
-            env = {**os.environ, "PORT": str(free_port())}
-            servers.append(stack.enter_context(subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL)))
-            stack.callback(servers[-1].terminate)
-            call = json.dumps(
-                {"method": "tools/call", "params": {"name": tool, "arguments": {"bookId": "a"}}}
-            )
-            calls.append(
-                Job(f"{name}, {CALLS} calls", [*ask, env["PORT"], CALLS, call], folder, says("19.jpg"))
-            )
+        url = f"http://127.0.0.1:{api.server_port}"
+
+        def sidecar(name: str, program: Path) -> Running:
+            command = ["env", "LZCRES_API_TOKEN=5be1c07a9d3f4e68", program, "serve", file, "--api", url]
+            return stack.enter_context(running(name, command, pages, folder))
+
+        ours = sidecar("lzcres serve", LZCRES)
+        if OPTIONS.quick:
+            yield Case([Ratio(job, job) for job in (ours.first_list, ours.calls)])
+            return
+        command = [programs.TOOLS / "fastmcp/bin/python", CLIENTS / "fastmcp_openapi.py", DOCUMENT, url]
+        peer = stack.enter_context(running("FastMCP", command, "getBookPages", folder))
+        ratios = [Ratio(ours.first_list, peer.first_list, 0.35), Ratio(ours.calls, peer.calls, 1)]
+        if OPTIONS.against:
+            other = sidecar("lzcres serve (the other lzcres)", OPTIONS.against)
+            ratios.append(Ratio(ours.calls, other.calls, MOST_SLOWDOWN))
 
         def note() -> str:
-            mine, theirs = map(peak, servers)
-            verdict = "met" if mine <= 0.5 * theirs else "MISSED"
-            figures = f"{mine:.0f} MB beside {theirs:.0f} MB, a ratio of {mine / theirs:.2f}"
-            return f"Peak after the calls: {figures} (at most 0.5: {verdict})."
+            ratio = ours.peak / peer.peak
+            figures = f"{ours.peak:.0f} MB beside {peer.peak:.0f} MB, a ratio of {ratio:.2f}"
+            return f"Peak after the calls: {figures} ({verdict(ratio, 0.5)})."
 
-        yield Case([Ratio(*lists, 0.35), Ratio(*calls, 1)], note=note)
+        yield Case(ratios, note=note)
 
 
 if DOCUMENT.exists():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import LZCRES, Case, Job, Ratio, benchmark, says
+from measure import LZCRES, Case, Job, Ratio, benchmark, says, sized
 from servers import todo_server
 
 
@@ -13,7 +13,7 @@ def steps(folder: Path) -> Iterator[Case]:
     with todo_server(folder) as (address, _variables, _pid):
         route = ["--url", f"http://{address}/mcp", "-H", "X-HC-User-ID: owner"]
         jobs = []
-        for count in (100, 1000):
+        for count in (sized(100, 2), sized(1000, 3)):
             step = "  - {call: list_tasks, expect: {result: {tasks: []}}}\n"
             (folder / f"{count}.yml").write_text("steps:\n" + step * count)
             command = [LZCRES, "test", f"{count}.yml", *route]

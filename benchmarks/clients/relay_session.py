@@ -1,4 +1,4 @@
-"""An agent that is also its own user. Usage: RELAY_PORT COUNT
+"""An agent that is also its own user. Usage: RELAY_PORT COUNT PAGES MEGABYTES
 
 It loads pages and a large file through the relay, waits until it is offered COUNT tools, and calls one.
 """
@@ -11,8 +11,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.request import Request, urlopen
 
-PAGES, MEGABYTES = 100, 200
-port, count = sys.argv[1:]
+port, count, pages, megabytes = map(int, sys.argv[1:])
 
 
 class Web(BaseHTTPRequestHandler):
@@ -38,8 +37,8 @@ def ask(method: str, **params: object) -> str:
 
 server = ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Web)
 threading.Thread(target=server.serve_forever, daemon=True).start()
-assert all(load(1, f"bench-ticket-{number}") == 10_000 for number in range(PAGES))
-assert load(MEGABYTES * 100, "bench-ticket") == MEGABYTES * 1_000_000
+assert all(load(1, f"bench-ticket-{number}") == 10_000 for number in range(pages))
+assert load(megabytes * 100, "bench-ticket") == megabytes * 1_000_000
 deadline = time.monotonic() + 120
 while f"Search {count} tools" not in ask("tools/list"):
     if time.monotonic() > deadline:
