@@ -5,8 +5,11 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice, takewhile
 from typing import Any, TypeVar, cast
 
+from lzcres_cli.core.errors import CheckFailed
+from lzcres_cli.core.i18n import _
 from lzcres_cli.core.regex import regex
 
+HIDDEN = "[lzcres:hidden-secret]"  # the mask in what a model reads, which must not pass for data
 _TOKEN = (
     r"(?a)(?<![A-Za-z0-9_-])(?:sk-[A-Za-z0-9_-]{24,200}|gh[pousr]_[A-Za-z0-9]{30,200}|github_pat_\w{30,200}"
     r"|AKIA[0-9A-Z]{16}|AIza[\w-]{35}|xox[abp]-[\w-]{20,200}|glpat-[\w-]{20,200}"
@@ -52,6 +55,9 @@ _ESCAPE = (
     r"%(?:25){0,3}(?P<percent>[0-9a-fA-F]{2})|&(?:amp;){0,3}(?P<entity>#?[0-9A-Za-z]{1,16};)"
     r"""|\\++(?:(?:u00|x)(?P<hex>[0-9a-fA-F]{2})|(?P<plain>[/"']))?"""
 )
+_WORD_CHARACTER = regex(r"(?a)\w")
+# An escape or a colour code ends in a letter or a digit, but is no part of the word after it.
+_ESCAPE_END = regex(r"(?:\\[bfnrt]|\\u[0-9a-fA-F]{4}|\[[0-9;]*m)\Z")
 T = TypeVar("T")
 
 
@@ -139,10 +145,11 @@ def map_strings(value: T, change: Callable[[str], str]) -> T:
     return cast(T, item)
 
 
-def mask(value: T, secrets: Collection[str], *, truncated: bool = False) -> T:
-    """Replace known secrets, plain or escaped, with `***` in a text or in the strings of a JSON value.
+def mask(value: T, secrets: Collection[str], *, truncated: bool = False, replacement: str = "***") -> T:
+    """Replace known secrets, plain or escaped, in a text or in the strings of a JSON value.
 
     Mask before serialising or truncating. With `truncated`, the start of a secret is masked too.
+    For a model, use `HIDDEN` as the replacement, and pass its arguments to `reject_mask`.
     """
     longest_first = sorted(secrets, key=len, reverse=True)
     forms = dict.fromkeys(
@@ -150,33 +157,66 @@ def mask(value: T, secrets: Collection[str], *, truncated: bool = False) -> T:
     )
 
     def mask_text(text: str) -> str:
-        for secret in longest_first:
-            text = _hide(text, list(_spans(text, secret, truncated=False)))
-        for form in forms:
-            if spans := list(_spans(_unescape(text), form, truncated)):
-                offsets = _offsets(text)
-                text = _hide(text, [(offsets[start], offsets[end]) for start, end in spans])
-        return text
+        spans = [span for secret in longest_first for span in _spans(text, secret, truncated=False)]
+        unescaped = _unescape(text)
+        if escaped := [span for form in forms for span in _spans(unescaped, form, truncated)]:
+            offsets = _offsets(text)
+            spans += [(offsets[start], offsets[end]) for start, end in escaped]
+        return _hide(text, spans, replacement)
 
     return map_strings(value, mask_text) if forms else value
+
+
+def reject_mask(arguments: object) -> None:
+    """Raise CheckFailed if a call would write the mask back in place of the secret."""
+
+    def check(text: str) -> str:
+        if HIDDEN.strip("[]") in _unescape(text):
+            message = _("An argument contains {mask}, which stands for a secret, so the tool did not run.")
+            hint = _(
+                "It would overwrite the secret. Use a tool that changes only the fields that you send, "
+                "and leave this one out. If there is none, ask the user to make the change in the app."
+            )
+            raise CheckFailed(message.format(mask=f"`{HIDDEN}`"), hint)
+        return text
+
+    map_strings(arguments, check)
+
+
+def could_be_a_word(secret: str) -> bool:
+    """Whether a secret could be a part of other text by chance, as `admin` is of `administrator`."""
+    return len(secret) < 8 or secret.isdigit() or (secret.isalpha() and len(secret) < 16)
 
 
 def _spans(text: str, secret: str, truncated: bool) -> Iterator[tuple[int, int]]:
     needle, end = secret[:6] if truncated else secret, 0
     while needle and (start := text.find(needle, end)) >= 0:
         end = start + sum(takewhile(bool, map(str.__eq__, secret, text[start : start + len(secret)])))
-        in_a_number = secret.isdigit() and (
-            text[start - 1 : start].isdigit() or text[end : end + 1].isdigit()
-        )
-        if not in_a_number and (end == len(text) or end - start >= min(12, len(secret))):
+        found = end == len(text) or end - start >= min(12, len(secret))
+        if found and not (could_be_a_word(secret) and _splits_a_word(text, start, end)):
             yield start, end
         else:
             end = start + 1
 
 
-def _hide(text: str, spans: list[tuple[int, int]]) -> str:
-    edges = [0, *(edge for span in spans for edge in span), len(text)]
-    return "***".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+def _splits_a_word(text: str, start: int, end: int) -> bool:
+    def joined(at: int) -> bool:
+        pair = text[max(0, at - 1) : at + 1]
+        if text[start:end].isdigit() and end - start >= 8:  # only a longer number has these digits by chance
+            return len(pair) == 2 and pair.isdigit()
+        return len(_WORD_CHARACTER.findall(pair)) == 2
+
+    return joined(end) or (joined(start) and not _ESCAPE_END.search(text[max(0, start - 16) : start]))
+
+
+def _hide(text: str, spans: list[tuple[int, int]], replacement: str) -> str:
+    parts = []
+    done = 0
+    for start, end in sorted(spans):
+        if start >= done:  # otherwise it overlaps the one before
+            parts += [text[done:start], replacement]
+        done = max(done, end)
+    return "".join([*parts, text[done:]])
 
 
 def _character(escape: re.Match[str]) -> str:

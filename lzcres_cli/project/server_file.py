@@ -1,7 +1,7 @@
 """A server file, `ID.server.yml`: the REST API or stdio server that `lzcres serve` offers as tools."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +9,11 @@ from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote
 
 from lzcres_cli.core.regex import regex
+from lzcres_cli.project import effects
 from lzcres_cli.project.reading import read_document
+from lzcres_cli.project.schema import load_schema
 from lzcres_cli.project.tree import FolderTree, Tree
+from lzcres_cli.project.wording import Call
 from lzcres_cli.yaml.nodes import Document, Node
 
 SUFFIX = ".server.yml"
@@ -27,6 +30,8 @@ _RESERVED_HEADER = regex(
     r"host|authorization|cookie|content-(type|length)|transfer-encoding|connection|upgrade|te|expect"
     r"|forwarded|proxy-.*|x-hc-.*|x-forwarded-.*|x-(http-)?method(-override)?|x-(original|rewrite)-url"
 )
+_SWITCH = regex(r"(?i)(?:en|dis)abled?")
+_RECORDED_ROUTE = regex(r"(?:([A-Za-z*]+) )?(/.*)")
 _OUR_KEYS = ("in", "as", "separator", "slashes", "empty")
 
 
@@ -118,13 +123,24 @@ class ServerFile:
     @cached_property
     def operations(self) -> list[Operation]:
         """One for each item of `tools`, including those that are disabled."""
-        return [_operation(node) for node in self.top.items_at("tools")]
+        excluded = set(self.excluded)
+        return [_operation(node, excluded) for node in self.top.items_at("tools")]
 
     @property
     def excluded(self) -> list[Route]:
         """Routes of the API that are not tools, and that no argument may reach."""
         parts = (text.partition(" ") for text in _texts(self.top, "excluded"))
         return [Route(method, path) for method, _space, path in parts]
+
+    @property
+    def recorded_routes(self) -> list[Route]:
+        """What `add mcp` recorded: the routes of tools that were since deleted, and `--exclude` patterns."""
+        record = self.top.get("x-generated")
+        texts = [*entries(record, "tools"), *_texts(record, "exclude")] if record else []
+        matches = filter(None, map(_RECORDED_ROUTE.fullmatch, texts))
+        tools = {(each.method, PLACEHOLDER.sub("{}", each.path)) for each in self.operations}
+        routes = (Route((match[1] or "*").upper(), match[2]) for match in matches)
+        return [route for route in routes if route not in tools]
 
     @property
     def charset(self) -> str:
@@ -145,6 +161,34 @@ def server_files(tree: Tree, folder: str) -> Iterator[tuple[str, ServerFile]]:
         if name.endswith(SUFFIX) and not name.startswith("."):
             path = f"{folder}/{name}" if folder else name
             yield name.removesuffix(SUFFIX), ServerFile(read_document(tree, path))
+
+
+def is_switched_on(tool: Node) -> bool:
+    return _flag(tool, "enabled", True)
+
+
+def unclear_keys(tool: Node) -> list[Node]:
+    """The values in a tool that are not understood. Any of them could be meant to turn it off."""
+    known = tool_keys()
+    found = [child for key, child in tool.entries.items() if key not in known and not key.startswith("x-")]
+    if "enabled" in tool.entries and not tool.get("enabled"):
+        found.append(tool.entries["enabled"])
+    for argument in entries(tool, "arguments").values():  # a line that is indented too far
+        found += [child for key, child in argument.entries.items() if _SWITCH.fullmatch(key)]
+    return found
+
+
+def tool_keys() -> Collection[str]:
+    keys: dict[str, Any] = load_schema("server")["properties"]["tools"]["items"]["properties"]
+    return keys
+
+
+def is_charset(name: str) -> bool:
+    try:
+        b"a".decode(name, "ignore")  # also raises for a codec that is not for text, such as `zlib`
+    except (LookupError, ValueError):
+        return False
+    return True
 
 
 def is_reserved_header(name: str) -> bool:
@@ -186,7 +230,7 @@ def _credential(node: Node) -> Credential:
     return Credential("header", name.strip(), value.strip(), node)
 
 
-def _operation(node: Node) -> Operation:
+def _operation(node: Node, excluded: set[Route]) -> Operation:
     method, path = _text(node.get("method")), _text(node.get("path"))
     placeholders = PLACEHOLDER.findall(path)
     declared = {
@@ -199,22 +243,34 @@ def _operation(node: Node) -> Operation:
     }
     arguments = implied | declared
     required = [name for name, argument in arguments.items() if argument.place == "path"]
-    read_only = _flag(node, "read_only", method in READ_METHODS)
+    name = _text(node.get("name"))
+    description = _text(node.get("description")).strip()
+    schemas = {argument.key: argument.schema for argument in arguments.values()}
+    read_only, destructive = _effects(node, Call(method, path, name, description, schemas))
     return Operation(
-        name=_text(node.get("name")),
+        name=name,
         method=method,
         path=path,
-        description=_text(node.get("description")).strip(),
+        description=description,
         group=_text(node.get("group")),
         keywords=_texts(node, "keywords"),
         pinned=_flag(node, "pinned", False),
-        enabled=_flag(node, "enabled", True),
+        enabled=is_switched_on(node) and not unclear_keys(node) and (method, path) not in excluded,
         read_only=read_only,
-        destructive=not read_only and _flag(node, "destructive", method in ("PUT", "PATCH", "DELETE")),
+        destructive=destructive,
         media_type=_text(node.get("body")) or "application/json",
         arguments=arguments,
         required=list(dict.fromkeys([*required, *_texts(node, "required")])),
     )
+
+
+def _effects(node: Node, call: Call) -> tuple[bool, bool]:
+    """Whether a tool is read-only, and whether it is destructive. Its words decide what it does not state."""
+    looks_like_a_read = effects.only_reads(call)
+    if _flag(node, "read_only", looks_like_a_read and not _flag(node, "destructive", False)):
+        return True, False
+    # If it writes although it looks like a read, nothing says what it writes.
+    return False, _flag(node, "destructive", looks_like_a_read or effects.is_destructive(call))
 
 
 def _argument(name: str, node: Node, method: str, placeholders: list[str]) -> Argument:

@@ -1,7 +1,9 @@
 """Checks a call's arguments against the tool's schema."""
 
 import copy
+from contextlib import suppress
 
+from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
@@ -36,11 +38,20 @@ def checked_arguments(operation: Operation, schema: Schema, given: Message) -> M
         in_body = "body" in known[name].place
         if value is None and (not in_body or schema_errors({**schema, "required": []}, {name: None})):
             continue  # models send null for an argument that they mean to leave out
-        as_text = not in_body and type(value) in (int, float) and known[name].schema.get("type") == "string"
-        values[name] = str(value) if as_text else value
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        values[name] = value
+        if is_number and not in_body and known[name].schema.get("type") == "string":
+            values[name] = jsontext.compact(value)
+        elif _looks_like_json(value) and schema_errors({**schema, "required": []}, {name: value}):
+            with suppress(ValueError):  # some agents send an object as its text
+                values[name] = jsontext.loads(value)
     if errors := describe_errors(schema, values):
         raise InvalidArguments("\n".join(errors[:_MAX_ERRORS]))
     return values
+
+
+def _looks_like_json(value: object) -> bool:
+    return isinstance(value, str) and value.lstrip().startswith(("{", "["))
 
 
 def _plainly_valid(schema: Schema, value: object) -> bool:

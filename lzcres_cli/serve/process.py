@@ -83,7 +83,7 @@ class StdioProcess:
         if self._tools is not None:
             return self._tools
         changes, found = self._changes, await (await self.session()).list_tools()
-        tools = [ServedTool(each) for each in self._program.token.hide(found)]
+        tools = [ServedTool(_definition(each, self._program.token)) for each in found]
         if changes == self._changes:
             self._tools = tools
         return tools
@@ -144,6 +144,12 @@ class StdioProcess:
         if message.get("method") == "notifications/tools/list_changed":
             self._tools, self._changes = None, self._changes + 1
             self._on_change(self.user)
+
+
+def _definition(tool: Message, token: Token) -> Message:
+    """Without `outputSchema`: a truncated or masked result would break it, and clients would reject it."""
+    masked = {key: token.hide(value) for key, value in tool.items() if key != "outputSchema"}
+    return masked | {"name": tool["name"]}
 
 
 async def _lines(stream: asyncio.StreamReader) -> AsyncIterator[bytes]:

@@ -1,22 +1,28 @@
 """Builds the request for a call. An argument stays in its own place, whatever its value."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from urllib.parse import parse_qsl, quote, unquote, urlencode
+from collections.abc import Iterator
+from urllib.parse import parse_qsl, quote, urlencode
 
 import httpx2
 
 from lzcres_cli import __version__
+from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.server_file import PLACEHOLDER, Argument, Operation
 from lzcres_cli.protocol.messages import Message
 from lzcres_cli.serve.arguments import InvalidArguments
-from lzcres_cli.server.toolset import compact
+from lzcres_cli.serve.routes import Routes, decoded, trimmed
 
 Pairs = list[tuple[str, str]]
 _PATH_SIGNS = "/%:@!$&'()*+,;=~"  # what the author's part of a path may contain as it is
+_MAX_SEGMENT = 4096  # characters of one path argument
+# Names that replace the method or the caller, in the form that `_comparable` gives.
+_METHOD_KEY = re.compile(r"_+(?:http)?method|\$httpmethod|x_(?:http_|original_)?method(?:_override)?")
+_CALLER_HEADER = re.compile(
+    r"sudo|(?:x_)?remote_(?:user|groups?|email)|x_(?:webauth|auth_request|authentik)_.*|x_original_uri|x_real_ip"
+)
 _HEADERS = {
     "user-agent": f"lzcres/{__version__}",
     "accept": "application/json, */*;q=0.8",
@@ -25,18 +31,21 @@ _HEADERS = {
 
 
 def build_request(
-    api: str, operation: Operation, values: Message, auth: dict[str, Pairs], others: Sequence[Operation]
+    api: str, operation: Operation, values: Message, auth: dict[str, Pairs], routes: Routes
 ) -> httpx2.Request:
-    """`auth` has the credentials for `header` and `query`. `others` are all operations in the file."""
+    """`auth` has the credentials for `header` and `query`."""
     given = [(operation.arguments[name], value) for name, value in values.items()]
+    _check_overrides(operation, given, auth)
     template, _sign, fixed = operation.path.partition("?")
     in_path = {argument.key: (argument, value) for argument, value in given if argument.place == "path"}
-    path = _fill(
-        template, {key: _segment(*each) for key, each in in_path.items() if f"{{{key}}}" in template}
-    )
-    _check_path(path, operation, others)
+    segments = {key: _segment(template, *each) for key, each in in_path.items() if f"{{{key}}}" in template}
+    path = _fill(template, segments)
+    _check_dots(decoded(path))  # also between values, as in `{name}.{type}`
     fixed = _fill(fixed, {key: quote(_text(value), safe="") for key, (_each, value) in in_path.items()})
     query = _query(given, auth["query"], fixed)
+    if routes.reach_another(operation, path, query):
+        message = _("An argument would turn this call into another operation.")
+        raise InvalidArguments(message, _("Pass only the id or name of one item."))
     headers = _HEADERS | {
         each.key.lower(): _header(each, value) for each, value in given if each.place == "header"
     }
@@ -50,7 +59,7 @@ def build_request(
 
 
 def _text(value: object) -> str:
-    return value if isinstance(value, str) else compact(value)
+    return value if isinstance(value, str) else jsontext.compact(value)
 
 
 def _joined(argument: Argument, value: object) -> str:
@@ -63,41 +72,71 @@ def _fill(template: str, values: dict[str, str]) -> str:
     return "".join(values[part] if n % 2 else quote(part, safe=_PATH_SIGNS) for n, part in enumerate(parts))
 
 
-def _segment(argument: Argument, value: object) -> str:
+def _segment(template: str, argument: Argument, value: object) -> str:
+    """Many frameworks decode `%2F` before they route, so encoding alone does not keep a value in place."""
     text = _joined(argument, value)
+    name = quoted(argument.name)
+    if len(text) > _MAX_SEGMENT:
+        raise InvalidArguments(_("{name} is too long.").format(name=name))
+    if argument.slashes == "reject":
+        # Some APIs return `books/7` as the name of what is at `/books/7`.
+        collection = template.partition(f"/{{{argument.key}}}")[0].rpartition("/")[2]
+        text = text.removeprefix(f"{collection}/") if collection else text
+    plain = decoded(text)
+    _check_dots(f"/{plain}")
+    if not argument.empty and not trimmed(plain).strip("/"):  # `DELETE /notes/` may delete them all
+        raise InvalidArguments(_("{name} cannot be empty.").format(name=name))
     if argument.slashes == "keep":
         return quote(text.lstrip("/"), safe="/,:@")
-    if not _decoded(text).strip("/ "):  # `DELETE /notes/` may delete them all
-        raise InvalidArguments(_("{name} cannot be empty.").format(name=quoted(argument.name)))
-    if argument.slashes == "reject" and "/" in _decoded(text):
-        raise InvalidArguments(_("{name} cannot contain a slash.").format(name=quoted(argument.name)))
+    if argument.slashes == "reject" and "/" in plain:
+        hint = _("If the API accepts one here, set `slashes` on this argument in the server file.")
+        raise InvalidArguments(_("{name} cannot contain a slash.").format(name=name), hint)
     return quote(text, safe=",:@")
 
 
-def _decoded(path: str) -> str:
-    """The path as the most lenient chain of proxies and frameworks would read it."""
-    for _layer in range(4):
-        path = unquote(path)
-    return path.replace("\\", "/")
-
-
-def _check_path(path: str, operation: Operation, others: Iterable[Operation]) -> None:
-    """Many frameworks decode `%2F` before they route, so encoding alone does not keep a value in place."""
-    decoded, template = _decoded(path), operation.path.partition("?")[0]
-    if re.search(r"/\.\.?(?:[/;]|$)|[\x00-\x1f]", decoded):
+def _check_dots(path: str) -> None:
+    if re.search(r"/ *\.\.? *(?:[/;]|$)|[\x00-\x1f]", path):
         raise InvalidArguments(
             _("A path argument cannot contain `.` or `..` segments, or control characters.")
         )
-    longer = decoded.count("/") > template.count("/")
-    for other in others:
-        theirs = other.path.partition("?")[0]
-        if other.method != operation.method or theirs == template:
-            continue
-        # Without extra segments, only a fixed path takes the request away: `/notes/all` from `/notes/{id}`.
-        if longer or (not other.enabled and theirs.count("{") < template.count("{")):
-            pattern = "[^/]+".join(map(re.escape, PLACEHOLDER.split(theirs.rstrip("/"))[::2]))
-            if re.fullmatch(pattern, re.sub("/+", "/", decoded).rstrip("/")):
-                raise InvalidArguments(_("A path argument would turn this call into another operation."))
+
+
+def _check_overrides(
+    operation: Operation, given: list[tuple[Argument, object]], auth: dict[str, Pairs]
+) -> None:
+    """Frameworks let a parameter replace the method, and some merge a form with the query."""
+    credentials = {_comparable(key) for key, _value in auth["query"]}
+    is_form = "form" in operation.media_type
+    for argument, value in given:
+        if "const" in argument.schema or len(argument.schema.get("enum") or ()) == 1:
+            continue  # the author chose the value
+        for key in _chosen_keys(argument, value, is_form):
+            name = _comparable(key)
+            is_parameter = argument.place == "query" or (is_form and "body" in argument.place)
+            if (
+                _METHOD_KEY.fullmatch(name)
+                or (is_parameter and name in credentials)
+                or (argument.place == "header" and _CALLER_HEADER.fullmatch(name))
+            ):
+                message = _("{name} is reserved: it could replace the method or the credentials.")
+                raise InvalidArguments(message.format(name=quoted(key)))
+
+
+def _chosen_keys(argument: Argument, value: object, is_form: bool) -> list[str]:
+    """The top-level names that an argument adds to a request."""
+    if argument.place == "query":
+        return [key for key, _value in _pairs(argument, value)]
+    if argument.place != "whole-body":
+        return [] if argument.place == "path" else [argument.key]
+    if is_form and isinstance(value, str):
+        return [key for key, _value in parse_qsl(value.replace(";", "&"), keep_blank_values=True)]
+    return list(value) if isinstance(value, dict) else []
+
+
+def _comparable(key: str) -> str:
+    """A parameter's name as the most lenient framework reads it. To PHP, `.method[]` is `_method`."""
+    name = re.split(r"[\[\]\0]", key.strip().lower().lstrip("[]"))[0]
+    return re.sub(r"[-. ]", "_", name)
 
 
 def _header(argument: Argument, value: object) -> str:
@@ -111,12 +150,9 @@ def _header(argument: Argument, value: object) -> str:
 def _query(given: list[tuple[Argument, object]], auth: Pairs, fixed: str) -> str:
     pairs = [pair for each, value in given if each.place == "query" for pair in _pairs(each, value)]
     declared = {each.key for each, _value in given if each.place == "query"}
-    reserved = {
-        "_method",
-        *(key.lower() for key, _value in [*auth, *parse_qsl(fixed, keep_blank_values=True)]),
-    }
+    reserved = {_comparable(key) for key, _value in parse_qsl(fixed, keep_blank_values=True)}
     for key, _value in pairs:  # the caller chooses the keys of an object
-        if key not in declared and key.lower().partition("[")[0].strip() in reserved:
+        if key not in declared and _comparable(key) in reserved:
             raise InvalidArguments(_("The query parameter {name} is reserved.").format(name=quoted(key)))
     return "&".join(filter(None, [fixed, urlencode([*pairs, *auth], quote_via=quote)]))
 
@@ -147,7 +183,7 @@ def _body(operation: Operation, given: list[tuple[Argument, object]]) -> tuple[b
     media_type = operation.media_type
     if "json" in media_type or media_type == "*/*":
         value = whole[0] if whole else {each.key: value for each, value in fields}
-        encoded = json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
+        encoded = jsontext.dumps(value, ensure_ascii=False, allow_nan=False).encode()
         return encoded, "application/json" if "*" in media_type else media_type
     if "form" not in media_type or (whole and not isinstance(whole[0], dict)):
         return _text(whole[0]).encode(), "text/plain" if "*" in media_type else media_type

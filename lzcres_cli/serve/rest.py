@@ -1,34 +1,47 @@
 """A REST API as a source of tools."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from lzcres_cli.core.errors import CheckFailed
+from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.project.server_file import ServerFile
 from lzcres_cli.protocol.messages import Message
 from lzcres_cli.serve import results
 from lzcres_cli.serve.definitions import served_tool
-from lzcres_cli.serve.token import Token
+from lzcres_cli.serve.routes import Routes
+from lzcres_cli.serve.token import Token, check_not_masked, token_problems
 from lzcres_cli.server.source import ServedTool, ToolCall, ToolSource, text_result
 
 if TYPE_CHECKING:
     import httpx2
 
 DEFAULT_TIMEOUT = 60
+_HEALTH_SECONDS = 5
 
 
 class RestSource(ToolSource):
     """httpx2 and jsonschema are imported by the first call, because most sessions only list the tools."""
 
-    def __init__(self, file: ServerFile, api: str, token: Token) -> None:
+    reports_health = True
+
+    def __init__(self, file: ServerFile, api: str, token: Token, log: Callable[[str], None]) -> None:
         super().__init__()
-        self.name, self.groups = file.text("name") or self.name, file.mapping("groups")
-        self._api, self._token, self._instructions = api, token, file.text("instructions")
+        self.name = file.text("name") or self.name
+        self.groups = file.mapping("groups")
+        self._api = api
+        self._host = urlsplit(api).netloc
+        self._token = token
+        self._token_problems = token_problems(file, token)
+        self._log = log
+        self._instructions = file.text("instructions")
         self._timeout = file.number("timeout", DEFAULT_TIMEOUT)
+        self._charset = file.charset
         self._all = file.operations
+        self._excluded = [*file.excluded, *file.recorded_routes]
         self._operations = {each.name: each for each in self._all if each.enabled}
         definitions = file.definitions
         self._tools = [served_tool(each, definitions) for each in self._operations.values()]
@@ -43,29 +56,60 @@ class RestSource(ToolSource):
     async def tools(self, user: str) -> Sequence[ServedTool]:
         return self._tools
 
+    async def health(self, user: str) -> Sequence[LzcresError]:
+        """Connect to the API, but send nothing: any request could have an effect."""
+        import httpx2
+
+        url = urlsplit(self._api)
+        tls = httpx2.create_ssl_context() if url.scheme == "https" else None
+        try:
+            async with asyncio.timeout(_HEALTH_SECONDS):
+                port = url.port or (443 if tls else 80)
+                _reader, writer = await asyncio.open_connection(url.hostname, port, ssl=tls)
+        except OSError as error:
+            return [*self._token_problems, self._cannot_connect(error)]
+        writer.transport.abort()
+        return self._token_problems
+
     async def call(self, call: ToolCall) -> Message:
         import httpx2
 
         from lzcres_cli.serve.arguments import InvalidArguments, checked_arguments
         from lzcres_cli.serve.request import Pairs, build_request
+        from lzcres_cli.serve.response import api_result
 
         auth: dict[str, Pairs] = {"header": [], "query": []}
         for place, name, value in self._auth:
             auth[place].append((name, self._token.fill(value, call.user)))
         operation = self._operations[call.tool.name]
+        check_not_masked(call.arguments)
         try:
             values = checked_arguments(operation, call.tool.definition["inputSchema"], call.arguments)
-            request = build_request(self._api, operation, values, auth, self._all)
+            request = build_request(self._api, operation, values, auth, self._routes)
         except InvalidArguments as error:
             return text_result(self._token.hide(f"{error.message} {error.hint}".strip()), error=True)
         except (ValueError, RecursionError, httpx2.InvalidURL):
             message = _("An argument is too long, or contains an invalid character or number.")
             return text_result(message, error=True)
-        return results.api_result(*await self._send(request, operation.read_only), self._token)
+        try:
+            response, body = await self._send(request, operation.read_only)
+        except CheckFailed as error:
+            text = f"{error.message} {error.hint}".strip()
+            self._log(text)
+            return results.no_answer(text)
+        result = api_result(operation, response, body, self._charset, self._token)
+        if self._token_problems and response.status_code in (401, 403):
+            result = results.with_note(result, self._token_problems[0].message, essential=False)
+            return results.marked(result, results.UNREACHABLE)
+        return result
 
     async def close(self) -> None:
         if self._transport:
             await self._transport.aclose()
+
+    @cached_property
+    def _routes(self) -> Routes:
+        return Routes(self._all, self._excluded)
 
     async def _send(self, request: "httpx2.Request", read_only: bool) -> tuple["httpx2.Response", bytes]:
         import httpx2
@@ -74,26 +118,32 @@ class RestSource(ToolSource):
         # connections, a slow call never makes another wait.
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=10, keepalive_expiry=1.5)
         self._transport = self._transport or httpx2.AsyncHTTPTransport(limits=limits)
-        host, unsure = urlsplit(self._api).netloc, "" if read_only else _("It may have made the change.")
+        unsure = "" if read_only else results.may_have_changed()
         try:
             async with asyncio.timeout(self._timeout):
                 response = await self._transport.handle_async_request(request)
                 return response, await _read(response)
         except TimeoutError:
             message = _("The API at {host} did not finish responding within {seconds} s.")
-            raise CheckFailed(message.format(host=host, seconds=f"{self._timeout:g}"), unsure) from None
+            raise CheckFailed(message.format(host=self._host, seconds=f"{self._timeout:g}"), unsure) from None
         except httpx2.ConnectError as error:
-            message = _("Cannot connect to the API at {host}: {reason}.")
-            message = message.format(host=host, reason=self._token.hide(str(error)).rstrip("."))
-            raise CheckFailed(message, _("The app may still be starting. If not, check `api`.")) from None
+            raise self._cannot_connect(error) from None
         except httpx2.HTTPError:  # its text may quote the request
             message = _("The API at {host} closed the connection or sent an invalid response.")
-            raise CheckFailed(message.format(host=host), unsure) from None
+            raise CheckFailed(message.format(host=self._host), unsure) from None
+
+    def _cannot_connect(self, error: Exception) -> CheckFailed:
+        reason = self._token.hide(str(error)).rstrip(".") or _("no answer")
+        message = _("Cannot connect to the API at {host}: {reason}.").format(host=self._host, reason=reason)
+        return CheckFailed(message, _("The app may still be starting. If not, check `api`."))
 
 
 async def _read(response: "httpx2.Response") -> bytes:
     """The body, up to one byte past its limit."""
-    body, limit = bytearray(), results.body_limit(response)
+    from lzcres_cli.serve.response import body_limit
+
+    body = bytearray()
+    limit = body_limit(response)
     try:
         async for chunk in response.aiter_bytes():
             body += chunk[: limit + 1 - len(body)]

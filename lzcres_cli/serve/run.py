@@ -41,14 +41,14 @@ def read_token() -> str:
 def make_source(
     file: ServerFile, folder: Path, api: str | None, token: Token, log: Callable[[str], None]
 ) -> ToolSource:
-    """`api` replaces the file's. `log` gets each line of a stdio server's stderr."""
+    """`api` replaces the file's. `log` gets failed calls, and each line of a stdio server's stderr."""
     if not file.command:
         from lzcres_cli.serve.rest import RestSource
 
         if api is not None and not is_api_url(api):
             hint = _("Use a URL such as `http://web:8080/api`, and put credentials in `auth`.")
             raise UsageError(_("The value of `--api` is not a valid base URL."), hint)
-        return RestSource(file, api or file.text("api"), token)
+        return RestSource(file, api or file.text("api"), token, log)
     from lzcres_cli.serve.process import Program
     from lzcres_cli.serve.stdio import StdioSource
 

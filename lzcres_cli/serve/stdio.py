@@ -5,13 +5,15 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
+from lzcres_cli.client.failure import RpcError
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.project.server_file import ServerFile
 from lzcres_cli.protocol.messages import Message
+from lzcres_cli.serve import results
 from lzcres_cli.serve.process import Program, StdioProcess
-from lzcres_cli.serve.results import bounded_result
-from lzcres_cli.server.source import ServedTool, ToolCall, ToolSource
+from lzcres_cli.serve.token import check_not_masked, token_problems
+from lzcres_cli.server.source import ServedTool, ToolCall, ToolSource, text_result
 
 DEFAULT_TIMEOUT, DEFAULT_IDLE, DEFAULT_PROCESSES = 300, 600, 8
 _WARM_UP_SECONDS = 10
@@ -21,6 +23,7 @@ _NOBODY = "\0"  # the user of the process that waits for the first caller
 
 class StdioSource(ToolSource):
     changing = True
+    reports_health = True
 
     def __init__(self, file: ServerFile, program: Program) -> None:
         super().__init__()
@@ -30,6 +33,8 @@ class StdioSource(ToolSource):
         self._limit = max(1, int(file.number("max_processes", DEFAULT_PROCESSES)))
         self._instructions = file.text("instructions") or None
         self._processes: list[StdioProcess] = []  # including those that are still stopping
+        self._token_problems = token_problems(file, program.token)
+        self._last_called: dict[str, StdioProcess] = {}  # by user
 
     async def start(self) -> None:
         """Start the first caller's process, so that the first greeting has its instructions."""
@@ -50,18 +55,51 @@ class StdioSource(ToolSource):
         async with self._using(user) as process:
             return await process.tools()
 
+    async def health(self, user: str) -> Sequence[LzcresError]:
+        try:
+            await self.tools(user)
+        except LzcresError as error:
+            return [*self._token_problems, error]
+        return self._token_problems
+
     async def call(self, call: ToolCall) -> Message:
-        hide, report = self._program.token.hide, call.progress
+        check_not_masked(call.arguments)
+        sent = False
+        restarted = False
+        try:
+            async with self._using(call.user) as process:
+                restarted = self._last_called.get(call.user, process) is not process
+                self._last_called[call.user] = process
+                sent = True
+                result = await self._run(process, call)
+        except LzcresError as error:
+            unsure = results.may_have_changed() if sent and not call.tool.read_only else ""
+            text = " ".join(filter(None, [error.message, error.hint, unsure]))
+            self._program.log(text)
+            result = results.no_answer(text)
+        if not restarted:
+            return result
+        note = _(
+            "[The server was restarted before this call. Anything that earlier calls selected, opened "
+            "or kept in memory is gone, so set it up again.]"
+        )
+        return results.with_note(result, note, essential=True)
+
+    async def _run(self, process: StdioProcess, call: ToolCall) -> Message:
+        token = self._program.token
+        report = call.progress
 
         def progress(done: float, total: float | None, text: str | None) -> None:
             if report:
-                report(done, total, hide(text))
+                report(done, total, token.hide(text))
 
-        async with self._using(call.user) as process:
-            session = await process.session()
+        session = await process.session()
+        try:
             # `call.meta` is not passed on: like a header, it may contain the caller's credentials.
             result = await session.call_tool(call.tool.name, call.arguments, on_progress=report and progress)
-        return bounded_result(hide(result), call.tool.definition)
+        except RpcError as error:  # the tool's own answer
+            result = text_result(f"{error.message} {error.hint}".strip(), error=True)
+        return results.stdio_result(result, token)
 
     async def _greet(self, user: str, seconds: float) -> str:
         with suppress(LzcresError, TimeoutError):  # listing the tools reports the failure

@@ -1,23 +1,31 @@
 """The app's token: puts it into credentials, and keeps it out of everything else."""
 
 import base64
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar, cast
+from urllib.parse import quote
 
-from lzcres_cli.core.secrets import map_strings, mask
+from lzcres_cli.core import jsontext
+from lzcres_cli.core.errors import CheckFailed
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.secrets import HIDDEN, could_be_a_word, map_strings, mask, reject_mask
+from lzcres_cli.project.server_file import ServerFile
 
 T = TypeVar("T")
-_SHORTEST_FORM = 8  # anything shorter would match unrelated text
+_SHORTEST_FORM = 4  # of an encoded secret; anything shorter would match unrelated text
 _LINE_BREAKS = r"(?:\s|\\+[nr])*+"
 _BASE64_SIGNS = {"+": r"(?:[+-]|%2[Bb]|\\u002[Bb])", "/": r"(?:\\*/|_|%2[Ff])"}
+_BASE64_TEXT = re.compile(r"(?:[A-Za-z0-9+/_-]{60,76}\r?\n)*+[A-Za-z0-9+/_-]*+={0,2}")
 
 
 class Token:
     def __init__(self, value: str) -> None:
         self._value = value
+        self._secrets = [_Secret(each) for each in (value, _password(value)) if each]
 
     def __bool__(self) -> bool:
         return bool(self._value)
@@ -30,31 +38,100 @@ class Token:
 
     def hide(self, value: T, *, truncated: bool = False) -> T:
         """Mask the token in a text or JSON value, whether it is plain, escaped, hex or Base64."""
-        if not self._value:
+        if not self._secrets:
             return value
-        masked = mask(value, self._plain_forms, truncated=truncated)
-        return map_strings(masked, lambda text: self._encoded_forms.sub("***", text))
+        item: Any = value
+        if isinstance(item, dict):
+            item = {self.hide(key): self.hide(child) for key, child in item.items()}
+        elif isinstance(item, list):
+            item = [self.hide(child) for child in item]
+        elif isinstance(item, str):
+            for secret in self._secrets:  # a short secret could be a part of the mask itself
+                item = HIDDEN.join(secret.hide(part, truncated) for part in item.split(HIDDEN))
+        elif type(item) is int and any(str(item) == secret.text for secret in self._secrets):
+            item = HIDDEN
+        return cast(T, item)
+
+    def hide_in_text(self, text: str, *, truncated: bool = False) -> str:
+        """Like `hide`, but a text that is JSON stays valid JSON."""
+        masked = self.hide(text, truncated=truncated)
+        if masked == text:
+            return text
+        try:
+            return jsontext.compact(self.hide(jsontext.loads(text)))
+        except (ValueError, RecursionError):
+            return masked
 
     def is_in(self, data: bytes) -> bool:
         text = data.replace(b"\0", b"").decode("latin-1")  # without zeros, UTF-16 reads like ASCII
         return self.hide(text) != text
 
+
+class _Secret:
+    """One secret, and the forms that it takes."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._data = text.encode(errors="replace")
+
+    def hide(self, text: str, truncated: bool) -> str:
+        text = mask(text, self._whole_forms, truncated=truncated, replacement=HIDDEN)
+        if not could_be_a_word(self.text):
+            return self._encoded.sub(HIDDEN, text)
+        # Its Base64 is short enough to occur by chance, so look at what the text around it decodes to.
+        return _BASE64_TEXT.sub(self._hide_base64, text) if self._encoded.search(text) else text
+
+    def _hide_base64(self, match: re.Match[str]) -> str:
+        decoded = _from_base64(match[0]) if self._encoded.search(match[0]) else ""
+        return match[0] if mask(decoded, [self.text]) == decoded else HIDDEN
+
     @cached_property
-    def _plain_forms(self) -> list[str]:
-        forms = [self._value]
-        with suppress(ValueError):  # Basic credentials: the API may repeat the password in them
-            password = base64.b64decode(self._value, validate=True).decode().partition(":")[2]
-            forms += [password] if len(password) >= _SHORTEST_FORM else []
+    def _whole_forms(self) -> set[str]:
+        forms = {self.text, quote(self._data, safe=""), json.dumps(self.text)[1:-1]}
+        if could_be_a_word(self.text):
+            encoded = (self._data.hex(), self._data.hex().upper(), base64.b64encode(self._data).decode())
+            forms |= {form for form in encoded if len(form) >= _SHORTEST_FORM}
         return forms
 
     @cached_property
-    def _encoded_forms(self) -> re.Pattern[str]:
-        data = self._value.encode(errors="replace")
-        forms = (
-            form for form in (data.hex(), data.hex().upper(), *_base64(data)) if len(form) >= _SHORTEST_FORM
-        )
-        patterns = (_LINE_BREAKS.join(_BASE64_SIGNS.get(char, char) for char in form) for form in forms)
-        return re.compile("|".join(patterns) or "(?!)")
+    def _encoded(self) -> re.Pattern[str]:
+        forms = (self._data.hex(), self._data.hex().upper(), *_base64(self._data))
+        return re.compile("|".join(_loose(form) for form in forms if form))
+
+
+def token_problems(file: ServerFile, token: Token) -> list[CheckFailed]:
+    if token or not file.uses("{token}"):
+        return []
+    message = _("LZCRES_API_TOKEN is not set, so calls are made without a token.")
+    return [CheckFailed(message, _("Set it to the app's token."))]
+
+
+def check_not_masked(arguments: object) -> None:
+    """Reject the mask in a call, also inside Base64, which is how many APIs take the content of a file."""
+
+    def check(text: str) -> str:
+        reject_mask(HIDDEN if _ENCODED_MASK.search(text) else text)
+        return text
+
+    try:
+        map_strings(arguments, check)
+    except RecursionError:
+        raise CheckFailed(_("The arguments are nested too deeply.")) from None
+
+
+def _password(token: str) -> str:
+    """The password in Basic credentials, which the API may repeat on its own."""
+    with suppress(ValueError):
+        token = base64.b64decode(token, validate=True).decode()
+    return token.partition(":")[2]
+
+
+def _from_base64(text: str) -> str:
+    """The text that this encodes, or nothing."""
+    try:
+        return base64.urlsafe_b64decode(text + "==").decode()
+    except ValueError:
+        return ""
 
 
 def _base64(data: bytes) -> Iterator[str]:
@@ -62,3 +139,11 @@ def _base64(data: bytes) -> Iterator[str]:
     for offset in range(3):
         encoded = base64.b64encode(bytes(offset) + data).decode()
         yield encoded[(offset * 4 + 2) // 3 : (offset + len(data)) * 4 // 3]
+
+
+def _loose(form: str) -> str:
+    """A pattern for encoded text that may be escaped, or broken into lines."""
+    return _LINE_BREAKS.join(_BASE64_SIGNS.get(char, char) for char in form)
+
+
+_ENCODED_MASK = re.compile("|".join(map(_loose, _base64(HIDDEN.encode()))))

@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 
+from lzcres_cli.project.server_file import load
 from lzcres_cli.rules import examples as ex
 from support.linting import check, lay
 from support.project import run
@@ -14,6 +15,8 @@ API = "version: 1\napi: http://web:8000\n"
 TOOLS = "tools:\n  - name: get_note\n    method: GET\n    path: /notes/{id}\n"
 STDIO = "version: 1\ncommand: [server]\n"
 FILE, TOOL = "server-file-invalid", "server-tool-invalid"
+OFF = "server-tool-unclear"
+UNCLEAR = ["disabled: true", "enable: false", "Enabled: false", "enabled:", "启用: false", "readonly: false"]
 
 
 def project(demo, text, folder="content"):
@@ -35,6 +38,10 @@ def argument(text, more=""):
         API + TOOLS,
         "\ufeff" + (API + TOOLS).replace("\n", "\r\n"),
         STDIO.replace("server", "server, --port, 80") + "env: {KEY: '{token}', DEBUG: 1}\naccess: users\n",
+        API + "description: Notes.\ncommon: &common {group: a}\n" + TOOLS + "    <<: *common\n    x-why: b\n",
+        API + "charset: gb18030\nexcluded: [DELETE /notes/all]\n" + TOOLS,
+        argument("id: {slashes: encode, empty: true}"),
+        argument("enabled: {type: boolean}"),
         argument("q:"),
         argument("q: {type: integer, minimum: 1, as: 'page[size]'}"),
         argument("q: {$ref: '#/$defs/A'}", "$defs: {A: {items: {$ref: '#/$defs/A'}}}"),
@@ -56,7 +63,15 @@ def test_valid_files(demo, text):
         (API.replace("//", "//me:pw@") + TOOLS, FILE, 2),
         (API + "command: [a]\n" + TOOLS, FILE, 3),
         (API + "access: everyone\n" + TOOLS, FILE, 3),
-        (API + "acess: users\n" + TOOLS, "key-misspelt", 3),
+        (API + "acess: users\n" + TOOLS, FILE, 3),
+        (API + "read_only: true\n" + TOOLS, FILE, 3),
+        (API + "charset: zlib\n" + TOOLS, FILE, 3),
+        (API + "excluded: [/notes/all]\n" + TOOLS, "value-type", 3),
+        (API + "excluded: ['GET /notes/{id}']\n" + TOOLS, OFF, 7),
+        *((API + TOOLS + f"    {line}\n", OFF, 7) for line in UNCLEAR),
+        (argument("id: {enabled: false}"), OFF, 8),
+        (argument("id: {slashes: sometimes}"), "value-type", 8),
+        (API + TOOLS + "    enabled: false\n    enabled: true\n", "yaml-duplicate-key", 8),
         (API + "timeout: 0\n" + TOOLS, FILE, 3),
         (API + "auth: 'X-Key: ${TOKEN}'\n" + TOOLS, FILE, 3),
         (API + "auth:\n  X-Key: '{token}'\n" + TOOLS, "value-type", 3),
@@ -81,6 +96,30 @@ def test_valid_files(demo, text):
 )
 def test_each_mistake_gives_one_finding_on_its_line(demo, text, rule, line):
     assert found(project(demo, text)) == [(rule, line)]
+
+
+@pytest.mark.parametrize("line", [*UNCLEAR, "enabled: 'no'", "enabled: 1"])
+def test_a_tool_that_is_not_understood_is_off(tmp_path, line):
+    (path := tmp_path / "a.server.yml").write_text(f"{API}{TOOLS}    {line}\n", "utf-8")
+    assert not load(path).operations[0].enabled
+
+
+@pytest.mark.parametrize(
+    ("tool", "read_only", "destructive"),
+    [
+        ("name: get_note, method: GET, path: /note", True, False),
+        ("name: purge_jobs, method: GET, path: /jobs/purge", False, True),
+        ("name: purge_jobs, method: GET, path: /jobs/purge, read_only: true", True, False),
+        ("name: get_note, method: GET, path: /note, read_only: false", False, True),
+        ("name: get_note, method: GET, path: /note, destructive: true", False, True),
+        ("name: add_note, method: POST, path: /notes", False, False),
+        ("name: replace_config, method: POST, path: /config", False, True),
+    ],
+)
+def test_the_defaults_claim_only_what_is_true(tmp_path, tool, read_only, destructive):
+    (path := tmp_path / "a.server.yml").write_text(f"{API}tools: [{{{tool}}}]")
+    operation = load(path).operations[0]
+    assert (operation.read_only, operation.destructive) == (read_only, destructive)
 
 
 def test_the_folder_for_generated_content_is_checked(demo):

@@ -9,6 +9,7 @@ from lzcres_cli.scaffold.openapi import loading
 from lzcres_cli.scaffold.openapi.document import ApiDocument
 from lzcres_cli.scaffold.openapi.tools import Selection, convert
 from lzcres_cli.serve.request import build_request
+from lzcres_cli.serve.routes import Routes
 
 DOCUMENTS = """changedetection.yaml go2rtc.yaml gotify.json grocy.json jupyter.yaml komga.json mediamtx.yaml
 memos.yaml"""
@@ -23,9 +24,10 @@ def test_each_tool_makes_a_request(corpus, tmp_path, name):
     (file := tmp_path / "a.server.yml").write_text(json.dumps({"tools": tools}, ensure_ascii=False), "utf-8")
     operations = load(file).operations
     assert len(operations) == len(tools) > 20
+    routes = Routes(operations, [])
     for operation in operations:
         arguments = operation.arguments
         values = {key: SAMPLES.get(str(each.schema.get("type")), "x") for key, each in arguments.items()}
-        request = build_request("http://web/base", operation, values, {"header": [], "query": []}, operations)
+        request = build_request("http://web/base", operation, values, {"header": [], "query": []}, routes)
         assert request.url.path.startswith("/base/") and "{" not in request.url.path
         assert bool(request.content) == any("body" in each.place for each in arguments.values())

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import anyio
 import pytest
 
+from lzcres_cli.core.secrets import HIDDEN
 from lzcres_cli.rules import examples as ex
 from support.linting import lay
 from support.project import run
@@ -62,11 +63,13 @@ def test_jupyter(tool, corpus, demo, tmp_path):
     ):
         read = best(server, "get contents of a file")
         assert server.call(read, {"path": "笔记/a b.txt"})["structuredContent"]["content"].endswith(
-            " *** milk"
+            f" {HIDDEN} milk"
         )
-        assert "***" in text_of(
+        assert HIDDEN in text_of(
             server.call(read, {"path": "笔记/a b.txt", "type": "file", "format": "base64"})
         )
+        assert "笔记" in text_of(server.call(read, {"path": ""}))
+        assert "cannot be empty" in text_of(server.call(best(server, "delete a file"), {"path": ""}))
         assert "HTTP 404" in text_of(server.call(read, {"path": "missing"}))
         assert not server.call(best(server, "delete a file"), {"path": "笔记/a b.txt"})["isError"]
         assert not (home / "a b.txt").exists()

@@ -12,6 +12,7 @@ from urllib.parse import quote, quote_plus
 import anyio
 import pytest
 
+from lzcres_cli.core.secrets import HIDDEN
 from support.project import LZCRES, PACKAGE, run
 from support.servers import wait_until
 from support.serving import ADMIN, GUEST, TOKEN, Api, sdk_client, served, text_of
@@ -155,6 +156,31 @@ def test_each_argument_goes_to_its_place(server, api, tool, arguments, path, bod
     assert [(seen["path"], seen["body"]) for seen in api.seen] == [("/v1" + path, body)]
 
 
+def test_digits_arrive_as_they_were(server, api):
+    numbers = '"a":1.000000000000000001,"b":19.90,"c":12345678901234567890123,"d":1e400'
+    api.reply = (200, {}, f"{{{numbers}}}".encode())
+    params = f'{{"name":"add_note","arguments":{{"title":"","parent":{{{numbers}}}}}}}'
+    reply = server.http.post(
+        server.url,
+        content=f'{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}',
+        headers=ADMIN | {"Content-Type": "application/json", "Accept": "application/json"},
+    )
+    assert numbers in api.seen[0]["body"].replace(" ", "")
+    assert numbers in reply.text.replace(" ", "") and numbers in text_of(reply.json()["result"])
+
+
+def test_health_sends_no_request(server, api):
+    assert server.post("lzcres/health").json()["result"] == {"problems": []} and not api.seen
+
+
+def test_a_tool_with_an_unknown_key_is_off_and_the_others_run(tmp_path, api):
+    text = FILE.replace("description: Delete a note.", "disabled: true")
+    with served(tmp_path, text, "--api", api.url) as server:
+        assert server.call("call_tool", {"name": "delete_note", "arguments": {"id": 1}})["isError"]
+        assert not api.seen and not server.call("list_notes")["isError"]
+        assert "server-tool-unclear" in server.log.read_text()
+
+
 def test_a_multipart_form(server, api):
     server.call("send_form", {"user": "牛"})
     boundary = api.seen[0]["headers"]["content-type"].removeprefix("multipart/form-data; boundary=")
@@ -170,7 +196,8 @@ ESCAPES = ["..", ".", "../admin", "a/../..", "%2e%2e", "%252e%252e%252fa", "..\\
         *(("get_note", {"id": value}, "`..`") for value in ESCAPES),
         *(("read_file", {"path": value}, "`..`") for value in ESCAPES),
         *(("delete_note", {"id": value}, "cannot be empty") for value in ("", "/", "%2F")),
-        *(("get_note", {"id": value}, "another operation") for value in ("1/secrets", "1%2Fsecrets/", "all")),
+        *(("get_note", {"id": value}, "another operation") for value in ("all", "ALL.json", "all;v=1")),
+        ("get_note", {"id": "1/secrets"}, "a slash"),
         *(("get_tag", {"id": value}, "a slash") for value in ("a/b", "a%2Fb", "a\\b")),
         ("get_note", {}, "Missing required fields: `id`"),
         ("get_note", {"id": None}, "Missing required fields: `id`"),
@@ -233,6 +260,7 @@ def test_a_file_with_users_and_no_token(tmp_path, api):
         assert not server.call("me", {}, GUEST)["isError"]
         assert (api.seen[0]["path"], api.seen[0]["headers"]["remote-user"]) == ("/me", "guest")
         assert "LZCRES_API_TOKEN is not set" in server.log.read_text()
+        assert "LZCRES_API_TOKEN is not set" in server.post("lzcres/health").text
 
 
 FORMS = {
@@ -253,7 +281,7 @@ FORMS = {
 def test_the_token_is_masked_in_any_encoding(server, api, form, status):
     api.reply = (status, {"Link": FORMS[form]}, f'{{"echo": "{FORMS[form]}"}}'.encode())
     result = server.call("list_notes")
-    assert text_of(result).count("***") == 2 and FORMS[form][-14:] not in json.dumps(result)
+    assert text_of(result).count(HIDDEN) == 2 and FORMS[form][-14:] not in json.dumps(result)
     assert TOKEN not in server.log.read_text()
 
 
@@ -262,18 +290,18 @@ def test_the_token_is_masked_in_any_encoding(server, api, form, status):
     [
         ({"Content-Type": "text/plain; charset=gbk"}, "牛奶".encode("gbk"), "牛奶"),
         ({"Content-Type": "text/plain; charset=zlib"}, b"milk", "milk"),
-        ({"Content-Type": "text/plain"}, f"a {TOKEN}".encode("utf-16"), "a ***"),
+        ({"Content-Type": "text/plain"}, f"a {TOKEN}".encode("utf-16"), f"a {HIDDEN}"),
         ({"Content-Type": "application/octet-stream"}, b"milk", "milk"),
         ({"Content-Encoding": "gzip"}, gzip.compress(b'{"a": [1, 2]}', mtime=0), '{"a":[1,2]}'),
         ({}, b'{"a": NaN}', '{"a": NaN}'),
-        ({}, b'"\\ud800"', '"?"'),
+        ({}, b'"\\ud800"', '"\\ud800"'),
         ({}, b"", "HTTP 200 OK"),
         ({"Content-Type": "application/zip"}, b"PK\3\4\xff\0", "binary data (application/zip, 6 bytes)"),
         ({"Content-Type": "image/png"}, PNG + TOKEN.encode(), "binary data"),
         ({"Content-Type": "image/png"}, PNG * 10_000, "binary data (image/png, > 2,097,152 bytes)"),
         ({}, json.dumps(["牛奶"] * 20_000, ensure_ascii=False).encode(), "truncated"),
         ({}, "牛".encode() * 3_000_000, "truncated"),
-        ({}, b"x" * 49_990 + TOKEN.encode() + b"x" * 100, "x***xxxxxxx\n\n[The result was truncated"),
+        ({}, b"x" * 49_977 + TOKEN.encode() + b"x" * 100, f"x{HIDDEN}x\n\n[The result was truncated"),
     ],
     ids=lambda value: repr(value)[:30],
 )
@@ -315,7 +343,9 @@ def test_a_silent_or_dead_api(tmp_path):
                 server.call("delete_note", {"id": 1})
             )
             silent.close()
-            assert "Cannot connect to the API" in text_of(server.call("list_notes"))
+            result = server.call("list_notes")
+            assert "Cannot connect to the API" in text_of(result) and result["_meta"]["lzcres/unreachable"]
+            assert "Cannot connect to the API" in server.post("lzcres/health").text
         assert server.process.returncode == 0
 
 

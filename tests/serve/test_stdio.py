@@ -9,6 +9,7 @@ from pathlib import Path
 import anyio
 import pytest
 
+from lzcres_cli.core.secrets import HIDDEN
 from support.servers import until, wait_until
 from support.serving import ADMIN, GUEST, TOKEN, sdk_client, served, text_of
 
@@ -18,7 +19,8 @@ SERVER = """
 import json, os, sys, time
 def send(**message): print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 def tool(name, **more): return {"name": name, "inputSchema": {"type": "object"}, **more}
-tools = [tool(name) for name in ("info", "exit", "hang", "grow", "big")]
+tools = [tool(name) for name in ("info", "exit", "hang", "grow")]
+tools.append(tool("big", outputSchema={"type": "object", "required": ["rows"]}))
 tools.append(tool("widget", _meta={"ui": {"visibility": ["app"]}}))
 print("a log line on stdout", flush=True)
 print("starting with", os.environ["KEY"], file=sys.stderr, flush=True)
@@ -43,7 +45,7 @@ for line in sys.stdin:
         tools.append(tool("grown"))
         send(method="notifications/tools/list_changed")
     elif name == "big":
-        result = {"content": [{"type": "text", "text": "x" * 200_000}]}
+        result = {"content": [{"type": "text", "text": "x" * 200_000}], "structuredContent": {"rows": []}}
     elif name == "info":
         if token := params.get("_meta", {}).get("progressToken"):
             send(method="notifications/progress", params={"progressToken": token, "progress": 1, "total": 2})
@@ -62,6 +64,13 @@ def pid(server, headers=ADMIN):
     return server.call("info", {}, headers)["structuredContent"]["pid"]
 
 
+def restarted(server, headers=ADMIN):
+    result = server.call("info", {}, headers)
+    noted = "was restarted" in text_of(result)
+    assert noted == ("lzcres/note" in result["structuredContent"])
+    return noted
+
+
 def exists(number):
     return Path(f"/proc/{number}").exists()
 
@@ -74,9 +83,9 @@ def server(tmp_path_factory):
 
 def test_the_environment_is_clean_and_the_token_is_masked(server):
     env = server.call("info")["structuredContent"]["env"]
-    assert env["KEY"] == "***" and not env.keys() & {"PRIVATE", "LZCRES_API_TOKEN", "PYTHONPATH"}
+    assert env["KEY"] == HIDDEN and not env.keys() & {"PRIVATE", "LZCRES_API_TOKEN", "PYTHONPATH"}
     assert f"KEY={TOKEN}\0" in Path(f"/proc/{pid(server)}/environ").read_text()
-    assert "starting with ***" in server.log.read_text()
+    assert f"starting with {HIDDEN}" in server.log.read_text()
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
@@ -111,15 +120,32 @@ def test_a_changed_list_is_announced(server):
     assert "grown" not in server.post("tools/list").text
 
 
-def test_a_long_result_is_truncated(server):
-    text = text_of(server.call("big"))
-    assert len(text) < 51_000 and "truncated" in text
+def test_a_truncated_result_is_a_success(server):
+    async def main():
+        async with sdk_client(server.url, "legacy") as client:
+            return await client.call_tool("big", {})
+
+    result = anyio.run(main)
+    assert not result.is_error and result.meta == {"lzcres/truncated": True}
+    assert len(result.content[0].text) == 50_000 and "truncated" in result.content[1].text
+
+
+def test_the_mask_is_not_written_back(server):
+    result = server.call("info", {"env": server.call("info")["structuredContent"]["env"]})
+    assert result["isError"] and "did not run" in text_of(result)
+
+
+def test_a_server_that_runs_is_healthy(server):
+    assert server.post("lzcres/health").json()["result"] == {"problems": []}
 
 
 def test_each_user_has_a_process_that_is_restarted(server):
     first, guests = pid(server), pid(server, GUEST)
     assert pid(server) == first != guests
-    assert "exited without answering" in text_of(server.call("exit"))
+    crashed = server.call("exit")
+    assert "exited without answering" in text_of(crashed) and "may have made the change" in text_of(crashed)
+    assert crashed["_meta"] == {"lzcres/unreachable": True}
+    assert [restarted(server), restarted(server), restarted(server, GUEST)] == [True, False, False]
     assert pid(server) != first and pid(server, GUEST) == guests
     os.kill(guests, 9)
     wait_until(lambda: not exists(guests), "the process to exit")
@@ -131,6 +157,8 @@ def test_the_number_of_processes_is_bounded(tmp_path):
         first = pid(server)
         guest = server.call("info", {}, GUEST)["structuredContent"]
         assert guest["env"]["WHO"] == "guest" and not exists(first)
+        assert restarted(server)
+        guest = server.call("info", {}, GUEST)["structuredContent"]
         threads.submit(server.call, "hang", {}, GUEST)
         wait_until((tmp_path / "hanging").exists, "the call")
         assert "busy with other users" in text_of(server.call("info"))
@@ -141,9 +169,10 @@ def test_an_idle_process_is_stopped(tmp_path):
     with stdio(tmp_path, "idle: 0.3") as server:
         first = pid(server)
         wait_until(lambda: not exists(first), "the process to exit")
-        assert pid(server) != first
+        assert restarted(server) and pid(server) != first
 
 
 def test_a_server_that_cannot_start_says_why(tmp_path):
     with stdio(tmp_path, script="import no_such_module") as server:
         assert "No module named 'no_such_module'" in server.post("tools/list").json()["error"]["message"]
+        assert "No module named 'no_such_module'" in server.post("lzcres/health").text

@@ -1,5 +1,6 @@
 """Runs `lzcres serve`, and an API that reports the requests it gets."""
 
+import asyncio
 import json
 import os
 import re
@@ -12,6 +13,10 @@ from pathlib import Path
 
 import httpx2
 
+from lzcres_cli.project.server_file import load
+from lzcres_cli.serve.run import BUDGET, make_source
+from lzcres_cli.serve.token import Token
+from lzcres_cli.server.server import Peer, Server
 from support.project import LZCRES
 from support.servers import wait_until
 
@@ -58,6 +63,27 @@ def served(folder, text, *flags, token=TOKEN, **variables):
             yield Served(re.findall(r"Serving .* at (\S+)", log.read_text("utf-8"))[0], log, process, http)
         finally:
             process.terminate()
+
+
+def called(folder, text, url, calls, token=TOKEN):
+    """The results of calls, each a tool and its arguments, to a REST server file in this process."""
+    file = folder / "app.server.yml"
+    file.write_text(text, "utf-8")
+    source = make_source(load(file), folder, url, Token(token), lambda _line: None)
+    server = Server(source, BUDGET)
+    peer = Peer(lambda _message: None, "2025-11-25")
+
+    async def call(name, arguments):
+        request = {"id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
+        return (await server.answer(request, peer))["result"]
+
+    async def main():
+        try:
+            return [await call(*each) for each in calls]
+        finally:
+            await source.close()
+
+    return asyncio.run(main())
 
 
 @asynccontextmanager

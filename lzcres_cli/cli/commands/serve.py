@@ -50,7 +50,7 @@ def serve(
     from functools import partial
 
     from lzcres_cli.serve import run
-    from lzcres_cli.serve.token import Token
+    from lzcres_cli.serve.token import Token, token_problems
     from lzcres_cli.server.server import Server
 
     def log(error: LzcresError) -> None:
@@ -59,9 +59,8 @@ def serve(
     output.conceal(token := run.read_token())
     config = _read(file)
     source = run.make_source(config, (cwd or file.parent).absolute(), api, Token(token), output.notice)
-    if config.uses("{token}") and not token:
-        message = _("LZCRES_API_TOKEN is not set, so calls are made without a token.")
-        output.print_error(message, _("Set it to the app's token."), "warning")
+    for problem in token_problems(config, Token(token)):
+        output.print_error(problem.message, problem.hint, "warning")
     server, admins_only = Server(source, run.BUDGET, log=log), config.admins_only
     del config  # the parsed YAML is several times the size of the tools
     if stdio:
@@ -81,18 +80,17 @@ def serve(
 
 def _read(path: Path) -> "ServerFile":
     from lzcres_cli.project.server_file import load
-    from lzcres_cli.rules.server.file import check_server_file
+    from lzcres_cli.rules.server.file import TOOL_OFF, check_server_file
 
     if not path.is_file():
         message = _("Cannot find the server file {path}.").format(path=quoted(path, 200))
         raise UsageError(message, _("Create one with `lzcres add mcp ID --openapi` or `--stdio`."))
     file = load(path)
-    # A misspelled `enabled` or `access` is worth a warning here too.
     findings = [finding for finding in check_server_file(file) if finding.severity != "note"]
     if findings:
         from lzcres_cli.cli.render.findings import render_findings
 
         output.notice(render_findings(findings).rstrip())
-    if any(finding.severity == "error" for finding in findings):
+    if any(finding.severity == "error" and finding.rule != TOOL_OFF.name for finding in findings):
         raise CheckFailed(_("The server file has errors, so the server did not start."))
     return file

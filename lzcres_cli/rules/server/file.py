@@ -1,7 +1,7 @@
 """Rules for the shape, settings and credentials of a server file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from urllib.parse import urlsplit
 
 from lzcres_cli.core.findings import Finding
@@ -12,11 +12,12 @@ from lzcres_cli.project import server_file as model
 from lzcres_cli.project.schema import Violation, load_schema
 from lzcres_cli.project.server_file import ServerFile, entries
 from lzcres_cli.rules import files
-from lzcres_cli.rules.fixes import set_text
+from lzcres_cli.rules.fixes import rename_key, set_text
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.server.examples import API, AUTH, EVIDENCE, TOOLS, example
 from lzcres_cli.rules.server.tools import TOOL_INVALID, check_tools
 from lzcres_cli.rules.shape import check_shape
+from lzcres_cli.yaml.nodes import Node
 
 INVALID = Rule(
     "server-file-invalid",
@@ -26,6 +27,15 @@ INVALID = Rule(
     EVIDENCE,
     bad=example(API + 'auth: "Bearer {token}"\n' + TOOLS),
     good=example(API + AUTH + TOOLS),
+)
+TOOL_OFF = Rule(
+    "server-tool-unclear",
+    "error",
+    N_("A tool in a server file has an unknown key, or is also listed in `excluded`."),
+    N_("This may be meant to restrict the tool, so `lzcres serve` does not offer it."),
+    EVIDENCE,
+    bad=example(API + TOOLS + "    disabled: false\n"),
+    good=example(API + TOOLS + "    enabled: true\n"),
 )
 CREDENTIAL = Rule(
     "server-credential",
@@ -45,6 +55,7 @@ SHARED_TOKEN = Rule(
     bad=example(API + AUTH + "access: users\n" + TOOLS),
     good=example(API + AUTH + "access: admins\n" + TOOLS),
 )
+_NOTES = ("description", "title", "comment", "$schema")  # unknown keys that cannot be meant as settings
 _REST_KEYS = ("tools", "excluded", "auth", "charset")
 
 
@@ -56,8 +67,13 @@ def check_server_file(file: ServerFile) -> Iterator[Finding]:
     reporters = {(key, "enum"): _not_a_choice for key in ("access", "method", "in")}
     reporters |= {(key, "pattern"): _bad_format for key in ("name", "path", "body")}
     shape = list(check_shape(file.top, schema, schema["properties"], reporters))
-    yield from shape
-    if not any(finding.severity == "error" for finding in shape):
+    if any(finding.severity == "error" for finding in shape):
+        yield from shape
+    else:
+        unclear = [*_check_top_keys(file, schema["properties"]), *_check_tool_keys(file)]
+        reported = {finding.place for finding in unclear}
+        yield from (finding for finding in shape if finding.place not in reported)
+        yield from unclear
         yield from _check_settings(file)
         yield from _check_credentials(file)
         yield from check_tools(file)
@@ -94,6 +110,45 @@ def _bad_format(violation: Violation) -> Finding:
     return TOOL_INVALID.at(violation.node, message, hint)
 
 
+def _check_top_keys(file: ServerFile, known: Collection[str]) -> Iterator[Finding]:
+    for key, node in file.top.entries.items():
+        has_anchor = any(
+            each.span.text.startswith("&") for each in (node, *node.entries.values(), *node.items)
+        )
+        close = nearest(key, known)
+        if key not in known and key not in _NOTES and not key.startswith("x-") and (close or not has_anchor):
+            yield _unknown_key(INVALID, file.top, node, close)
+
+
+def _check_tool_keys(file: ServerFile) -> Iterator[Finding]:
+    excluded = set(file.excluded)
+    for tool, operation in zip(file.top.items_at("tools"), file.operations, strict=True):
+        for node in model.unclear_keys(tool):
+            key = node.key.raw if node.key else ""
+            if key == "enabled" or key.lower().startswith(("disabl", "exclude", "hid", "deny", "skip")):
+                message = _("{key} is not understood here, so the tool does not run.").format(key=quoted(key))
+                hint = _("Write `enabled: false` or `enabled: true`, directly under the tool.")
+                yield TOOL_OFF.at(node.key_span, message, hint)
+            else:
+                yield _unknown_key(TOOL_OFF, tool, node, nearest(key, model.tool_keys()))
+        if (operation.method, operation.path) in excluded and model.is_switched_on(tool):
+            message = _("This route is also in `excluded`, so the tool does not run.")
+            hint = _("Remove it from `excluded`, or give the tool `enabled: false`.")
+            yield TOOL_OFF.at(tool.entries["path"], message, hint)
+
+
+def _unknown_key(rule: Rule, parent: Node, node: Node, meant: str | None) -> Finding:
+    key = node.key.raw if node.key else ""
+    message = (
+        _("Unknown key {key}, so the tool does not run.") if rule is TOOL_OFF else _("Unknown key {key}.")
+    )
+    if not meant or meant in parent.entries:
+        hint = _("Remove it. To keep it as a note, start its name with `x-`.")
+        return rule.at(node.key_span, message.format(key=quoted(key)), hint)
+    edits = rename_key(parent, node, meant) if parent.entries.get(key) is node else ()
+    return rule.at(node.key_span, message.format(key=quoted(key)), did_you_mean(meant), unsafe_edits=edits)
+
+
 def _check_settings(file: ServerFile) -> Iterator[Finding]:
     top = file.top
     if (version := top.entries["version"]).value != 1:
@@ -110,12 +165,16 @@ def _check_settings(file: ServerFile) -> Iterator[Finding]:
         if key := next((key for key in others if top.get(key)), None):
             message = _("{key} cannot be used with {other}.").format(key=quoted(key), other=quoted(kind))
             yield INVALID.at(top.entries[key].key_span, message, hint)
-        elif api and not any(operation.enabled for operation in file.operations):
+        elif api and not any(map(model.is_switched_on, top.items_at("tools"))):
             message = _("The file has no enabled tools.")
             yield INVALID.at(api.key_span, message, _("List the API's operations under `tools`."))
     if api and not is_api_url(api.raw):
         hint = _("Use a URL such as `http://web:8080/api`, and put credentials in `auth`.")
         yield INVALID.at(api, _("{url} is not a valid base URL.").format(url=quoted(api.raw)), hint)
+    if (charset := top.get("charset")) and not model.is_charset(charset.raw):
+        message = _("{value} is not a valid value for {key}.")
+        hint = _("Use the name of an encoding, such as `gb18030`.")
+        yield INVALID.at(charset, message.format(value=quoted(charset.raw), key=quoted("charset")), hint)
     for key in ("timeout", "idle", "max_processes"):
         if (node := top.get(key)) and not 0 < file.number(key, 0) < 1e9:
             message = _("{value} is not a valid value for {key}.")

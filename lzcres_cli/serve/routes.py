@@ -1,0 +1,112 @@
+"""Keeps the arguments of a call from turning it into another operation of the API."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from urllib.parse import parse_qsl, unquote
+
+from lzcres_cli.project.server_file import Operation, Route
+
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}")
+_WILDCARD = re.compile(r"(\{\}|\*)")
+_NEUTRAL = "\0"  # a value that is part of no route
+
+
+class Routes:
+    """Every route that a file knows. Other tools count too, because a client may have denied them."""
+
+    def __init__(self, operations: list[Operation], excluded: Iterable[Route]) -> None:
+        spanning = {prefix for each in operations for prefix in _spanning_prefixes(each)}
+        self._patterns = [_Pattern(each, spanning, harmless=False) for each in excluded]
+        for each in operations:
+            route = Route(each.method, each.path)
+            self._patterns.append(_Pattern(route, spanning, harmless=each.enabled and each.read_only))
+
+    def reach_another(self, operation: Operation, path: str, query: str) -> bool:
+        """Whether the request fits a route that it would not fit with other values."""
+        template, _sign, fixed = operation.path.partition("?")
+        # A suffix of a file's path belongs to its name, and is not a format.
+        formats = all(each.slashes != "keep" for each in operation.arguments.values())
+        actual = _readings(path, formats)
+        neutral = _readings(_PLACEHOLDER.sub(_NEUTRAL, template), formats)
+        for pattern in self._patterns:
+            if pattern.method not in (_routed_as(operation.method), "*") or not pattern.fits(actual):
+                continue
+            if not pattern.fits(neutral):
+                return True
+            if not pattern.harmless and pattern.query <= _pairs(query) and not pattern.query <= _pairs(fixed):
+                return True
+        return False
+
+
+class _Pattern:
+    """Matches the paths of a route. Its query may choose the operation, as in `/api?action=delete`."""
+
+    def __init__(self, route: Route, spanning: set[str], harmless: bool) -> None:
+        path, _sign, query = route.path.partition("?")
+        self.method = _routed_as(route.method)
+        self.query = {pair for pair in _pairs(query) if "{" not in pair[1]}
+        self.harmless = harmless
+        self._parts = _WILDCARD.split(_shape(path))  # text and wildcards, in turn
+        self._spanning = spanning
+
+    def fits(self, paths: set[str]) -> bool:
+        return any(path.startswith(self._parts[0]) and self._regex.fullmatch(path) for path in paths)
+
+    @cached_property
+    def _regex(self) -> re.Pattern[str]:
+        parts = self._parts
+        pattern = re.escape(parts[0])
+        for index in range(1, len(parts), 2):
+            text = re.escape(parts[index + 1])
+            if parts[index] == "*" or "".join(parts[:index]) in self._spanning:
+                pattern += f".+{text}"
+            elif index + 2 < len(parts):
+                pattern += f"(?>[^/]+?{text})"  # atomic, so that a long value cannot make it slow
+            else:
+                pattern += f"[^/]+{text}"
+        return re.compile(pattern)
+
+
+def decoded(path: str) -> str:
+    """The path as the most lenient chain of proxies and frameworks would decode it."""
+    while (once := unquote(path)) != path:
+        path = once
+    return path.replace("\\", "/")
+
+
+def trimmed(path: str) -> str:
+    """A decoded path without what some routers ignore: `;` parameters, spaces and final dots."""
+    return "/".join(each.partition(";")[0].strip().rstrip(". ") for each in path.split("/"))
+
+
+def _readings(path: str, formats: bool) -> set[str]:
+    """The paths that a router could take this one for. With `formats`, `/all.json` may be `/all`."""
+    plain = decoded(path)
+    readings = {_folded(plain), _folded(trimmed(plain))}
+    if formats:
+        readings |= {re.sub(r"(?<=[^/])\.[^./]+$", "", each) for each in readings}
+    return readings
+
+
+def _folded(path: str) -> str:
+    return re.sub("/+", "/", path).rstrip("/").casefold()
+
+
+def _shape(template: str) -> str:
+    return _folded(decoded(_PLACEHOLDER.sub("{}", template)))
+
+
+def _spanning_prefixes(operation: Operation) -> list[str]:
+    """The part of the path before each argument that may contain a slash."""
+    keys = [each.key for each in operation.arguments.values() if each.slashes != "reject"]
+    prefixes = (operation.path.partition(f"{{{key}}}")[0] for key in keys)
+    return [_shape(prefix + _NEUTRAL).removesuffix(_NEUTRAL) for prefix in prefixes]
+
+
+def _routed_as(method: str) -> str:
+    return "GET" if method == "HEAD" else method
+
+
+def _pairs(query: str) -> set[tuple[str, str]]:
+    return set(parse_qsl(query.casefold(), keep_blank_values=True))
