@@ -7,6 +7,7 @@ from typing import Any
 
 from lzcres_cli.project.vocabulary import (
     ADDS,
+    CHANGED,
     CHANGES,
     CONFIGURATION,
     FILTER_ENDINGS,
@@ -22,6 +23,7 @@ READ_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY")
 _WRITES = CHANGES | MAY_CHANGE
 # A verb after one of these is something else that the operation does.
 _LINKS = ("and", "or", "then", "also", "will", "it", "endpoint", "automatically")
+_PASSIVE = ("is", "are", "be", "gets", "then", "also")
 _ABOUT_REPLY = re.compile(
     r"(?i)\b(filter|result|respon|return|output|includ|exclud|only|sort|order|list|show|display|search)"
     r"|筛选|过滤|返回|排序|查询|搜索|显示"
@@ -33,7 +35,7 @@ def only_reads(call: Call) -> bool:
     if call.method not in READ_METHODS:
         return False
     stated = first_verb(call.summary)
-    if stated in _WRITES or _further_verbs(call) & CHANGES:
+    if stated in _WRITES or _further_verbs(call) or any(map(_reports_change, call.sentences)):
         return False
     # A name such as `get_scan` may only repeat the method, so it takes a description to clear a doubt.
     doubtful = CHANGES if stated in READS else _WRITES
@@ -53,8 +55,9 @@ def is_destructive(call: Call) -> bool:
         return False
     ending = call.segments[-1] if call.segments else [""]
     verbs = {first_verb(found) for found in (call.summary, call.name_words, ending)} - {""}
-    harmless = ADDS | READS
-    if (verbs | _further_verbs(call)) - harmless:
+    mentioned = CHANGES.intersection(call.sentences[0] if call.sentences else ())
+    verbs |= _further_verbs(call) | {sentence[0] for sentence in call.sentences[:2]} & _WRITES
+    if (verbs | mentioned) - ADDS - READS:
         return True
     if any(OVERWRITES.intersection(words(name)) for name in call.arguments):
         return True
@@ -75,20 +78,28 @@ def _further_verbs(call: Call) -> set[str]:
     return verbs & CHANGES
 
 
+def _reports_change(sentence: Sequence[str]) -> bool:
+    """Whether it is like "The message is removed", and not like "Lists those that are removed"."""
+    if {"that", "which", "who", "if", "when", "whether", "until", "not", "can"}.intersection(sentence):
+        return False
+    return any(word in CHANGED and previous in _PASSIVE for previous, word in pairwise(sentence))
+
+
 def _argument_writes(name: str, schema: Any) -> bool:
     """Whether an argument makes a request do something, as `?recheck=1` does."""
     schema = schema if isinstance(schema, Mapping) else {}
     found = words(name)
     description = str(schema.get("description") or "")
+    choices = schema["enum"] if isinstance(schema.get("enum"), list) else []
     if len(found) == 1 and found[0] in SELECTORS:
-        choices = schema.get("enum")
-        if isinstance(choices, list):
+        if choices:
             return any(first_verb(words(str(choice))) in _WRITES for choice in choices)
         return not _ABOUT_REPLY.search(description)
     if not found or found[-1] in FILTER_ENDINGS:
         return False
     verb = next((word for word in found if word not in ("auto", "force", "do", "should", "and")), "")
-    if verb in CHANGES - SHAPES_REPLY:
+    is_filter = len(choices) > 2 or re.search(r"(?i)\bfilter|筛选|过滤", description)
+    if verb in CHANGES - SHAPES_REPLY and not is_filter:
         return True
     return not _ABOUT_REPLY.search(description) and any(map(_orders_change, sentences(description)))
 
@@ -100,4 +111,4 @@ def _orders_change(sentence: Sequence[str]) -> bool:
     verbs = [as_verb(word) for previous, word in pairwise(sentence) if previous in ("to", "true", "whether")]
     if len(sentence) > 1 and sentence[1] not in FILTER_ENDINGS:
         verbs.append(sentence[0])
-    return any(verb in CHANGES - SHAPES_REPLY for verb in verbs)
+    return _reports_change(sentence) or any(verb in CHANGES - SHAPES_REPLY for verb in verbs)

@@ -17,6 +17,9 @@ ACCOUNTS = N_("it manages accounts or their rights")
 CONFIGURATION = N_("it reads or changes the whole configuration")
 BACKUPS = N_("it handles backups or exports, which can contain secrets")
 _MAX_DEPTH = 4
+_NOT_SUBJECTS = (VERBS - known.ALSO_NOUNS) | known.FILLER
+_CALLERS = ("token", "access_token", "accesstoken", "authorization", "cookie", "api_key", "apikey", "api-key")
+_PAGING = {"page", "paging", "pagination", "cursor", "continuation"}
 
 
 class Reason(NamedTuple):
@@ -29,138 +32,188 @@ class Reason(NamedTuple):
         return _(self.kind).format(field=quoted(self.field))
 
 
+class _Topic:
+    """The words of an operation, with nouns in the singular."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self.path = _nouns(call.path_words)
+        self.name = _nouns(call.name_words)
+        self.summary = _nouns(call.summary)
+        if not _subjects(self.summary):
+            self.summary += _nouns(words(call.subject))
+        self.phrases = (self.path, self.name, self.summary)
+        self.words = {word for phrase in self.phrases for word in phrase}
+        self.argument_words = {word for name in call.arguments for word in words(name)}
+        self.verbs = set(map(first_verb, (call.summary, call.name_words, *call.segments[-1:]))) - {""}
+        # Many APIs search with POST.
+        searches = call.method == "POST" and bool(self.verbs) and self.verbs <= known.READS
+        self.writes = not searches and not only_reads(call)
+
+
 def why_sensitive(call: Call) -> Reason | None:
     """The reason, if it shows or changes credentials, manages accounts, or has the whole configuration."""
-    phrases = [call.path_words, call.name_words, call.summary]
-    nouns = [[singular(word) for word in phrase] for phrase in phrases]
-    verbs = {first_verb(phrase) for phrase in (call.summary, call.name_words, *call.segments[-1:])} - {""}
-    # Many APIs search with POST.
-    looks = only_reads(call) or (call.method == "POST" and bool(verbs) and verbs <= known.READS)
-    if any(map(_names_credential, nouns)) or _is_login(call, nouns, looks):
+    topic = _Topic(call)
+    if any(_names_credential(phrase, topic) for phrase in topic.phrases) or _implies_credential(topic):
         return Reason(CREDENTIALS)
-    if not looks and not verbs & known.SOCIAL and _is_account(call, nouns):
+    if topic.writes and not topic.verbs & known.SOCIAL and _is_account(topic):
         return Reason(ACCOUNTS)
-    if any(_target(each) in known.SHARES or _has_phrase(each, known.SHARE_PHRASES) for each in nouns):
+    if any(_target(each) in known.SHARES or _has_phrase(each, known.SHARE_PHRASES) for each in topic.phrases):
         return Reason(SHARES)
-    if _is_backup(nouns, verbs):
+    if _is_backup(topic):
         return Reason(BACKUPS)
-    if _is_whole_configuration(nouns):
+    if _is_whole_configuration(topic):
         return Reason(CONFIGURATION)
-    if field := next(_secret_fields(call.reply, in_reply=True), None):
+    if field := _secret_in_reply(topic):
         return Reason(RETURNS_SECRET, field)
-    if not looks and (field := _secret_argument(call, nouns)):
+    if topic.writes and (field := _secret_argument(topic)):
         return Reason(TAKES_SECRET, field)
     return None
 
 
-def _subjects(nouns: Sequence[str]) -> list[str]:
-    return [word for word in nouns if word not in VERBS and word not in known.FILLER]
+def _nouns(found: Sequence[str]) -> list[str]:
+    return [singular(word) for word in found]
 
 
-def _target(nouns: Sequence[str]) -> str:
+def _subjects(phrase: Sequence[str]) -> list[str]:
+    return [word for word in phrase if word not in _NOT_SUBJECTS]
+
+
+def _target(phrase: Sequence[str]) -> str:
     """What a path or a phrase acts on: `user` in `/users/{id}/disable`, but `avatar` in `/user/avatar`."""
-    return "".join(_subjects(nouns)[-1:])
+    return "".join(_subjects(phrase)[-1:])
 
 
-def _has_phrase(nouns: Sequence[str], phrases: Sequence[str]) -> bool:
-    text = f" {' '.join(nouns)} "
-    return any(f" {phrase} " in text for phrase in phrases)
+def _has_phrase(phrase: Sequence[str], candidates: Sequence[str]) -> bool:
+    text = f" {' '.join(phrase)} "
+    return any(f" {each} " in text for each in candidates)
 
 
-def _names_credential(nouns: Sequence[str]) -> bool:
-    padded = ["", *nouns, ""]
-    for before, word, after in zip(padded, nouns, padded[2:], strict=False):
-        if after in known.ABOUT_CREDENTIALS and word in ("login", "authentication", "password", "cookie"):
+def _names_credential(phrase: Sequence[str], topic: _Topic) -> bool:
+    padded = ["", *phrase, ""]
+    for before, word, after in zip(padded, phrase, padded[2:], strict=False):
+        if word in ("login", "authentication", "password") and after in known.ABOUT_CREDENTIALS:
             continue
-        if word == "token" and known.OTHER_TOKENS & {before, after}:
+        if word in ("login", "authentication") and known.HISTORIES & {after, *topic.path, *topic.name}:
             continue
-        if word in known.CREDENTIALS or (word == "key" and before in known.KEY_KINDS):
+        if word == "token" and before not in known.KEY_KINDS:
+            if before not in known.OTHER_TOKENS and not topic.words & known.TEXT_TOKENS:
+                return True
+        elif word in known.CREDENTIALS or (word == "key" and before in known.KEY_KINDS):
             return True
-    return _has_phrase(nouns, known.CREDENTIAL_PHRASES)
+    return _has_phrase(phrase, known.CREDENTIAL_PHRASES)
 
 
-def _is_login(call: Call, nouns: list[list[str]], looks: bool) -> bool:
-    """Whether words that have other meanings too, such as `session`, are about logging in here."""
-    path = nouns[0]
-    everything = {word for each in nouns for word in each}
-    if _target(path) == "session":
-        described = {word for sentence in call.sentences[:2] for word in sentence}
-        is_own = "current" in everything and looks
-        return not is_own and bool(known.LOGIN_SESSIONS & (everything | described))
-    if _target(path) == "key" and known.KEY_KINDS & everything:
+def _implies_credential(topic: _Topic) -> bool:
+    """Whether a word that has other meanings too, such as `session`, means a credential here."""
+    call = topic.call
+    context = topic.words | topic.argument_words
+    context |= {singular(word) for sentence in call.sentences[:2] for word in sentence}
+    if _target(topic.path) == "session":
+        if "current" in topic.words and not topic.writes:  # it tells who is logged in
+            return False
+        context |= {singular(word) for name, _field, _record in _fields(call.reply) for word in words(name)}
+        is_login = context & known.LOGIN_SESSIONS or {"user", "account", "me"}.intersection(topic.path)
+        return bool(is_login) and not context & known.OTHER_SESSIONS
+    if _target(topic.path) == "key" and not context & known.RECORD_KEYS:
+        return "keys" in call.path_words or bool(topic.words & known.KEY_KINDS)
+    if topic.words & known.CERTIFICATES and topic.verbs & {"download", "export"}:  # with its private key
         return True
-    return "auth" in path and not looks
+    return "auth" in topic.path and topic.writes
 
 
-def _is_account(call: Call, nouns: list[list[str]]) -> bool:
-    path, _name, summary = nouns
-    subjects = _subjects(path)
-    target = _target(path)
-    if target in known.ACCOUNTS - {"admin"} or _target(summary) in known.ACCOUNTS:
+def _is_account(topic: _Topic) -> bool:
+    subjects = _subjects(topic.path)
+    target = _target(topic.path)
+    if _target(topic.summary) in known.ACCOUNTS or known.RIGHTS.intersection(subjects):
         return True
-    if target in known.ACCOUNT_PARTS and {"user", "account"} & set(subjects[-2:-1]):
+    if target in known.ACCOUNTS - {"admin"}:
+        return _target(topic.summary) not in known.CONFIGURATION
+    if target in known.ACCOUNT_PARTS and {"user", "account"}.intersection(subjects[-2:-1]):
         return True
-    if not subjects:
-        return bool({"me", "self", "register", "invite"}.intersection(path))
-    context = {*path, *summary, *(word for name in call.arguments for word in words(name))}
-    is_only_one = call.segments[-1] == ["account"] and not call.path.endswith("}")
-    return target == "account" and (is_only_one or bool(known.LOGIN_ACCOUNTS & context))
+    if target == "profile":
+        return bool(topic.argument_words & {"email", "username"})
+    if target == "account":
+        is_only_one = topic.call.segments[-1] == ["account"] and not topic.call.path.endswith("}")
+        return is_only_one or bool((topic.words | topic.argument_words) & known.LOGIN_ACCOUNTS)
+    return not subjects and bool({"me", "self", "register", "invite"}.intersection(topic.path))
 
 
-def _is_backup(nouns: list[list[str]], verbs: set[str]) -> bool:
-    if any(known.BACKUPS.intersection(each) for each in nouns):
-        return not (verbs and verbs <= {"list", "search", "count"})
-    for each in nouns:
-        subjects = set(_subjects(each)) - known.WHOLE
-        if known.EXPORTS.intersection(each) and subjects & (known.CONFIGURATION | known.DATABASES):
+def _is_backup(topic: _Topic) -> bool:
+    if topic.words & known.BACKUPS:
+        return not (topic.verbs and topic.verbs <= {"list", "search", "count"})
+    for phrase in topic.phrases:
+        subjects = set(_subjects(phrase)) - known.WHOLE
+        is_everything = subjects and subjects <= known.CONFIGURATION | known.DATABASES
+        if is_everything and known.EXPORTS.intersection(phrase):
             return True
-    path = nouns[0]
-    return bool({"export", "restore"}.intersection(path)) and set(_subjects(path)) <= known.WHOLE - {"file"}
+    names_no_part = set(_subjects(topic.path) + _subjects(topic.summary)) <= known.WHOLE - {"file"}
+    return names_no_part and bool({"export", "restore"}.intersection(topic.path))
 
 
-def _is_whole_configuration(nouns: list[list[str]]) -> bool:
-    path, _name, summary = (set(_subjects(each)) for each in nouns)
-    if path - known.WHOLE and path - known.WHOLE <= known.CONFIGURATION:
-        return True
-    is_all = bool(summary & known.WHOLE - {"file", "app", "application"})
-    return is_all and bool(summary & known.CONFIGURATION) and summary <= known.WHOLE | known.CONFIGURATION
+def _is_whole_configuration(topic: _Topic) -> bool:
+    path = set(_subjects(topic.path)) - known.WHOLE
+    if path & known.CONFIGURATION:
+        return path <= known.CONFIGURATION
+    summary = set(_subjects(topic.summary))
+    says_all = summary & (known.WHOLE - {"file", "app", "application"})
+    rest = summary - known.WHOLE
+    return bool(says_all and rest) and rest <= known.CONFIGURATION
 
 
-def _secret_argument(call: Call, nouns: list[list[str]]) -> str | None:
-    opens_content = any(known.CONTENT.intersection(each) for each in nouns[:2])
-    for field in _secret_fields({"properties": call.arguments}, in_reply=False):
-        # An API may take the caller's own token as an argument of every operation.
-        is_callers = field in call.arguments and words(field)[-1] in ("token", "authorization", "cookie")
-        if not is_callers and not opens_content:
-            return field
+def _secret_in_reply(topic: _Topic) -> str | None:
+    for name, field, record in _fields(topic.call.reply):
+        if not _is_secret(name, field):
+            continue
+        beside = {word for each in record for word in words(str(each))}
+        last = words(name)[-1]
+        if last == "token" and (topic.words | beside - {"count", "usage"}) & known.TEXT_TOKENS:
+            continue
+        if last != "password" or not beside & known.PERSON_FIELDS:
+            return name
     return None
 
 
-def _secret_fields(schema: Any, in_reply: bool, depth: int = 0) -> Iterator[str]:
-    """The names of the fields of a schema that hold secrets."""
+def _secret_argument(topic: _Topic) -> str | None:
+    arguments = topic.call.arguments
+    is_setting = topic.words & known.CONFIGURATION
+    is_stored = "username" in topic.argument_words and not topic.verbs & {"migrate", "import", "clone"}
+    if topic.words & known.CONTENT and not is_stored and not is_setting:
+        return None
+    for name, field, record in _fields({"properties": arguments}):
+        # An API may take the caller's own token as an argument of every operation.
+        is_callers = record is arguments and name.lower().removeprefix("x-") in _CALLERS and not is_setting
+        if _is_secret(name, field) and not is_callers:
+            return name
+    return None
+
+
+def _fields(schema: Any, depth: int = 0) -> Iterator[tuple[str, Any, Mapping[str, Any]]]:
+    """The name and schema of each field in a schema, and the fields of the record that has it."""
     if not isinstance(schema, Mapping) or depth > _MAX_DEPTH:
         return
     choices = schema.get("anyOf")
     for part in (schema.get("items"), *(choices if isinstance(choices, list) else ())):
-        yield from _secret_fields(part, in_reply, depth)
-    fields = schema.get("properties")
-    if not isinstance(fields, Mapping):
-        return
-    for name, field in fields.items():
-        if _is_secret(str(name), field):
-            is_person = any(known.PERSON_FIELDS.intersection(words(str(each))) for each in fields)
-            if not (in_reply and is_person and "password" in words(str(name))):
-                yield str(name)
-        yield from _secret_fields(field, in_reply, depth + 1)
+        yield from _fields(part, depth)
+    record = schema.get("properties")
+    if isinstance(record, Mapping):
+        for name, field in record.items():
+            yield str(name), field, record
+            yield from _fields(field, depth + 1)
 
 
 def _is_secret(name: str, schema: Any) -> bool:
-    kind = schema.get("type", "string") if isinstance(schema, Mapping) else "string"
     found = [word for word in words(name) if word not in ("header", "value", "plain", "text")]
-    if "string" not in str(kind) or not found or found[0] in ("has", "is", "use", "need", "require"):
+    if not found or not isinstance(schema, Mapping) or known.NOT_SECRET.intersection(found):
+        return False
+    kind = str(schema.get("type", "string"))
+    if singular(found[-1]) in ("credential", "secret", "authorization") and "object" in kind:
+        return True
+    if "string" not in kind or found[-2:] == ["proxy", "pass"]:
         return False
     if found[-1] == "key":
         return bool(known.SECRET_KEY_KINDS.intersection(found[-2:-1]))
-    if found[-1] == "token" and known.OTHER_TOKENS.intersection(found):
-        return False
+    if found[-1] == "token":
+        described = words(str(schema.get("description") or ""))
+        return not known.OTHER_TOKENS.intersection(found) and not _PAGING.intersection(described)
     return found[-1] in known.SECRET_FIELDS

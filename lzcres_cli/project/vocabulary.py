@@ -12,9 +12,9 @@ def _words(text: str) -> frozenset[str]:
 
 READS = _words("""
     get list search find query fetch read show view retrieve return lookup look check count describe inspect
-    browse download export preview render calculate compare validate load display obtain provide serve
+    browse download export preview render compare validate load display provide serve
 """)
-ADDS = _words("add create insert append new post send submit publish print comment reply fork clone")
+ADDS = _words("add create insert append new post send print comment reply fork clone")
 # Verbs that say "this changes something" wherever they stand.
 CHANGES = _words("""
     delete del remove rm purge clear clean cleanup reset wipe destroy erase revoke prune flush truncate
@@ -27,19 +27,25 @@ CHANGES = _words("""
     disconnect join leave mark execute exec trigger invoke launch apply reload recheck rescan reindex
     rebuild regenerate renew rotate retry redeploy wake wakeup increment decrement increase decrease consume
     redeem pay logout signout logoff unregister initialize init migrate upgrade enqueue dequeue eject
-    unmount unload unarchive notify dispatch
+    unmount unload unarchive dispatch
 """)
 # Verbs that are often nouns: `GET /scan` may start one, but `GET /scan/status` does not.
 MAY_CHANGE = _words("""
     run scan sync synchronize refresh import upload build deploy merge copy clone print test generate make
     lock block close switch play seek skip push pull mount register login signin signup verify invite follow
     star like vote pin backup empty drop reply ack claim transfer optimize repair fix shuffle force finish
-    complete refund checkout scrobble kickoff operate
+    complete refund checkout scrobble kickoff notify pair operate
 """)
+# After "is" or "will be", these tell of a change that the operation makes.
+CHANGED = _words("deleted removed marked cleared reset consumed incremented invalidated revoked printed")
 # After a verb of `MAY_CHANGE`, these make it a noun.
 REPORTS = _words("""
     status state list log history progress result report record stat statistic info detail count summary
     queue option config setting template page
+""")
+# In a path or an object, these are more likely things: `/users/{id}/posts`.
+ALSO_NOUNS = _words("""
+    view post comment reply like star vote follow pin preview run build scan play fork block
 """)
 # What people do to each other. It does not manage an account.
 SOCIAL = _words("""
@@ -69,7 +75,7 @@ CREDENTIALS = _words("""
     password passwd pwd passphrase passcode passkey credential secret apikey apitoken accesskey accesstoken
     keypair keystore keychain token jwt oauth oauth2 oidc openid sso saml totp otp mfa 2fa webauthn cookie
     login logout signin signout signup logon logoff authenticate authentication authorize authorization
-    impersonate htpasswd
+    impersonate elevate mfalogin htpasswd
 """)
 CREDENTIAL_PHRASES = (
     "two factor", "multi factor", "sign in", "sign out", "sign up", "log in", "log out", "pin code",
@@ -81,24 +87,37 @@ KEY_KINDS = _words("""
     api access secret private public ssh gpg pgp deploy app application auth license encryption master
     recovery stream signing client user account admin security session sign
 """)
-# Beside `token`, these make it a paging cursor or a unit of text.
+# Before `token`, these make it a paging cursor or some other mark.
 OTHER_TOKENS = _words("""
-    page paging pagination next prev previous continuation continue cursor sync scroll resume count usage
-    max min total num limit input output prompt completion estimate cost budget stat statistic type csrf
-    xsrf cancellation idempotency design
+    page paging pagination next prev previous continuation continue cursor sync scroll resume max min total
+    num input output prompt completion csrf xsrf cancellation idempotency design
 """)
-# Beside `session`, these make it a login, and not a chat, a stream or a kernel.
-LOGIN_SESSIONS = _words("auth user account revoke device browser security admin")
-# After a credential's name, these say that only something about it is meant: `login_log`, `token_url`.
-ABOUT_CREDENTIALS = _words("""
-    log history record activity policy strength length required enabled type url uri endpoint name id expiry
-    expire expiration ttl time at hint prefix path file mode method count set protected label
+# With one of these, a token is a unit of text.
+TEXT_TOKENS = _words("""
+    tokenize tokenizer tokenization detokenize count usage estimate cost budget offset logprob lemma
 """)
+# With one of these, `/keys` are those of records.
+RECORD_KEYS = _words("""
+    value cache redis kv store storage translation locale metadata index column field tag label property
+    attribute
+""")
+# With one of these, a `session` is a login, unless it also has one of the next.
+LOGIN_SESSIONS = _words("auth login logout revoke device browser security ip expire expiry lock online")
+OTHER_SESSIONS = _words("""
+    chat conversation message title playback playing kernel upload terminal stream workout
+""")
+CERTIFICATES = _words("ssl tls cert certificate ca")
+# With one of these, `login` only says what a list is about.
+HISTORIES = _words("log history record activity")
+# After `login` or `password`, these say that only something about it is meant.
+ABOUT_CREDENTIALS = _words("strength length required enabled status page background banner")
 # The last word of a field that holds a secret.
 SECRET_FIELDS = _words("""
     password passwd pwd pass passphrase secret token apikey accesskey secretkey privatekey jwt credential
     authorization cookie
 """)
+# With one of these, a field only looks like a secret: `has_password`.
+NOT_SECRET = _words("has is use need require show hashed encrypted masked")
 SECRET_KEY_KINDS = _words("api access secret private encryption master recovery stream signing auth app")
 # A record with one of these fields is a person, whose `password` an API takes but does not return.
 PERSON_FIELDS = _words("email mail nickname nick avatar phone mobile")
@@ -108,12 +127,14 @@ CONTENT = _words("""
     torrent message paste album photo meeting room repo repository bookmark
 """)
 
-ACCOUNTS = _words("""
-    user admin administrator superuser role permission privilege authority acl member membership
-    collaborator invite invitation registration casbin rbac
+RIGHTS = _words("role permission privilege authority acl casbin rbac")
+ACCOUNTS = RIGHTS | _words("""
+    user admin administrator superuser member membership collaborator invite invitation registration
 """)
 # These manage an account when they are one's part: `/user/emails`.
-ACCOUNT_PARTS = _words("email username phone mobile group access policy identity account")
+ACCOUNT_PARTS = _words("""
+    email username phone mobile group access policy identity account department dept position
+""")
 # An `account` with one of these is a login, and not a bank account.
 LOGIN_ACCOUNTS = _words("user username email service admin my own me self login register deactivate")
 SHARES = _words("share sharing sharelink")
@@ -124,7 +145,9 @@ SHARE_PHRASES = (
 
 CONFIGURATION = _words("config configuration conf cfg setting env")
 # Beside a configuration, these mean all of it.
-WHOLE = _words("system server global app application admin instance site main general host core control file")
+WHOLE = _words("""
+    system server global app application admin instance site main general host core control file security
+""")
 BACKUPS = _words("backup dump")
 EXPORTS = _words("export import restore download upload")
 DATABASES = _words("database db")
@@ -145,7 +168,8 @@ CHINESE = {
     "import": "导入",
     "upload": "上传",
     "create": "创建 新建 新增 添加 增加 建立 插入 追加 录入",
-    "send": "发送 发表 推送 提交 发起",
+    "send": "发送 发表 推送",
+    "submit": "提交 发起 申请",
     "publish": "发布",
     "print": "打印",
     "delete": "删除 删掉 移除 清除 清空 清理 销毁 去除 擦除 卸载 作废 解散",
@@ -174,13 +198,18 @@ CHINESE = {
     "login": "登录 登陆 登入",
     "logout": "登出 注销 退出",
     "password": "密码 口令",
-    "secret": "密钥 秘钥 私钥 公钥 密匙",
+    "secret": "访问码 密钥 秘钥 私钥 公钥 密匙",
     "token": "令牌",
     "credential": "凭证 凭据 授权码 邀请码 恢复码 提取码",
     "mfa": "两步验证 二步验证 双因素 双因子 多因素 二次验证 双重验证 双重认证",
     "authorize": "授权",
     "auth": "认证 鉴权",
     "session": "会话",
+    "chat": "对话 聊天 消息",
+    "online": "在线",
+    "device": "设备",
+    "tokenize": "分词",
+    "certificate": "证书",
     "user": "用户 账号 帐号 登录用户 登陆用户",
     "account": "账户 帐户",
     "admin": "管理员",
@@ -203,10 +232,11 @@ CHINESE = {
     "info": "信息 详情 资料 数据 内容 接口",
     "count": "数量 次数 用量 总数",
     "time": "时间 日期",
-    "all": "所有 全部 批量 当前 指定 单个 一个 自身 自己 我的 的",
-    "and": "并且 并 且 同时 然后 后",
+    "all": "所有 全部 批量 当前 指定 单个 一个 自身 自己 我的 的 管理",
+    "and": "， 并且 并 且 同时 然后 后",
     "or": "或者 或",
     "by": "根据 通过 使用 基于 按照 需要 携带",
+    "will": "会 将会 将 自动",
     "whether": "是否",
     # Words that only contain a verb.
     "past": "已删除 已发布 已安装 已启用 已禁用 已关闭 已上传 已发送 已保存 已登录 未登录",

@@ -38,11 +38,14 @@ def as_verb(word: str) -> str:
 
 
 def sentences(text: str) -> list[list[str]]:
-    """The words of each sentence, without what is in brackets, and with a leading verb in its plain form."""
+    """The words of each sentence, with a leading verb in its plain form. What is in brackets comes last."""
+    text = text[:_MAX_TEXT]
     result = []
-    for sentence in _SENTENCE_END.split(_ASIDE.sub(" ", text[:_MAX_TEXT])):
+    for sentence in _SENTENCE_END.split(_ASIDE.sub(" ", text)) + _ASIDE.findall(text):
         # In Chinese, "settings" is the verb "set" when it comes first.
         found = words(re.sub(r"^\s*(批量)?(设置|配置)(?!列表|详情|信息|项|文件|$)", "set ", sentence))
+        if found[:1] == ["all"]:  # as in 批量删除
+            found = found[1:]
         if found and found != ["deprecated"]:
             result.append([as_verb(found[0]), *found[1:]])
     return result
@@ -69,11 +72,12 @@ class Call:
     description: str = ""
     arguments: Mapping[str, Any] = field(default_factory=dict)
     reply: Any = None
+    subject: str = ""  # a tag, which may be all that says what "Delete" deletes
 
     @cached_property
     def segments(self) -> list[list[str]]:
         """The words of each fixed part of the path."""
-        parts = re.split(r"[/:?&=]", re.sub(r"\{[^{}]*\}|(?<![^/])v\d\w*", "", self.path))
+        parts = re.split(r"[/:?&=]", re.sub(r"\{[^{}]*\}|(?<=/)(?:v\d|:)\w*", "", self.path))
         return [found for found in map(words, parts) if found]
 
     @cached_property
@@ -95,6 +99,7 @@ class Call:
         found = self.sentences[0] if self.sentences else []
         if found[:1] == ["by"]:  # Chinese puts "by id" before the verb
             found = list(dropwhile(lambda word: word not in VERBS, found))
-        ends = vocabulary.PREPOSITIONS - {"of"}
-        rest = takewhile(lambda word: word not in ends, found[2:])
+        text = re.sub(r"\b(list|set|all|detail|info)s? of\b", r"\1", " ".join(found))
+        found = text.split()
+        rest = takewhile(lambda word: word not in vocabulary.PREPOSITIONS, found[2:])
         return [*found[:2], *rest]

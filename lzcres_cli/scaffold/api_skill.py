@@ -16,8 +16,8 @@ from lzcres_cli.project.runtime import SKILLS
 from lzcres_cli.project.server_file import Operation, ServerFile
 from lzcres_cli.project.tree import join
 from lzcres_cli.scaffold.add import Addition
-from lzcres_cli.scaffold.merge import fingerprint
 from lzcres_cli.scaffold.openapi.document import Object, mapping, prose, string
+from lzcres_cli.scaffold.openapi.identity import fingerprint
 from lzcres_cli.yaml.scalars import yaml_string
 
 _MAX_GROUPS = 150

@@ -29,6 +29,20 @@ def read_command(command: str, requirements: list[str]) -> tuple[list[str], list
     return words, requirements
 
 
+def merge_requirements(current: list[str], given: list[str], last: list[str]) -> list[str]:
+    """Apply to the file's `with` what has changed on the command line since the `last` run."""
+    present = {_package(each) for each in current}
+    # A bare name does not lift the version that the file pins.
+    new = [each for each in given if each not in last and not (each in present and each == _package(each))]
+    replaced = {_package(each) for each in new}
+    dropped = [each for each in last if each not in given] if given else []
+    return [each for each in current if _package(each) not in replaced and each not in dropped] + new
+
+
+def _package(requirement: str) -> str:
+    return re.split(r"[\[<>=!~ ]", requirement)[0]
+
+
 def _split_command(command: str) -> tuple[list[str], list[str]]:
     """Return the words of a command and the packages it implies. `uvx NAME` becomes `NAME`."""
     try:
@@ -50,4 +64,4 @@ def _split_command(command: str) -> tuple[list[str], list[str]]:
             _("Pass the program itself, and its package with `--with`."),
         )
     requirement = words[1].removesuffix("@latest").replace("@", "==")
-    return [re.split(r"[\[<>=!~]", requirement)[0], *words[2:]], [requirement]
+    return [_package(requirement), *words[2:]], [requirement]

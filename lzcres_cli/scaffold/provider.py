@@ -1,7 +1,6 @@
 """`add mcp --openapi` and `--stdio`: writes a server file, and everything that runs and describes it."""
 
 import re
-from dataclasses import asdict, dataclass, field
 
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
@@ -12,28 +11,26 @@ from lzcres_cli.project.server_file import ServerFile
 from lzcres_cli.rules.server.file import check_server_file
 from lzcres_cli.scaffold.add import Addition, check_name
 from lzcres_cli.scaffold.api_skill import add_skill
+from lzcres_cli.scaffold.api_tools import ApiTools, Summary
 from lzcres_cli.scaffold.changes import invalid_file
 from lzcres_cli.scaffold.content import add_build_step, choose_server_path
-from lzcres_cli.scaffold.merge import ToolChanges, key_of, merge_tools, parse, set_top, tool_record
+from lzcres_cli.scaffold.merge import (
+    parse,
+    set_top,
+)
 from lzcres_cli.scaffold.openapi.address import base_path, credential_names, guess_auth, local_port
 from lzcres_cli.scaffold.openapi.document import ApiDocument, Object, mapping, prose, sequence, string
+from lzcres_cli.scaffold.openapi.identity import (
+    fingerprint,
+)
 from lzcres_cli.scaffold.openapi.loading import load
-from lzcres_cli.scaffold.openapi.tools import Conversion, Selection, convert
-from lzcres_cli.scaffold.options import check_auth, read_command
+from lzcres_cli.scaffold.openapi.selection import Selection
+from lzcres_cli.scaffold.options import check_auth, merge_requirements, read_command
 from lzcres_cli.scaffold.sidecar import add_sidecar, api_origin, require_manifest
 from lzcres_cli.yaml.edit import set_value
 from lzcres_cli.yaml.emit import block
 
 RECORD_KEY = "x-generated"
-
-
-@dataclass(slots=True)
-class Summary:
-    """What the author should know about the tools."""
-
-    count: int = 0
-    skipped: list[tuple[str, str]] = field(default_factory=list)
-    changes: ToolChanges | None = None  # None for a new file
 
 
 class ServerAddition:
@@ -45,11 +42,11 @@ class ServerAddition:
         self._addition, self._id, self._about = addition, server_id, ""
         self.path = choose_server_path(addition.project, server_id)
         self._old = ServerFile(addition.changes.document(self.path))
+        self.warnings: list[str] = []  # shown even if no file changes
         self._exists = addition.project.tree.exists(self.path)
         if self._old.document.source is None or (self._exists and self._old.document.errors):
             raise invalid_file(self._old.document.path)
         self._source = self._old.document.source
-        self._old_tools = [mapping(node.plain()) for node in self._old.top.items_at("tools")]
         record = self._old.top.get(RECORD_KEY)
         self._record = mapping(record and record.plain())
 
@@ -65,29 +62,23 @@ class ServerAddition:
         effective = auth or (
             [each.node.raw for each in old.credentials] if self._exists else [guessed] if guessed else []
         )
-        conversion = self._convert(document, selection, credential_names(document, effective))
-        summary = Summary(len(conversion.tools), conversion.skipped)
+        tools = ApiTools(document, old, self._record, selection, credential_names(document, effective))
         written_auth = effective[0] if len(effective) == 1 else effective or None
-        records = mapping(self._record.get("tools"))
         if self._exists:
-            self._source, summary.changes = merge_tools(old.document, conversion.tools, records)
-            self._update_settings(document, service, written_auth if auth else None, conversion.groups)
+            self._source = tools.merge()
+            self._update_settings(document, service, written_auth if auth else None, tools.groups)
         else:
             origin = api_origin(self._addition.project, service, local_port(document))
             api = origin + (base_path(document) or "")
             personal = any("{user}" in each for each in effective)
             settings = {"name": prose(document.info.get("title"), 60), "api": api, "auth": written_auth}
             settings["access"] = "users" if personal else "admins"
-            self._create(settings | {"groups": conversion.groups, "tools": conversion.tools})
+            self._create(settings | {"groups": tools.groups})
+            self._source = tools.append_to(self._source)
             self._explain_guesses(document, api, None if auth else guessed or "")
         if service:
             self._record["service"] = service
-        # A tool that the author deleted or kept stays recorded, even while the document lacks it.
-        gone = summary.changes.removed if summary.changes else []
-        removed = {key_of(tool) for tool in self._old_tools if tool.get("name") in gone}
-        records = {key: value for key, value in records.items() if key not in removed}
-        self._record["tools"] = records | {key_of(tool): tool_record(tool) for tool in conversion.tools}
-        return summary
+        return tools.summary
 
     def from_command(self, command: str, requirements: list[str], has_image: bool) -> None:
         self._require_kind("command")
@@ -98,9 +89,9 @@ class ServerAddition:
                 message, _("Pass `--image` with an image that has both it and Python 3.11 or later.")
             )
         if self._exists:
-            self._source = set_top(self._source, "command", words)
-            self._source = set_top(self._source, "with", requirements or self._old.requirements or None)
+            self._update_command(words, requirements)
         else:
+            self._record |= {"command": fingerprint(words), "with": requirements}
             self._create({"command": words, "with": requirements, "access": "admins"})
         if not (requirements or self._old.requirements or has_image or words[0].startswith("python")):
             message = _("{program} must be in the image. If it is a Python package, add it with `--with`.")
@@ -135,29 +126,21 @@ class ServerAddition:
                 message.format(path=quoted(self.path, 200)), _("Choose another id, or delete the file.")
             )
 
-    def _convert(self, document: ApiDocument, given: Selection, credentials: set[str]) -> Conversion:
-        """Convert with the filters on the command line, or else with those of the last run."""
-        self._record |= {key: value for key, value in asdict(given).items() if value}
-        include, exclude = (
-            [str(each) for each in sequence(self._record.get(key))] for key in ("include", "exclude")
-        )
-        selection = Selection(include, exclude, self._record.get("read_only") is True)
-        known = {key_of(tool): str(tool.get("name")) for tool in reversed(self._old_tools)}
-        taken = [tool.name for tool in self._old.operations]
-        conversion = convert(document, selection, credentials, known, taken)
-        if unmatched := [each for each in conversion.unmatched if each in given.include + given.exclude]:
-            message = _("No operation matches {pattern}.").format(pattern=quoted(unmatched[0]))
-            raise UsageError(
-                message, _("A pattern matches a tool name, a tag or a path, as in `/api/books/*`.")
+    def _update_command(self, words: list[str], requirements: list[str]) -> None:
+        """Apply `--stdio` and `--with`, unless that would undo an edit, which may be a restriction."""
+        recorded = self._record.get("command")
+        if words == self._old.command or fingerprint(self._old.command) == recorded:
+            self._source = set_top(self._source, "command", words)
+            self._record["command"] = fingerprint(words)
+        else:
+            message = _(
+                "Kept `command` in {path}, which differs from `--stdio`. To change it, edit the file."
             )
-        if not conversion.tools:
-            reasons = [f"{quoted(name)}: {reason}" for name, reason in conversion.skipped[:5]]
-            if any("$ref" in reason for reason in reasons):
-                reasons.append(
-                    _("If the document has several files, join them first, as with `redocly bundle`.")
-                )
-            raise UsageError(_("The document has no operation that can become a tool."), "\n".join(reasons))
-        return conversion
+            self.warnings.append(message.format(path=self.path))
+        last = [str(each) for each in sequence(self._record.get("with"))]
+        merged = merge_requirements(self._old.requirements, requirements, last)
+        self._source = set_top(self._source, "with", merged or None)
+        self._record["with"] = requirements or last
 
     def _create(self, settings: Object) -> None:
         comment = _("`lzcres serve` runs this file. Your edits are kept when you run `lzcres add mcp` again.")
@@ -207,6 +190,8 @@ class ServerAddition:
         limits = [each for each in file.document.problems if each.kind in ("limit", "too-large")]
         if limits or len(self._source.encode()) > MAX_FILE_BYTES:
             raise _too_large()
+        if file.operations and not any(each.enabled for each in file.operations):
+            return file  # the author needs it in order to turn a tool on
         if error := next((each for each in check_server_file(file) if each.severity == "error"), None):
             message = _("{path} would be invalid: {reason}").format(
                 path=quoted(self.path, 200), reason=error.message
@@ -215,6 +200,7 @@ class ServerAddition:
         return file
 
     def _write_record(self, file: ServerFile) -> None:
+        self._record = {key: value for key, value in self._record.items() if value}
         source, node = self._source, file.top.entries.get(RECORD_KEY)
         if node is not None:
             self._source = set_top(source, RECORD_KEY, self._record)

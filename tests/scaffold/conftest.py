@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from lzcres_cli.scaffold.add import Addition
-from lzcres_cli.scaffold.openapi.tools import Selection
+from lzcres_cli.scaffold.openapi.selection import Selection
 from lzcres_cli.scaffold.provider import ServerAddition
 from support.project import write
 

@@ -102,10 +102,25 @@ def test_names_and_groups_leave_out_noise(app, method, path, fields, name, group
     assert {key: tool["group"] for key, tool in app.tools().items()} == {name: group}
 
 
-def test_a_path_argument_cannot_reach_an_operation_that_was_left_out(app):
-    paths = {path: {"get": {}} for path in ("/notes/{id}", "/notes/{id}/secrets", "/tags/{id}")}
-    app.add(app.document(paths), exclude=["*/secrets"])
-    assert [tool["arguments"]["id"].get("slashes") for tool in app.tools().values()] == [False, None]
+@pytest.mark.parametrize(
+    ("method", "name", "description", "options"),
+    [
+        ("get", "id", "", {}),
+        ("get", "filepath", "", {"slashes": True}),
+        ("delete", "path", "", {"slashes": True}),
+        ("post", "path", "", {"slashes": True, "empty": True}),
+        ("get", "branchName", "", {"slashes": "encode"}),
+        ("get", "id", "The id, or the URL-encoded name.", {"slashes": "encode"}),
+        ("get", "id", "文件路径，根目录为空", {"slashes": "encode", "empty": True}),
+    ],
+)
+def test_path_arguments_that_take_slashes_or_nothing(app, method, name, description, options):
+    parameter = {"in": "path", "name": name, "description": description}
+    summary = "Create a file" if method == "post" else ""
+    app.add(app.document({f"/files/{{{name}}}": {method: {"summary": summary, "parameters": [parameter]}}}))
+    (tool,) = app.tools().values()
+    argument = tool["arguments"][name]
+    assert {key: argument[key] for key in ("slashes", "empty") if key in argument} == options
 
 
 def test_each_kind_of_argument_has_its_place(app):
@@ -163,7 +178,7 @@ def test_hints_and_read_only(app):
     document = app.document({"/logout": {"get": {}}, "/cache/purge": {"post": {}}, "/notes": {"get": {}}})
     app.add(document)
     hints = [(tool.read_only, tool.destructive) for tool in load(app.server_file).operations]
-    assert hints == [(False, False), (False, True), (True, False)]
+    assert hints == [(False, True), (False, True), (True, False)]
     app.add(document, read_only=True)
     assert list(app.tools()) == ["list_notes"]
 

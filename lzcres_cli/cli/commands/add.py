@@ -149,20 +149,25 @@ def add_mcp(
         _save(addition)
         _show_route(folder, provider_id)
         return
-    from lzcres_cli.cli.render.add import render_summary
-    from lzcres_cli.scaffold.openapi.tools import Selection
+    from lzcres_cli.cli.render.add import render_restrictions, render_summary
+    from lzcres_cli.scaffold.openapi.selection import Selection
     from lzcres_cli.scaffold.provider import ServerAddition
 
-    server, lines = ServerAddition(addition, provider_id), []
+    server = ServerAddition(addition, provider_id)
+    lines: list[str] = []
+    restrictions: list[str] = []
     if openapi is not None:
         include, exclude = (list(map(argument_text, patterns or ())) for patterns in (include, exclude))
         summary = server.from_openapi(openapi, service, auth or [], Selection(include, exclude, read_only))
         lines = render_summary(summary)
+        restrictions = render_restrictions(summary, server.path)
     else:
         server.from_command(argument_text(stdio or ""), requirements or [], image is not None)
     folder = server.finish(endpoint, image)
     _save(addition, lines)
     _show_route(folder, provider_id)
+    for line in (*map(printable, server.warnings), *restrictions):
+        echo(line)
     echo(_("Next: review {path}, then try it with `lzcres dev`.").format(path=printable(server.path)))
 
 

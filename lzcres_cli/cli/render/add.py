@@ -6,7 +6,9 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable, shorten
 
 if TYPE_CHECKING:
-    from lzcres_cli.scaffold.provider import Summary
+    from lzcres_cli.scaffold.api_tools import Summary
+
+_MAX_NAMES = 8
 
 
 def render_summary(summary: "Summary") -> list[str]:
@@ -29,3 +31,24 @@ def render_summary(summary: "Summary") -> list[str]:
         if items:
             lines += [title.format(count=len(items)), *(f"  {printable(item)}" for item in items)]
     return lines
+
+
+def render_restrictions(summary: "Summary", path: str) -> list[str]:
+    """What agents will not get, and how to change that."""
+    lines = []
+    if summary.filters:
+        message = _("Earlier filters still apply: {filters}. To lift one, delete it under `x-generated`.")
+        lines.append(message.format(filters=printable(summary.filters)))
+    if not summary.off:
+        return lines
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in summary.off:
+        by_reason.setdefault(reason, []).append(name)
+    lines.append(_("Tools that were turned off: {count}").format(count=len(summary.off)))
+    for reason, names in by_reason.items():
+        shown = _(", ").join(names[:_MAX_NAMES])
+        if len(names) > _MAX_NAMES:
+            shown = _("{names}, and {count} more").format(names=shown, count=len(names) - _MAX_NAMES)
+        lines.append(printable(f"  {reason}: {shown}"))
+    message = _("To turn one on, change its `enabled: false` to `enabled: true` in {path}.")
+    return [*lines, message.format(path=printable(path))]

@@ -7,12 +7,16 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
 from lzcres_cli.project import server_file as model
+from lzcres_cli.project.sensitivity import why_sensitive
 from lzcres_cli.project.server_file import Operation, ServerFile, entries
+from lzcres_cli.project.wording import Call
 from lzcres_cli.protocol.schema import invalid_keywords, walk
 from lzcres_cli.rules.fixes import set_text
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.server.examples import API, EVIDENCE, TOOLS, example
 from lzcres_cli.yaml.nodes import Node
+
+_CREATE_TOKEN = "  - name: create_token\n    method: POST\n    path: /tokens\n"
 
 TOOL_INVALID = Rule(
     "server-tool-invalid",
@@ -22,6 +26,15 @@ TOOL_INVALID = Rule(
     EVIDENCE,
     bad=example(API + TOOLS + "    arguments:\n      note_id: {in: path}\n"),
     good=example(API + TOOLS + "    arguments:\n      note_id: {in: path, as: id}\n"),
+)
+TOOL_SENSITIVE = Rule(
+    "server-tool-sensitive",
+    "warning",
+    N_("A tool that handles credentials, accounts or the whole configuration is on by default."),
+    N_("A model, or text that it reads, can use the tool to take over the app or to leak its secrets."),
+    N_("Inferred from the tool's name, path, description and arguments."),
+    bad=example(API + TOOLS + _CREATE_TOKEN),
+    good=example(API + TOOLS + _CREATE_TOKEN + "    enabled: false\n"),
 )
 
 
@@ -40,6 +53,8 @@ def check_tools(file: ServerFile) -> Iterator[Finding]:
             )
         names.add(name)
         yield from _check_tool(node, operation)
+        if node.get("enabled") is None:
+            yield from _check_sensitive(node, operation)
         for key, child in entries(node, "arguments").items():
             if problem := _argument_problem(operation, operation.arguments[key], taken):
                 message, hint = problem
@@ -66,6 +81,15 @@ def _check_tool(node: Node, operation: Operation) -> Iterator[Finding]:
             close = nearest(item.raw, operation.arguments)
             hint = did_you_mean(close) if close else _("Add it to `arguments`.")
             yield TOOL_INVALID.at(item, message, hint, unsafe_edits=set_text(item, close))
+
+
+def _check_sensitive(node: Node, operation: Operation) -> Iterator[Finding]:
+    arguments = {name: argument.schema for name, argument in operation.arguments.items()}
+    call = Call(operation.method, operation.path, operation.name, operation.description, arguments)
+    if reason := why_sensitive(call):
+        message = _("{name} is on, but {reason}.").format(name=quoted(operation.name), reason=reason)
+        hint = _("Set `enabled: false`, or `enabled: true` if agents should have it.")
+        yield TOOL_SENSITIVE.at(node.entries["name"], message, hint)
 
 
 def _argument_problem(

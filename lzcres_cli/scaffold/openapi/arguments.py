@@ -18,6 +18,7 @@ from lzcres_cli.scaffold.openapi.document import (
     sequence,
     string,
 )
+from lzcres_cli.scaffold.openapi.names import words
 from lzcres_cli.scaffold.openapi.schemas import (
     Converter,
     TooLarge,
@@ -34,6 +35,14 @@ _SEPARATORS = {
     "csv": ",", "ssv": " ", "tsv": "\t", "pipes": "|", "spaceDelimited": " ", "pipeDelimited": "|",
 }  # fmt: skip
 _SPANS_SEGMENTS = re.compile(r"(?i)(file_?|dir_?|tree_?)?path|.*[:=].*[*+]\)?|\*.*|.*[*+]|.*:path")
+_HAS_SLASHES = re.compile(
+    r"(\w+_)?(path|dir|directory|url|uri|cidr|(branch|ref|tag)(_?name)?)|basehead|base|head|archive|mime_?type"
+)
+_SAYS_SLASHES = re.compile(
+    r"(?i)(url|uri|percent)[- ]?(en|es)|%2F|\bslash|\bbranch\b|\bgit ref"
+    r"|\bpath (of|to)\b|\bof the path\b|路径|分支|斜杠"
+)
+_SAYS_EMPTY = re.compile(r"(?i)\bempty\b|为空|留空")
 _MAX_ARGUMENTS = 300
 _MAX_DEPTH = 5
 
@@ -121,9 +130,25 @@ class Request:
                 (parameters.pop(k) for k in (("path", name), ("path", bare)) if k in parameters), {}
             )
             schema = self._schema(declared)
-            spans = _SPANS_SEGMENTS.fullmatch(name) and infer_types(schema) == ["string"]
-            arguments.append(ApiArgument(name, "path", schema, options={"slashes": True} if spans else {}))
+            options = self._path_options(name, schema) if "string" in infer_types(schema) else {}
+            arguments.append(ApiArgument(name, "path", schema, options=options))
         return path, arguments
+
+    def _path_options(self, name: str, schema: Object) -> Object:
+        """`slashes` and `empty`, for a path argument that needs them."""
+        description = string(schema.get("description"))
+        options: Object = {}
+        if _SPANS_SEGMENTS.fullmatch(name):
+            options["slashes"] = True
+        elif _HAS_SLASHES.fullmatch("_".join(words(name))) or _SAYS_SLASHES.search(description):
+            options["slashes"] = "encode"
+        # An empty path is the root folder: a place to create a file in, but nothing to replace or delete.
+        method = self._operation.method
+        if self._operation.path.endswith(f"/{{{name}}}") and "slashes" in options:
+            creates = method == "POST" and words(self._operation.description)[:1] in (["create"], ["upload"])
+            if creates or (method == "GET" and _SAYS_EMPTY.search(description)):
+                options["empty"] = True
+        return options
 
     def _schema(self, parameter: Object) -> Object:
         """A parameter's schema. In Swagger 2, its keywords are on the parameter itself."""

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
+from lzcres_cli.core.safe import quoted, sentences
 
 Object = dict[str, Any]
 _METHODS = ("get", "head", "options", "query", "post", "put", "patch", "delete", "trace")
@@ -44,8 +44,8 @@ def prose(value: object, limit: int) -> str:
     text = " ".join("".join(char if char.isprintable() else " " for char in text).split())
     if len(text) <= limit:
         return text
-    sentences = re.match(rf".{{{limit // 3},}}(?:[.!?](?= )|[。！？])", text[:limit])
-    return sentences[0] if sentences else text[: limit - 3].rstrip() + "..."
+    whole = re.match(rf".{{{limit // 3},}}(?:[.!?](?= )|[。！？])", text[:limit])
+    return whole[0] if whole else text[: limit - 3].rstrip() + "..."
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +57,17 @@ class ApiOperation:
 
     def __str__(self) -> str:
         return f"{self.method} {self.path}"
+
+    @property
+    def description(self) -> str:
+        """The summary and the start of the description, as plain text."""
+        summary = prose(self.fields.get("summary"), 200)
+        details = prose(self.fields.get("description"), 400)
+        if details.lower().startswith(summary.lower().rstrip(".")):
+            summary = ""
+        elif details and summary[-1] not in ".!?:。！？":
+            summary += "."
+        return sentences(summary, details)
 
     @property
     def tags(self) -> list[str]:

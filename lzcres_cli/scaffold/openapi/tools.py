@@ -1,6 +1,5 @@
 """Turns the operations of a document into tools."""
 
-import fnmatch
 import json
 import re
 from collections.abc import Collection, Mapping
@@ -9,8 +8,8 @@ from dataclasses import dataclass, field
 
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import sentences
-from lzcres_cli.project.server_file import PLACEHOLDER, READ_METHODS
+from lzcres_cli.project.sensitivity import Reason
+from lzcres_cli.project.server_file import READ_METHODS
 from lzcres_cli.scaffold.openapi.arguments import Request
 from lzcres_cli.scaffold.openapi.document import (
     ApiDocument,
@@ -22,33 +21,18 @@ from lzcres_cli.scaffold.openapi.document import (
     sequence,
     string,
 )
+from lzcres_cli.scaffold.openapi.identity import DOCUMENT_PATH, tool_key, unique_marks
 from lzcres_cli.scaffold.openapi.names import identifier_words, segments, tool_names, words
-from lzcres_cli.scaffold.openapi.schemas import infer_types
+from lzcres_cli.scaffold.openapi.review import Reviewer, spread
+from lzcres_cli.scaffold.openapi.selection import Selection
 
 _WRITING = ("POST", "PUT", "PATCH", "DELETE")
-_DESTROYS = {
-    "delete", "remove", "purge", "clear", "reset", "wipe", "destroy", "erase", "revoke", "empty", "prune",
-    "kill", "kick", "shutdown", "restart", "reboot", "exit", "uninstall", "restore", "overwrite", "merge",
-}  # fmt: skip
-_CHANGES = _DESTROYS - {"empty", "merge"} | {
-    "logout", "signout", "cancel", "enable", "disable", "stop", "trigger",
-}  # fmt: skip
 _NO_GROUP = re.compile(r"|api|default|v\d+")  # tags that frameworks give to every operation
 _STREAM = re.compile(r"text/event-stream|multipart/x-mixed-replace|video/|audio/")
 # The numbers of nested schemas that a tool may have, tried in turn until the server file is small enough.
 _BUDGETS = (120, 40, 10, 0)
 _MAX_JSON_BYTES = 560_000
 _MAX_OPERATIONS = 5000
-DOCUMENT_PATH = "x-path"  # the path in the document, if the tool has another
-
-
-@dataclass(slots=True)
-class Selection:
-    """Which operations become tools. A pattern matches a tool name, a tag, a path or `METHOD /path`."""
-
-    include: list[str] = field(default_factory=list)
-    exclude: list[str] = field(default_factory=list)
-    read_only: bool = False
 
 
 @dataclass(slots=True)
@@ -57,87 +41,95 @@ class Conversion:
     groups: dict[str, str] = field(default_factory=dict)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # each operation and the reason
     unmatched: list[str] = field(default_factory=list)  # patterns that match no operation
-
-
-def tool_key(method: str, path: str) -> str:
-    """Identifies an operation across versions of a document, even if a path argument is renamed."""
-    return f"{method.upper()} {PLACEHOLDER.sub('{}', path)}"
+    routes: list[str] = field(default_factory=list)  # `METHOD /path` of every operation
+    # The rest is by `tool_key`.
+    reasons: dict[str, Reason] = field(default_factory=dict)  # why a tool is off
+    labels: dict[str, list[str]] = field(default_factory=dict)  # what patterns are matched against
+    left_out: set[str] = field(default_factory=set)  # by the selection
 
 
 def convert(
     document: ApiDocument,
     selection: Selection,
     credentials: set[str],
-    known: Mapping[str, str],
+    known: Mapping[str, Object],
     taken: Collection[str],
 ) -> Conversion:
-    """Convert the selected operations. `known` has the names of existing tools, by `tool_key`."""
+    """Convert the selected operations, and add to `selection.matched`. `known` has the existing tools."""
     result = Conversion(unmatched=selection.include + selection.exclude)
     operations = list(document.operations(result.skipped))
     if len(operations) > _MAX_OPERATIONS:
         raise UsageError(
             _("The document has {count} operations (limit: 5000).").format(count=len(operations))
         )
-    requests: dict[str, tuple[ApiOperation, Request]] = {}
+    requests: dict[str, Request] = {}
+    fields: dict[str, Object] = {}
     problems: dict[str, str] = {}
-    keys, gettable = [], {each.path for each in operations if each.method == "GET"}
+    by_key: dict[str, ApiOperation] = {}
+    gettable = {each.path for each in operations if each.method == "GET"}
     for operation in operations:
-        key = str(operation)
+        key = tool_key(operation.method, operation.path)
         try:
             _check_supported(document, operation)
-            if operation.method == "HEAD" and operation.path in gettable:
+            if key in requests or (operation.method == "HEAD" and operation.path in gettable):
                 raise Unsupported(_("same request as another operation"))
             request = Request(document, operation, credentials)
-            request.fields(_BUDGETS[0])  # fails on a nested `$ref` to another file
-            if tool_key(operation.method, operation.path) in requests:
-                raise Unsupported(_("same request as another operation"))
-            key = tool_key(operation.method, operation.path)
-            requests[key] = operation, request
+            fields[key] = request.fields(_BUDGETS[0])  # fails on a nested `$ref` to another file
+            requests[key] = request
         except Unsupported as reason:
-            key = f"skipped {key}"
+            key = f"skipped {len(problems)}"
             problems[key] = str(reason)
-        keys.append(key)
+        by_key[key] = operation
     unnamed = [key for key in requests if key not in known]
-    names = {
-        **known,
-        **dict(zip(unnamed, tool_names([requests[key][0] for key in unnamed], taken), strict=True)),
+    names = {key: str(tool.get("name")) for key, tool in known.items()}
+    names |= zip(unnamed, tool_names([by_key[key] for key in unnamed], taken), strict=True)
+    heads = {
+        key: _head(operation, names.get(key) or tool_names([operation])[0], requests.get(key))
+        for key, operation in by_key.items()
     }
-    chosen, left_out = [], {tool_key(each.method, each.path) for each in operations}
-    for key, operation in zip(keys, operations, strict=True):
-        head = _head(operation, names.get(key) or tool_names([operation])[0])
-        if not _is_selected(operation, head, selection, result.unmatched):
-            continue
-        if key in problems:
+    reviewer = Reviewer(document)
+    verdicts = {key: reviewer.review(by_key[key], head | fields.get(key, {})) for key, head in heads.items()}
+    spread(verdicts)
+    all_marks = unique_marks(operations) if selection.exclude else [set[str]()] * len(operations)
+    chosen = []
+    for (key, operation), marks in zip(by_key.items(), all_marks, strict=True):
+        head = heads[key]
+        verdict = verdicts[key]
+        result.routes += _route(head)
+        result.labels[key] = _labels(operation, head)
+        matching = selection.matching(result.labels[key], marks)
+        result.unmatched = [pattern for pattern in result.unmatched if pattern not in matching]
+        for pattern in matching.intersection(selection.exclude):
+            selection.matched.setdefault(pattern, set()).update(marks)
+        if not selection.keeps(matching, known.get(key, {}).get("read_only", verdict.read_only) is True):
+            result.left_out.add(key)
+        elif key in problems:
             result.skipped.append((str(operation), problems[key]))
         else:
-            request = requests[key][1]
-            if request.path != operation.path:
-                head |= {"path": request.path, DOCUMENT_PATH: operation.path}
-            chosen.append((head, request))
-            left_out.discard(key)
-    for head, request in chosen:
-        _forbid_slashes(head["method"], request, left_out)
-    for budget in _BUDGETS:
-        result.tools = [head | request.fields(budget) for head, request in chosen]
+            chosen.append((key, head | verdict.fields(operation.method)))
+            if verdict.reason:
+                result.reasons[key] = verdict.reason
+    result.tools = [head | fields[key] for key, head in chosen]
+    for budget in _BUDGETS[1:]:
         if len(json.dumps(result.tools, ensure_ascii=False).encode(errors="replace")) <= _MAX_JSON_BYTES:
             break
+        result.tools = [head | requests[key].fields(budget) for key, head in chosen]
     tags = {_slug(string(tag.get("name"))): tag for tag in map(mapping, sequence(document.root.get("tags")))}
     for group in sorted({tool["group"] for tool in result.tools}):
         result.groups[group] = prose(tags.get(group, {}).get("description"), 160)
     return result
 
 
-def _forbid_slashes(method: str, request: Request, left_out: set[str]) -> None:
-    """Reject `/` in a path argument if it could reach an operation that is not a tool.
+def _labels(operation: ApiOperation, tool: Object) -> list[str]:
+    identifier = string(operation.fields.get("operationId"))
+    return [tool["name"], tool["group"], operation.path, str(operation), *operation.tags, identifier]
 
-    Some frameworks decode `%2F` before they route, and `serve` knows only the paths in its file.
-    """
-    depth = request.path.count("/")
-    for argument in request.arguments:
-        if argument.place == "path" and "string" in infer_types(argument.schema):
-            prefix = tool_key(method, request.path.partition(f"{{{argument.name}}}")[0])
-            if any(key.startswith(prefix) and key.count("/") > depth for key in left_out):
-                argument.options.setdefault("slashes", False)
+
+def _route(tool: Object) -> list[str]:
+    """The tool's `METHOD /path`, unless no request can have it."""
+    path = re.sub(r"(?<=/):(\w+)", r"{\1}", tool["path"].partition("?")[0])
+    is_valid = re.fullmatch(r"[A-Z-]+", tool["method"]) and path.isprintable()
+    return [f"{tool['method']} {path}"] if is_valid else []
 
 
 def _check_supported(document: ApiDocument, operation: ApiOperation) -> None:
@@ -155,30 +147,19 @@ def _check_supported(document: ApiDocument, operation: ApiOperation) -> None:
         raise Unsupported(_("streaming response"))
 
 
-def _head(operation: ApiOperation, name: str) -> Object:
+def _head(operation: ApiOperation, name: str, request: Request | None) -> Object:
     """The fields of a tool that do not depend on its arguments."""
-    fields = operation.fields
-    summary, details = prose(fields.get("summary"), 200), prose(fields.get("description"), 400)
-    if details.lower().startswith(summary.lower().rstrip(".")):
-        summary = ""
-    elif details and summary[-1] not in ".!?:。！？":
-        summary += "."
-    identifier = identifier_words(operation)
-    spelled_out = " ".join(identifier or words(name)).capitalize()
-    description = sentences(summary, details) or f"{spelled_out} ({operation})."
-    if fields.get("deprecated") is True:
+    spelled_out = " ".join(identifier_words(operation) or words(name)).capitalize()
+    description = operation.description or f"{spelled_out} ({operation})."
+    if operation.fields.get("deprecated") is True:
         description = f"Deprecated. {description}"
     static = [part for part in segments(operation.path) if "{" not in part]
     slugs = map(_slug, [*operation.tags, *(part.partition(".")[0] for part in static)])
     group = next((slug for slug in slugs if not _NO_GROUP.fullmatch(slug)), "general")
     tool: Object = {"name": name, "method": operation.method, "path": operation.path}
     tool |= {"description": description, "group": group}
-    # Some APIs delete with POST, or change something with GET.
-    last = words(static[-1]) if static else []
-    if operation.method == "POST" and _DESTROYS & {*identifier, *last, *words(summary or details)[:1]}:
-        tool["destructive"] = True
-    elif operation.method == "GET" and (verbs := _CHANGES & {*identifier[:1], "".join(last)}):
-        tool |= {"read_only": False, "destructive": bool(verbs & _DESTROYS)}
+    if request and request.path != operation.path:
+        tool |= {"path": request.path, DOCUMENT_PATH: operation.path}
     return tool
 
 
@@ -187,18 +168,3 @@ def _slug(text: str) -> str:
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "-", text[:100]).lower()
     slug = re.sub(r"-(service|controller)$", "", "-".join(re.findall(r"[^\W_]+", text)))[:40].strip("-")
     return f"{slug}-api" if re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", slug) else slug
-
-
-def _is_selected(operation: ApiOperation, tool: Object, selection: Selection, unmatched: list[str]) -> bool:
-    labels = [tool["name"], tool["group"], operation.path, str(operation), *operation.tags]
-    labels = [label.lower() for label in (*labels, string(operation.fields.get("operationId"))) if label]
-    matching = {
-        pattern
-        for pattern in selection.include + selection.exclude
-        if any(fnmatch.fnmatchcase(label, pattern.lower()) for label in labels)
-    }
-    unmatched[:] = [pattern for pattern in unmatched if pattern not in matching]
-    if selection.read_only and not tool.get("read_only", operation.method in READ_METHODS):
-        return False
-    included = not selection.include or not matching.isdisjoint(selection.include)
-    return included and matching.isdisjoint(selection.exclude)
