@@ -5,57 +5,45 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
 from lzcres_cli.client.connection import split_address
-from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
 from lzcres_cli.discovery.resources import Problem, Provider, Resources
-from lzcres_cli.export import filters
 from lzcres_cli.export.editors.base import ConfigTable
-from lzcres_cli.export.record import ResourceKey
-from lzcres_cli.hosts.base import Approval, EntryFormat, HttpServer, StdioServer, ToolPolicy
+from lzcres_cli.export.record import RELAY_ORIGIN, ResourceKey
+from lzcres_cli.export.tool_rules import ToolRules
+from lzcres_cli.hosts.base import EntryFormat, HttpServer, StdioServer, ToolPolicy
 from lzcres_cli.project.address import lzcx_host, lzcx_url
+from lzcres_cli.protocol.policy import Approval
 
 RELAY_SERVER = "lazycat"
-_RELAY_ORIGIN = ("lzcres", "relay")
 
 
 @dataclass(frozen=True, slots=True)
 class EntryOptions:
     gateway: str | None = None
     ticket_file: Path | None = None
-    allow: tuple[str, ...] = ()
-    deny: tuple[str, ...] = ()
-    approve: Approval | None = None
-    bridge_filters: bool = False  # the agent cannot express the patterns, so the bridge gets them
+    rules: ToolRules = field(default_factory=ToolRules)
 
-    def checked(self, entry_format: EntryFormat, title: str) -> "EntryOptions":
-        """Return the options as they apply to an agent, or raise UsageError if they cannot."""
-        for option, patterns in (("`--allow`", self.allow), ("`--deny`", self.deny)):
-            if not all(map(str.strip, patterns)):
-                raise UsageError(_("The pattern for {option} is empty.").format(option=option))
-        filters.check_approval(self.approve, entry_format.tools, title, knows_tools=False)
+    def check(self, entry_format: EntryFormat, title: str) -> None:
+        """Raise UsageError if the options cannot apply to an agent."""
+        self.rules.check(entry_format.tools, title, knows_tools=False)
         if self.gateway is not None:
             split_address(self.gateway)
-        try:
-            filters.check_patterns(self.allow, self.deny, entry_format.tools, title)
-        except UsageError:
-            if not self.needs_bridge(entry_format):
-                raise
-            return replace(self, bridge_filters=True)
-        return self
 
     def needs_bridge(self, entry_format: EntryFormat) -> bool:
-        return bool(self.ticket_file or (self.gateway and not entry_format.sends_host))
+        if self.ticket_file or (self.gateway and not entry_format.sends_host):
+            return True
+        # An agent's own filter cannot see the tools inside `call_tool`.
+        return bool(self.rules.filters) and not (entry_format.tools.filters_itself and self.rules.is_simple)
 
-    def policy(self, server: str) -> ToolPolicy:
+    def policy(self, entry_format: EntryFormat, server: str) -> ToolPolicy:
         """What the agent itself must apply to a server's tools."""
-        if self.bridge_filters:
-            return ToolPolicy(approve=self.approve)
-        return filters.policy_for(server, self.allow, self.deny, self.approve)
+        if self.needs_bridge(entry_format):
+            return ToolPolicy(approve=self.rules.approve)
+        return self.rules.for_agent(server)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +69,7 @@ def provider_entries(entry_format: EntryFormat, resources: Resources, options: E
     program = _lzcres() if needs_bridge else []
     entries = {}
     for provider in resources.providers:
-        policy = options.policy(provider.server)
+        policy = options.policy(entry_format, provider.server)
         values = _address(entry_format, provider, options, program) | entry_format.tools.entry(policy)
         entries[provider.package, provider.id] = WantedEntry(provider.server, values, policy)
     return WantedEntries(entries, resources.problems, options, next(iter(program), None), needs_bridge)
@@ -91,10 +79,12 @@ def relay_entries(
     entry_format: EntryFormat, url: str, approve: Approval | None, read_only_tools: Iterable[str]
 ) -> WantedEntries:
     """One entry for the endpoint that serves all providers."""
-    policy = ToolPolicy(approve=approve, read_only=tuple(sorted(set(read_only_tools))))
+    approved = sorted(set(read_only_tools)) if approve == "read-only" else []
+    policy = ToolPolicy(approve=approve, read_only=tuple(approved))
     values = entry_format.http(HttpServer(url, {}, needs_ticket=False)) | entry_format.tools.entry(policy)
-    entries = {_RELAY_ORIGIN: WantedEntry(RELAY_SERVER, values, policy)}
-    return WantedEntries(entries, options=EntryOptions(approve=approve), slow_start=True, needs_ticket=False)
+    entries = {RELAY_ORIGIN: WantedEntry(RELAY_SERVER, values, policy)}
+    options = EntryOptions(rules=ToolRules(approve=approve))
+    return WantedEntries(entries, options=options, slow_start=True, needs_ticket=False)
 
 
 def _address(
@@ -109,10 +99,9 @@ def _address(
             args += ["--gateway", gateway]
         if options.ticket_file:
             args += ["--ticket-file", os.path.abspath(options.ticket_file)]
-        if options.bridge_filters:
+        if options.rules.filters:
             args += ["--provider", provider.id]  # it is part of the server's name, which a pattern may have
-            args += [f"--allow={pattern}" for pattern in options.allow]
-            args += [f"--deny={pattern}" for pattern in options.deny]
+            args += options.rules.filters
         return entry_format.stdio(StdioServer(program[0], args, needs_variable=not options.ticket_file))
     if gateway:
         headers = {"Host": lzcx_host(provider.package)}

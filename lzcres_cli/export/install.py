@@ -1,8 +1,9 @@
 """Runs an export and returns its report."""
 
 import os
-from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +14,25 @@ from lzcres_cli.core.lock import locked
 from lzcres_cli.core.progress import Progress
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.discovery.resources import Resources, missing_import
-from lzcres_cli.export import steps
+from lzcres_cli.export import steps, traces
 from lzcres_cli.export.drafts import Drafts
+from lzcres_cli.export.earlier_rules import recorded_rules
 from lzcres_cli.export.entries import EntryOptions, WantedEntries, provider_entries, relay_entries
-from lzcres_cli.export.filters import check_approval
 from lzcres_cli.export.home import Home
 from lzcres_cli.export.manifest import plan_manifest
-from lzcres_cli.export.record import ExportRecord, OwnedItem, read_record, write_record
+from lzcres_cli.export.record import FILE, ExportRecord, OwnedItem, read_record, write_record
 from lzcres_cli.export.report import ExportReport, Section
 from lzcres_cli.export.servers import ServerExport
 from lzcres_cli.export.skill_files import digest_of_copy
 from lzcres_cli.export.skill_names import names_in_use
 from lzcres_cli.export.skills import SkillExport
+from lzcres_cli.export.tool_rules import ToolRules
 from lzcres_cli.hosts import plain
-from lzcres_cli.hosts.base import Agent, Approval, Host
+from lzcres_cli.hosts.base import Agent, Host
 from lzcres_cli.hosts.registry import AGENTS, HOSTS
 from lzcres_cli.project.runtime import ENTRY_FILES
 from lzcres_cli.protocol.names import ILLEGAL_IN_FUNCTION
+from lzcres_cli.protocol.policy import Approval
 
 
 def find_host(name: str) -> Host | None:
@@ -46,7 +49,7 @@ def find_host(name: str) -> Host | None:
 
 def plain_entries(name: str, resources: Resources, options: EntryOptions) -> dict[str, Any]:
     """The `mcpServers` table for an agent that lzcres cannot install into."""
-    options = options.checked(plain.ENTRY_FORMAT, name)
+    options.check(plain.ENTRY_FORMAT, name)
     _require_resources(resources)
     wanted = provider_entries(plain.ENTRY_FORMAT, resources, options)
     return {entry.name: entry.values for entry in wanted.by_origin.values()}
@@ -59,16 +62,22 @@ def export(
     options: EntryOptions,
     dry_run: bool,
     progress: Progress,
+    reset: bool = False,
 ) -> ExportReport:
-    """Install the skills, and an entry for each provider, into one of `AGENTS`."""
+    """Install the skills, and an entry for each provider, into one of `AGENTS`.
+
+    The rules in `options` are added to the recorded ones, or replace them with `reset`.
+    """
     agent = AGENTS[host.name]
-    options = options.checked(agent.entry_format, host.title)
-    if home.dest and home.dest.exists() and not home.dest.is_dir():
-        raise UsageError(_("The destination {path} is not a folder.").format(path=quoted(home.dest, 200)))
+    options.check(agent.entry_format, host.title)
+    _check_dest(home)
     if read_record(home.path(agent.folder)).root != str(resources.root):
         _require_resources(resources)  # otherwise a mistyped root would uninstall everything
-    wanted = provider_entries(agent.entry_format, resources, options)
-    return _export(host, resources, wanted, home, dry_run, progress)
+    with _opened(host, home, dry_run) as run:
+        rules = options.rules if reset else recorded_rules(run.record).plus(options.rules)
+        run.record.rules = rules
+        wanted = provider_entries(agent.entry_format, resources, replace(options, rules=rules))
+        return run.export(resources, wanted, progress, reset)
 
 
 def export_for_relay(
@@ -85,30 +94,84 @@ def export_for_relay(
     are the names that `url` lists, for an agent that ignores `readOnlyHint`. See `failures` in the report.
     """
     entry_format = AGENTS[host.name].entry_format
-    check_approval(approve, entry_format.tools, host.title, knows_tools=True)
+    ToolRules(approve=approve).check(entry_format.tools, host.title, knows_tools=True)
     # A provider chooses its tools' names, and one with a wildcard would approve its other tools too.
     tools = (name for name in read_only_tools if not ILLEGAL_IN_FUNCTION.search(name))
     wanted = relay_entries(entry_format, url, approve, tools)
-    return _export(host, resources, wanted, home, False, lambda _done, _total: None)
+    with _opened(host, home, dry_run=False) as run:
+        return run.export(resources, wanted)
 
 
-def _export(
-    host: Host, resources: Resources, wanted: WantedEntries, home: Home, dry_run: bool, progress: Progress
-) -> ExportReport:
+def rules_for_relay(host: Host, home: Home, given: ToolRules) -> ToolRules:
+    """The relay's own rules, with the restrictions of the export whose entries it replaces."""
+    recorded = recorded_rules(read_record(home.path(AGENTS[host.name].folder)))
+    allow = () if given.allow else recorded.allow
+    approve = None if recorded.approve == "all" else recorded.approve
+    return ToolRules(allow, recorded.deny, approve).plus(given)
+
+
+def remove(host: Host, home: Home, dry_run: bool) -> ExportReport:
+    """Take out what exports and relays have installed, except what the user has changed."""
     agent = AGENTS[host.name]
-    folder, drafts = home.path(agent.folder), Drafts(home.path(agent.skills))
+    folder = home.path(agent.folder)
+    _check_dest(home)
+    dry_run = dry_run or not (folder / FILE).exists()  # with no record, not even a folder is made
+    with _opened(host, home, dry_run) as run:
+        nothing = Resources(Path(run.record.root), (), (), (), ())
+        report = run.export(
+            nothing, WantedEntries({}, options=EntryOptions(rules=recorded_rules(run.record)))
+        )
+        if not dry_run and not report.failures:
+            traces.remove_files(agent, home, run.record)
+            (folder / FILE).unlink(missing_ok=True)
+    if not dry_run:
+        traces.remove_folders(agent, home, run.record.created)
+    return ExportReport(report.skills, report.servers, list(steps.after_removal(host, report)), [])
+
+
+@contextmanager
+def _opened(host: Host, home: Home, dry_run: bool) -> Iterator["_Run"]:
+    """Lock the agent's folder, and read its record."""
+    agent = AGENTS[host.name]
+    folder = home.path(agent.folder)
+    missing = traces.missing_paths(agent, home)
     with nullcontext() if dry_run else locked(folder):
         record = read_record(folder)
+        record.rules = recorded_rules(record)
+        yield _Run(host, home, record, missing, dry_run)
+
+
+@dataclass(slots=True)
+class _Run:
+    host: Host
+    home: Home
+    record: ExportRecord
+    missing: list[Path]  # before the folder was locked, which creates it
+    dry_run: bool
+
+    def export(
+        self,
+        resources: Resources,
+        wanted: WantedEntries,
+        progress: Progress = lambda _done, _total: None,
+        reset: bool = False,
+    ) -> ExportReport:
+        host = self.host
+        home = self.home
+        record = self.record
+        agent = AGENTS[host.name]
+        folder = home.path(agent.folder)
+        drafts = Drafts(home.path(agent.skills))
         drafts.settle(record.skills)
         ours = _own_copies(agent, home, record)
-        if not dry_run:
+        if not self.dry_run:
             _clean_up(agent, home, record, drafts)
         record.root = str(resources.root)
         skills = SkillExport(host, home.path(agent.skills), resources, record.skills)
         skills.plan(names_in_use(agent, home, ours), progress)
-        servers = ServerExport(agent, home, wanted, record)
+        servers = ServerExport(agent, home, wanted, record, reset)
         servers.plan()
-        if not dry_run:
+        if not self.dry_run:
             skills.stage(progress)
             servers.stage()
             try:
@@ -122,16 +185,31 @@ def _export(
             drafts.clear()
         manifest = folder / agent.manifest if agent.manifest else None
         if manifest:
-            _update_manifest(manifest, skills.section, servers, dry_run)
-    if servers.section.installed and wanted.options.approve is None:
+            _update_manifest(manifest, skills.section, servers, self.dry_run)
+        if not self.dry_run:
+            traces.note_created(record, self.missing)
+            write_record(folder, record)
+        return _report(host, skills.section, servers, manifest)
+
+
+def _report(host: Host, skills: Section, servers: ServerExport, manifest: Path | None) -> ExportReport:
+    agent = AGENTS[host.name]
+    rules = servers.wanted.options.rules
+    if servers.section.installed and servers.planned and rules.approve is None:
         servers.section.notes.append(_(agent.entry_format.tools.default).format(host=host.title))
     return ExportReport(
-        skills.section,
+        skills,
         servers.section,
-        list(steps.next_steps(host, skills.section, servers, manifest)),
-        list(steps.warnings(host, skills.section, servers)),
+        list(steps.next_steps(host, skills, servers, manifest)),
+        list(steps.warnings(host, skills, servers)),
         servers.preview() if agent.prints_config else "",
+        rules,
     )
+
+
+def _check_dest(home: Home) -> None:
+    if home.dest and home.dest.exists() and not home.dest.is_dir():
+        raise UsageError(_("The destination {path} is not a folder.").format(path=quoted(home.dest, 200)))
 
 
 def _clean_up(agent: Agent, home: Home, record: ExportRecord, drafts: Drafts) -> None:

@@ -12,6 +12,7 @@ from lzcres_cli.export.editors.formats import EDITORS
 from lzcres_cli.export.record import OwnedItem
 from lzcres_cli.yaml.editing import Keys
 
+_HEADER = {"manifestVersion": 1, "name": "lazycat"}
 _SKILLS = "skills/"
 _MARK = " (exported by lzcres)"  # ends the description of each of our servers
 _OUR_KEYS = ("url", "command", "args", "tools")
@@ -24,9 +25,7 @@ def plan_manifest(path: Path, skills: Sequence[str], servers: Mapping[str, Owned
         if file.data is None and not (skills or servers):
             return file
         data = file.editor.table(file.text, ())
-        values: dict[Keys, Any] = {
-            (key,): value for key, value in (("manifestVersion", 1), ("name", "lazycat")) if key not in data
-        }
+        values: dict[Keys, Any] = {(key,): value for key, value in _HEADER.items() if key not in data}
         old = _list(data, "mcpServers", dict)
         if servers is not None and ((new := _servers(old, servers)) != old or "mcpServers" not in data):
             values["mcpServers",] = new
@@ -39,6 +38,14 @@ def plan_manifest(path: Path, skills: Sequence[str], servers: Mapping[str, Owned
     except Uneditable as error:
         raise not_updated(path, error) from None
     return file
+
+
+def is_blank_manifest(path: Path) -> bool:
+    try:
+        file = read_config(path, EDITORS["JSON"])
+        return file.editor.table(file.text, ()) == {**_HEADER, "mcpServers": [], "sandbox": {"skills": []}}
+    except Uneditable:
+        return False
 
 
 def _list(table: dict[str, Any], key: str, kind: type) -> list[Any]:

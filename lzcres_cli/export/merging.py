@@ -51,6 +51,11 @@ def has_ticket(found: Any, table: str) -> bool:
     return any(keys[:1] == (table,) and _is_ticket(keys) for keys, _value in _leaves(found))
 
 
+def has_word(found: Any, word: str) -> bool:
+    """Whether the entry's command line has this word."""
+    return any(isinstance(value, list) and word in value for _keys, value in _leaves(found))
+
+
 def own_part(found: Any, old: ConfigTable, new: ConfigTable) -> ConfigTable:
     """`new` without the values that the user has already added, which stay theirs."""
     theirs = additions(found, old)

@@ -4,14 +4,16 @@ import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from lzcres_cli.core.atomic import write_atomic
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.export.tool_rules import ToolRules
 from lzcres_cli.hosts.base import Setting, present
 from lzcres_cli.project.tree import FolderTree
+from lzcres_cli.protocol.policy import Approval
 
 FILE = "lzcres-export.json"
 VERSION = 1
@@ -19,6 +21,7 @@ NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _MAX_BYTES = 64 << 20
 
 ResourceKey = tuple[str, str]  # package and resource id
+RELAY_ORIGIN = ("lzcres", "relay")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +38,9 @@ class ExportRecord:
     skills: dict[str, OwnedItem] = field(default_factory=dict)
     servers: dict[str, OwnedItem] = field(default_factory=dict)
     settings: list[Setting] = field(default_factory=list)
+    rules: ToolRules | None = None  # see `earlier_rules` for a record that has none
+    created: list[str] = field(default_factory=list)  # the files and folders that did not exist
+    table_depth: int = 0  # how many of the keys to the MCP entries lead to the first table that did not exist
 
 
 def read_record(folder: Path) -> ExportRecord:
@@ -47,8 +53,16 @@ def read_record(folder: Path) -> ExportRecord:
             message = _("{path} was written by a newer version of lzcres.").format(path=path)
             raise UsageError(message, _("Upgrade lzcres."))
         settings = [_setting(item) for item in data.get("settings", ())]
-        return ExportRecord(str(data["root"]), _owned(data["skills"]), _owned(data["servers"]), settings)
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        return ExportRecord(
+            str(data["root"]),
+            _owned(data["skills"]),
+            _owned(data["servers"]),
+            settings,
+            _rules(data["tools"]) if "tools" in data else None,
+            list(_strings(data.get("created", []))),
+            int(data.get("table_depth", 0)),
+        )
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
         raise UsageError(
             _("The export record {path} is corrupt.").format(path=path),
             _("Restore or delete it. If you delete it, lzcres no longer updates or removes earlier exports."),
@@ -74,6 +88,18 @@ def _setting(item: Any) -> Setting:
     return Setting(tuple(map(str, item["keys"])), item["value"], bool(item["is_item"]))
 
 
+def _rules(table: Any) -> ToolRules:
+    if table.keys() - {"allow", "deny", "approve"} or table.get("approve") not in (None, *get_args(Approval)):
+        raise ValueError
+    return ToolRules(_strings(table.get("allow", [])), _strings(table.get("deny", [])), table.get("approve"))
+
+
+def _strings(value: Any) -> tuple[str, ...]:
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise ValueError
+    return tuple(value)
+
+
 def write_record(folder: Path, record: ExportRecord) -> None:
     """Write the record if it has changed. It is private, because it may contain the relay's URL."""
     data: dict[str, Any] = {"version": VERSION, "root": record.root}
@@ -84,11 +110,14 @@ def write_record(folder: Path, record: ExportRecord) -> None:
             for name, item in sorted(table.items())
         }
     data |= present(settings=[setting._asdict() for setting in record.settings])
+    if rules := record.rules:
+        data["tools"] = present(allow=rules.allow, deny=rules.deny, approve=rules.approve)
+    data |= present(created=record.created, table_depth=record.table_depth)
     path, content = folder / FILE, json.dumps(data, indent=2).encode() + b"\n"
     changed = (
         path.read_bytes() != content
         if path.exists()
-        else bool(record.skills or record.servers or record.settings)
+        else bool(record.skills or record.servers or record.settings or data.get("tools"))
     )
     if changed:
         write_atomic(path, content, 0o600)

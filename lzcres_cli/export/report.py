@@ -7,6 +7,7 @@ from typing import Literal
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.discovery.resources import Problem
 from lzcres_cli.export.record import ResourceKey
+from lzcres_cli.export.tool_rules import ToolRules
 
 # `keep`: lzcres installed it, but the user has changed it or its source is broken.
 ExportAction = Literal["add", "update", "remove", "unchanged", "keep"]
@@ -49,6 +50,7 @@ class ExportReport:
     steps: list[str]  # what the user must do next
     warnings: list[str]
     entries: str = ""  # in the agent's syntax, if the user has to copy them
+    rules: ToolRules = field(default_factory=ToolRules)  # in force, from this run and earlier ones
 
     @property
     def failures(self) -> list[UsageError]:

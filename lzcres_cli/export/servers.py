@@ -4,9 +4,10 @@ from typing import Any
 
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
+from lzcres_cli.core.safe import listed, quoted
 from lzcres_cli.export import merging, naming
 from lzcres_cli.export.config_file import ConfigFile, not_updated, read_config
+from lzcres_cli.export.earlier_rules import lasting_denials
 from lzcres_cli.export.editors.base import ConfigTable, Uneditable
 from lzcres_cli.export.editors.formats import EDITORS
 from lzcres_cli.export.entries import WantedEntries
@@ -16,20 +17,23 @@ from lzcres_cli.export.report import ExportAction, ExportChange, Section
 from lzcres_cli.export.settings import SettingsEdit
 from lzcres_cli.hosts.base import Agent, Setting, Setup, ToolPolicy
 from lzcres_cli.project.runtime import PROVIDERS
-from lzcres_cli.protocol.names import MAX_SERVER_NAME
+from lzcres_cli.protocol.names import MAX_SERVER_NAME, server_names
 from lzcres_cli.yaml.editing import Keys
 
 
 class ServerExport:
     """`plan` only reads, `stage` marks the changes as pending in the record, and `apply` writes them."""
 
-    def __init__(self, agent: Agent, home: Home, wanted: WantedEntries, record: ExportRecord) -> None:
+    def __init__(
+        self, agent: Agent, home: Home, wanted: WantedEntries, record: ExportRecord, reset: bool
+    ) -> None:
         self.section = Section(home.path(agent.configs[0]))
         self.wanted = wanted
         self.planned: dict[str, OwnedItem] = {}  # what the record says once the file is written
         self.entries: ConfigTable = {}  # the entries currently in the file
         self._agent, self._home, self._record, self._owned = agent, home, record, record.servers
         self._editor = EDITORS[agent.config_format]
+        self._earlier_settings = [] if reset else list(record.settings)
         self._file: ConfigFile | None = None
         self._changes: dict[Keys, Any] = {}
         self._settings: SettingsEdit | None = None
@@ -46,7 +50,11 @@ class ServerExport:
             self._fail(not_updated(self.section.path, error))
         else:
             self._file = file
+            self._check_kept_entries()
             self._plan_settings(file, names)
+            if self._agent.config_steps:
+                config = self._editor.table(file.text, ())
+                self.section.steps += self._agent.config_steps(config, list(names.values()))
 
     def _open(self) -> tuple[ConfigFile, set[str]]:
         """Choose the file to edit. Also return the names of the entries in the other files."""
@@ -90,9 +98,17 @@ class ServerExport:
         for name in sorted(self._owned.keys() - names.values()):
             self._plan_leftover(name, self._owned[name])
         values = {keys: value for keys, value in self._changes.items() if value is not merging.ABSENT}
+        if values:
+            self._note_missing_table(file.text)
         removed = [keys for keys in self._changes if keys not in values]
         file.text = self._editor.drop(self._editor.put(file.text, values), removed)
         return names
+
+    def _note_missing_table(self, text: str) -> None:
+        keys = self._agent.keys
+        for depth, key in enumerate(keys):
+            if not self._record.table_depth and key not in self._editor.table(text, keys[:depth]):
+                self._record.table_depth = depth + 1
 
     def _includes_others(self, text: str) -> bool:
         key, keys = self._agent.include_key, self._agent.keys
@@ -135,19 +151,40 @@ class ServerExport:
                 action, self._changes[(*self._agent.keys, name)] = "remove", merging.ABSENT
             else:
                 step = _(
-                    "{package} no longer exports the provider for {name} in {path}. "
-                    "The entry was kept because you changed it; delete it if you do not need it."
+                    "You changed the entry {name} in {path}, so it was not removed. "
+                    "Delete it if you do not need it."
                 )
-                path = quoted(self.section.path, 200)
-                self.section.steps.append(
-                    step.format(package=quoted(old.origin[0]), name=quoted(name), path=path)
-                )
+                self.section.steps.append(step.format(name=quoted(name), path=quoted(self.section.path, 200)))
         self.section.changes.append(ExportChange(action, name, old.origin))
+
+    def _check_kept_entries(self) -> None:
+        """An entry that cannot be updated is a failure if it offers more than the user wants."""
+        options = self.wanted.options
+        entry_format = self._agent.entry_format
+        filters = options.rules.filters if options.needs_bridge(entry_format) else []
+        unrestricted = []
+        for change in self.section.changes:
+            if change.action != "keep" or change.name not in self.planned:
+                continue
+            (server,) = server_names([change.origin]).values()
+            policy = options.policy(entry_format, server)
+            if policy.approve == "all":  # it is no restriction
+                policy = policy._replace(approve=None)
+            found = self.entries[change.name]
+            has_filters = all(merging.has_word(found, word) for word in filters)
+            if not has_filters or not merging.covers(found, entry_format.tools.entry(policy)):
+                unrestricted.append(change.name)
+        if unrestricted:
+            message = _("The rules for tools do not apply to these entries, which were not updated: {names}.")
+            hint = _("Delete them from {path}, and run the export again.")
+            self.section.failure = UsageError(
+                message.format(names=listed(unrestricted)), hint.format(path=quoted(self.section.path, 200))
+            )
 
     def _plan_settings(self, file: ConfigFile, names: dict[ResourceKey, str]) -> None:
         policies = {names[origin]: entry.policy for origin, entry in self.wanted.by_origin.items()}
         leftovers = [c.name for c in self.section.changes if c.action == "keep" and c.name not in policies]
-        policies |= {name: self.wanted.options.policy(name) for name in leftovers}  # they keep their rules
+        policies |= dict.fromkeys(leftovers, ToolPolicy(approve=self.wanted.options.rules.approve))
         self._wanted_settings = self._settings_for(policies)
         if not (self._wanted_settings or self._record.settings):
             return
@@ -172,15 +209,18 @@ class ServerExport:
 
     def _settings_for(self, policies: dict[str, ToolPolicy]) -> list[Setting]:
         setup = Setup(dict(sorted(policies.items())), self.wanted.bridge, self.wanted.slow_start)
-        return list(self._agent.settings(setup)) if policies else []
+        if not policies:
+            return []
+        stale = [change.name for change in self.section.changes if change.action == "keep"]
+        return [*self._agent.settings(setup), *lasting_denials(self._earlier_settings, policies, stale)]
 
     def _fail_settings(self, error: UsageError) -> None:
         """Without its rules an entry would offer more than the user wants, so it is then not written."""
-        options = self.wanted.options
-        if options.allow or options.deny or options.approve in ("none", "read-only"):
+        if self.wanted.options.rules.approve in ("none", "read-only"):
             self._fail(error)
         else:
-            self._settings, self.section.failure = None, error
+            self._settings = None
+            self.section.failure = self.section.failure or error
             self.section.notes, self.section.other_changes = [], False
 
     def _fail(self, error: UsageError) -> None:

@@ -139,11 +139,8 @@ class SkillExport:
         else:
             del self._owned[name]
             self.section.changes.append(ExportChange("keep", name, old.origin))
-            step = _(
-                "{package} no longer exports the skill in {path}. "
-                "It was kept because you changed it; delete it if you do not need it."
-            )
-            self.section.steps.append(step.format(package=quoted(old.origin[0]), path=quoted(target, 200)))
+            step = _("You changed {path}, so it was not removed. Delete it if you do not need it.")
+            self.section.steps.append(step.format(path=quoted(target, 200)))
 
     def stage(self, progress: Progress) -> None:
         """Copy the new skills into drafts, and mark them as pending."""

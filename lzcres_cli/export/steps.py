@@ -7,11 +7,11 @@ from pathlib import Path
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import listed, quoted
-from lzcres_cli.export import filters
 from lzcres_cli.export.entries import EntryOptions
 from lzcres_cli.export.merging import has_ticket
-from lzcres_cli.export.report import Section
+from lzcres_cli.export.report import ExportReport, Section
 from lzcres_cli.export.servers import ServerExport
+from lzcres_cli.export.tool_rules import server_of
 from lzcres_cli.hosts.base import TICKET_VARIABLE, Host
 from lzcres_cli.hosts.registry import AGENTS
 from lzcres_cli.project.address import TICKET_HEADER
@@ -35,6 +35,12 @@ def next_steps(host: Host, skills: Section, servers: ServerExport, manifest: Pat
         yield _(agent.manifest_step).format(path=quoted(manifest, 200))
     if skills.changed or servers.section.changed:
         yield _("Restart {host} if it is running.").format(**fields)
+
+
+def after_removal(host: Host, report: ExportReport) -> Iterator[str]:
+    yield from (*report.skills.steps, *report.servers.steps)
+    if report.skills.changed or report.servers.changed:
+        yield _("Restart {host} if it is running.").format(host=host.title)
 
 
 def _ticket_steps(host: Host, servers: ServerExport) -> Iterator[str]:
@@ -75,6 +81,13 @@ def warnings(host: Host, skills: Section, servers: ServerExport) -> Iterator[str
         message = _("{host} disables all MCP servers, because these names in {path} are invalid: {names}.")
         yield message.format(host=host.title, path=quoted(servers.section.path, 200), names=listed(invalid))
     names = [entry.name for entry in servers.wanted.by_origin.values()]
-    for pattern in filters.unused((*options.allow, *options.deny), names) if names else ():
-        message = _("{pattern} matches no server. `lzcres discover` shows their names.")
-        yield message.format(pattern=quoted(pattern))
+    for pattern in (*options.rules.allow, *options.rules.deny):
+        if names and server_of(pattern) not in (None, *names):
+            message = _("{pattern} matches no server. `lzcres discover` shows their names.")
+            yield message.format(pattern=quoted(pattern))
+    if options.rules.filters and not servers.wanted.bridge:
+        message = _(
+            "{host} cannot filter the tools inside `call_tool`, so a provider that offers search in place "
+            "of its tools is hidden. To use one, add `--ticket-file`: `lzcres bridge` then filters them."
+        )
+        yield message.format(host=host.title)

@@ -51,8 +51,7 @@ HOST = Host(
             sends_host=False,
             has_variables=False,
             tools=ToolSupport(
-                filters=("allow", "deny"),
-                wildcard="last",
+                filters_itself=True,
                 approvals=("all",),
                 default=NEVER_ASKS,
                 entry=lambda policy: present(tools=present(allow=policy.allow, deny=policy.deny)),

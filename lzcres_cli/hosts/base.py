@@ -1,11 +1,11 @@
 """The types that describe a host. They are named tuples because `validate` imports them on every run."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from lzcres_cli.core.i18n import N_
 from lzcres_cli.project.address import TICKET_HEADER
+from lzcres_cli.protocol.policy import Approval
 
 TICKET_VARIABLE = "LZCRES_TICKET"
 TICKET = "${" + TICKET_VARIABLE + "}"
@@ -13,7 +13,6 @@ TICKET = "${" + TICKET_VARIABLE + "}"
 Location = tuple[str, ...]
 NEVER_ASKS = N_("{host} runs these tools without asking. Use `--deny` to hide some of them.")
 ConfigFormat = Literal["JSON", "JSONC", "JSON5", "TOML", "YAML", "env"]
-Approval = Literal["none", "read-only", "all"]  # the tools that run without asking
 STARTUP_SECONDS = 30  # how long an agent is told to wait for a server that is still starting
 
 
@@ -43,23 +42,18 @@ class StdioServer(NamedTuple):
 class ToolPolicy(NamedTuple):
     """What the user chose for one server's tools. The patterns match the tools' own names."""
 
-    allow: tuple[str, ...] = ()  # empty means all
+    allow: tuple[str, ...] = ()  # empty means all; patterns are only for an agent that `filters_itself`
     deny: tuple[str, ...] = ()
     approve: Approval | None = None
-    read_only: tuple[str, ...] = ()  # the read-only tools, if they are known
-
-    @property
-    def hides_all(self) -> bool:
-        return "*" in self.deny
+    read_only: tuple[str, ...] = ()  # the tools that `read-only` approves, if they are known
 
 
 class ToolSupport(NamedTuple):
-    """Which of `--allow`, `--deny` and `--approve` an agent can express, and how."""
+    """Which modes of `--approve` an agent can express, and how."""
 
-    filters: tuple[Literal["allow", "deny"], ...] = ()
-    wildcard: Literal["nowhere", "last", "anywhere"] = "nowhere"  # where a pattern may have `*`
     approvals: tuple[Approval, ...] = ()
     reads_hints: bool = False  # if not, `read-only` needs `ToolPolicy.read_only`
+    filters_itself: bool = False  # it often cannot start the bridge, so it applies simple patterns itself
     default: str = ""  # what the agent does without `--approve`, as a sentence
     entry: Callable[[ToolPolicy], dict[str, Any]] = lambda _policy: {}  # the keys to add to an entry
 
@@ -110,6 +104,8 @@ class Agent(NamedTuple):
     entry_format: EntryFormat
     settings: Callable[[Setup], Iterable[Setting]] = lambda _setup: ()
     settings_file: Location | None = None  # if the settings are not in the same file as the entries
+    # What the user must still change, given the config file's value and the names of the exported entries.
+    config_steps: Callable[[Mapping[str, Any], Sequence[str]], Iterable[str]] | None = None
     last_rule_wins: bool = False  # the order of the settings matters
     manifest: str | None = None  # the name of a 99agent vertical manifest to write in `folder`
     server_name: str | None = None  # a regular expression; an entry with another name disables all entries
@@ -142,11 +138,6 @@ class Host(NamedTuple):
 def present(**values: Any) -> dict[str, Any]:
     """The values that are not empty, with tuples as lists."""
     return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items() if value}
-
-
-def sanitized(pattern: str) -> str:
-    """A pattern for the name that an agent gives a tool, in which other characters become `_`."""
-    return re.sub(r"[^A-Za-z0-9_*-]", "_", pattern)
 
 
 def inside(location: Location, name: str) -> Location:

@@ -12,7 +12,6 @@ from lzcres_cli.hosts.base import (
     Setup,
     ToolSupport,
     inside,
-    sanitized,
 )
 from lzcres_cli.hosts.defects import NO_METADATA, effects
 
@@ -25,11 +24,10 @@ def _settings(setup: Setup) -> Iterator[Setting]:
         yield Setting(("env", "MCP_CONNECTION_NONBLOCKING"), "0")
         yield Setting(("env", "MCP_CONNECT_TIMEOUT_MS"), str(STARTUP_SECONDS * 1000))
     for name, policy in setup.policies.items():
-        approved = {"all": ("*",), "read-only": policy.read_only}.get(policy.approve or "", ())
-        for kind, patterns in (("allow", approved), ("deny", policy.deny)):
-            for pattern in patterns:
-                rule = f"mcp__{name}" if pattern == "*" else f"mcp__{name}__{sanitized(pattern)}"
-                yield Setting(("permissions", kind), rule, is_item=True)
+        if policy.approve == "all":
+            yield Setting(("permissions", "allow"), f"mcp__{name}", is_item=True)
+        for tool in policy.read_only:
+            yield Setting(("permissions", "allow"), f"mcp__{name}__{tool}", is_item=True)
 
 
 HOST = Host(
@@ -64,8 +62,6 @@ HOST = Host(
                 **server.env(),
             },
             tools=ToolSupport(
-                filters=("deny",),  # a deny rule has no exceptions, so it cannot hide all but some tools
-                wildcard="anywhere",
                 approvals=("none", "read-only", "all"),
                 default=N_(
                     "Claude Code asks before it runs any of these tools, and `claude -p` denies them. "

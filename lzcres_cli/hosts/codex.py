@@ -19,19 +19,14 @@ from lzcres_cli.hosts.base import (
 )
 from lzcres_cli.hosts.defects import NO_METADATA, effects
 from lzcres_cli.project.address import TICKET_HEADER
+from lzcres_cli.protocol.policy import Approval
 
 _FOLDER = ("$CODEX_HOME", "~/.codex")
-_MODES = {None: None, "none": "prompt", "read-only": "writes", "all": "approve"}
+APPROVAL_MODES: dict[Approval, str] = {"none": "prompt", "read-only": "writes", "all": "approve"}
 
 
 def _tools(policy: ToolPolicy) -> dict[str, Any]:
-    if policy.hides_all:
-        return {"enabled_tools": []}
-    return present(
-        enabled_tools=policy.allow,
-        disabled_tools=policy.deny,
-        default_tools_approval_mode=_MODES[policy.approve],
-    )
+    return {"default_tools_approval_mode": APPROVAL_MODES[policy.approve]} if policy.approve else {}
 
 
 def _settings(setup: Setup) -> Iterator[Setting]:
@@ -68,10 +63,12 @@ HOST = Host(
                     env_http_headers=server.needs_ticket and {TICKET_HEADER: TICKET_VARIABLE},
                 ),
             },
-            # Codex sends Host, so it only uses the bridge with a ticket file, which needs no variable.
-            stdio=lambda server: {"command": server.command, "args": server.args},
+            stdio=lambda server: {
+                "command": server.command,
+                "args": server.args,
+                **present(env_vars=server.needs_variable and [TICKET_VARIABLE]),
+            },
             tools=ToolSupport(
-                filters=("allow", "deny"),
                 approvals=("none", "read-only", "all"),
                 reads_hints=True,
                 default=N_(

@@ -1,9 +1,11 @@
 """Hermes Agent."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.safe import listed, quoted
 from lzcres_cli.hosts.base import (
     NEVER_ASKS,
     STARTUP_SECONDS,
@@ -13,10 +15,8 @@ from lzcres_cli.hosts.base import (
     Location,
     Setting,
     Setup,
-    ToolPolicy,
     ToolSupport,
     inside,
-    present,
 )
 from lzcres_cli.hosts.defects import NO_METADATA, effects
 
@@ -31,19 +31,25 @@ _TOOLSETS = (
 )
 
 
-def _tools(policy: ToolPolicy) -> dict[str, Any]:
-    # Hermes ignores `exclude` if there is an `include`, and an empty `include` offers everything.
-    include = [name for name in policy.allow if name not in policy.deny]
-    if policy.hides_all or (policy.allow and not include):
-        return {"enabled": False}
-    return present(tools=present(include=include) or present(exclude=policy.deny))
-
-
 def _settings(setup: Setup) -> Iterator[Setting]:
     if setup.slow_start:
         yield Setting(("mcp_discovery_timeout",), STARTUP_SECONDS)
     if hidden := [f"mcp-{name}" for name in _TOOLSETS.split() if name in setup.policies]:
         yield Setting(("platform_toolsets", "cli"), ["hermes-cli", *hidden])
+
+
+def _config_steps(config: Mapping[str, Any], names: Sequence[str]) -> Iterator[str]:
+    """A platform's list that names any server hides the other servers."""
+    platforms = config.get("platform_toolsets")
+    for platform, toolsets in platforms.items() if isinstance(platforms, dict) else ():
+        if not isinstance(toolsets, list):
+            continue
+        servers = [name for name in config.get("mcp_servers") or () if name not in _TOOLSETS.split()]
+        hidden = [name for name in names if name not in toolsets and f"mcp-{name}" not in toolsets]
+        if hidden and any(name in toolsets for name in servers):
+            step = _("Add {names} to {key}. Hermes offers only the MCP servers in that list.")
+            additions = listed(f"mcp-{name}" if name in _TOOLSETS.split() else name for name in hidden)
+            yield step.format(names=additions, key=quoted(f"platform_toolsets.{platform}"))
 
 
 HOST = Host(
@@ -68,11 +74,10 @@ HOST = Host(
         entry_format=EntryFormat(
             http=lambda server: {"url": server.url, **server.all_headers()},
             stdio=lambda server: {"command": server.command, "args": server.args, **server.env()},
-            tools=ToolSupport(
-                filters=("allow", "deny"), approvals=("all",), default=NEVER_ASKS, entry=_tools
-            ),
+            tools=ToolSupport(approvals=("all",), default=NEVER_ASKS),
         ),
         settings=_settings,
+        config_steps=_config_steps,
         tested_version="0.19.0",
     ),
 )

@@ -8,7 +8,6 @@ from lzcres_cli.hosts.base import (
     SkillLimits,
     ToolSupport,
     inside,
-    present,
 )
 from lzcres_cli.hosts.defects import NO_METADATA, effects
 
@@ -41,13 +40,7 @@ HOST = Host(
             http=lambda server: {"url": server.url, "transport": "streamable-http", **server.all_headers()},
             stdio=lambda server: {"command": server.command, "args": server.args, **server.env()},
             sends_host=False,
-            tools=ToolSupport(
-                filters=("allow", "deny"),
-                wildcard="anywhere",
-                approvals=("all",),
-                default=NEVER_ASKS,
-                entry=lambda policy: present(toolFilter=present(include=policy.allow, exclude=policy.deny)),
-            ),
+            tools=ToolSupport(approvals=("all",), default=NEVER_ASKS),
         ),
         tested_version="2026.9.6",
     ),

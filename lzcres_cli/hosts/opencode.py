@@ -12,7 +12,6 @@ from lzcres_cli.hosts.base import (
     Setup,
     ToolSupport,
     inside,
-    sanitized,
 )
 from lzcres_cli.hosts.defects import effects
 
@@ -22,13 +21,10 @@ _TICKET = "{env:" + TICKET_VARIABLE + "}"
 
 def _settings(setup: Setup) -> Iterator[Setting]:
     for name, policy in setup.policies.items():
-        action = "ask" if policy.approve in ("none", "read-only") else "allow"
-        rules = [("*", "deny")] if policy.allow else [("*", action)] if policy.approve else []
-        rules += [(pattern, action) for pattern in policy.allow]
-        rules += [(tool, "allow") for tool in policy.read_only if policy.approve == "read-only"]
-        rules += [(pattern, "deny") for pattern in policy.deny]
-        for pattern, verdict in [("*", "deny")] if policy.hides_all else rules:
-            yield Setting(("permission", f"{name}_{sanitized(pattern)}"), verdict)
+        if policy.approve:
+            yield Setting(("permission", f"{name}_*"), "allow" if policy.approve == "all" else "ask")
+        for tool in policy.read_only:
+            yield Setting(("permission", f"{name}_{tool}"), "allow")
 
 
 HOST = Host(
@@ -65,8 +61,6 @@ HOST = Host(
                 **server.env("environment", _TICKET),
             },
             tools=ToolSupport(
-                filters=("allow", "deny"),
-                wildcard="anywhere",
                 approvals=("none", "read-only", "all"),
                 default=N_("OpenCode runs these tools without asking. Use `--approve none` to make it ask."),
             ),

@@ -1,4 +1,4 @@
-"""Patterns that an agent cannot express are applied by the bridge that its entry starts."""
+"""`--allow` and `--deny` are applied by the bridge that the entry starts."""
 
 import anyio
 import pytest
@@ -37,12 +37,3 @@ def test_a_hidden_tool_is_neither_listed_nor_run(box, gateway, tmp_path, host, m
                 await client.call_tool("add_todo", {"title": "x"})
 
     anyio.run(use)
-
-
-def test_a_later_export_takes_the_patterns_back(box, host):
-    box.export(host, "--ticket-file", "t")
-    before = box.config(host).read_bytes()
-    assert "matches no server" not in box.export(host, "--ticket-file", "t", "--deny", "mcp__*delete*")
-    assert b"--deny=mcp__*delete*" in box.config(host).read_bytes()
-    box.export(host, "--ticket-file", "t")
-    assert box.config(host).read_bytes() == before

@@ -10,6 +10,7 @@ from support.project import LZCRES, run
 PACKAGE = "cloud.lazycat.app.todo"
 NAME = f"app.{PACKAGE}.lzcx"
 URL = f"http://{NAME}/mcp?view=default"
+SEARCH = ["search_tools", "call_read_tool", "call_tool"]
 BRIDGE = ["bridge", PACKAGE, "--endpoint", "/mcp?view=default"]
 
 
@@ -67,21 +68,33 @@ def test_an_endpoint_cannot_make_the_agent_expand_its_secrets(box, host):
 
 def test_99agent_gets_one_line_with_its_tool_filters(box):
     printed = box.export("99agent", "--allow", "list_*", "--allow", "add_task", "--deny", "delete_*")
-    server = {"name": "todo", "url": URL, "tools": {"allow": ["list_*", "add_task"], "deny": ["delete_*"]}}
+    tools = {"allow": ["list_*", "add_task"], "deny": ["delete_*", *SEARCH]}
+    server = {"name": "todo", "url": URL, "tools": tools}
     line = "MCP_SERVERS_JSON=" + json.dumps({"servers": [server]}, separators=(",", ":"))
     assert box.config("99agent").read_text() == line + "\n"
     assert line in printed.splitlines()
-    assert "SANDBOX_SITE_SKILLS_DIR" in printed
+    assert "SANDBOX_SITE_SKILLS_DIR" in printed and "cannot filter the tools inside" in printed
 
 
 def test_a_pattern_may_name_its_server(box):
     box.provider(package="cloud.lazycat.app.notes")
     box.export("99agent", "--allow", "todo__list_*", "--deny", "mcp__notes__x")
     tools = {name: entry["tools"] for name, entry in box.servers("99agent").items()}
-    assert tools == {"todo": {"allow": ["list_*"]}, "notes": {"deny": ["*"]}}
-    box.export("99agent", "--deny", "mcp__no*", "--deny", "*__drop")
-    tools = {name: entry["tools"] for name, entry in box.servers("99agent").items()}
-    assert tools == {"todo": {"deny": ["drop"]}, "notes": {"deny": ["*", "drop"]}}
+    assert tools == {"todo": {"allow": ["list_*"], "deny": SEARCH}, "notes": {"deny": ["*"]}}
+    box.export("99agent", "--reset", "--deny", "notes__drop")
+    tools = {name: entry.get("tools") for name, entry in box.servers("99agent").items()}
+    assert tools == {"todo": None, "notes": {"deny": ["drop", *SEARCH]}}
+
+
+@pytest.mark.parametrize("pattern", ["mcp__no*", "*__drop", "*_task", "task?", "todo__a__b"])
+def test_a_pattern_that_99agent_cannot_match_goes_to_the_bridge(box, pattern):
+    box.export("99agent", "--deny", pattern)
+    entry = box.servers("99agent")["todo"]
+    assert entry["args"][-1] == f"--deny={pattern}" and "tools" not in entry
+
+
+def test_plain_json_filters_through_the_bridge(box):
+    assert '"--allow=list_*"' in box.export("json", "--allow", "list_*")
 
 
 def test_the_ticket_that_99agents_user_added_is_kept_but_never_shown_or_recorded(box):
@@ -114,20 +127,13 @@ def test_other_agents_get_plain_json(box, name):
         (["codx"], "Did you mean `codex`?"),
         (["claude-code"], "Did you mean `claude`?"),
         (["codex", "--dry-run", "--dest", __file__], "is not a folder"),
-        (["codex", "--deny", "delete_*"], "without wildcards"),
-        (["hermes", "--allow", "mcp__todo__list_*"], "without wildcards"),
-        (["claude", "--allow", "x"], "`--allow` is not supported for Claude Code"),
         (["claude", "--approve", "read-only"], "ignores `readOnlyHint`"),
         (["hermes", "--approve", "none"], "never asks"),
-        (["opencode", "--deny", "task?"], "are not wildcards"),
         (["opencode", "--deny", ""], "is empty"),
-        (["json", "--allow", "x"], "is not supported for"),
         (["json", "--approve", "all"], "is not supported for"),
-        (["99agent", "--deny", "*_task"], "only at the end"),
-        (["99agent", "--allow", "mcp__todo__*_task"], "only at the end"),
-        (["99agent", "--deny", "mcp__*delete*"], "cannot be split"),
-        (["codex", "--deny", "x*"], "With `--ticket-file`"),
         (["codex", "--deny", " ", "--ticket-file", "t"], "is empty"),
+        (["codex", "--remove", "--deny", "x"], "cannot be used together"),
+        (["json", "--remove"], "Nothing was installed"),
         (["codex", "--gateway", "a b"], "takes a host and an optional port"),
     ],
 )

@@ -79,7 +79,7 @@ def test_a_setting_added_to_an_entry_survives_updates_and_uninstalling(box):
     assert "timeout: 5 # slow" in box.config("hermes").read_text()
     assert "You changed the entry `todo`" in box.export("hermes", "--ticket-file", "t")
     box.uninstall()
-    assert "no longer exports the provider" in box.export("hermes")
+    assert "so it was not removed" in box.export("hermes")
     assert box.servers("hermes")["todo"]["timeout"] == 5
 
 
@@ -270,6 +270,7 @@ def test_the_report(box):
         "Next steps:\n"
         "  1. Set `LZCRES_TICKET` to the user's ticket in the environment that starts the agent.\n"
         "  2. Restart Claude Code if it is running.\n\n"
+        f"To undo the export, run `lzcres export claude --remove --dest {box.home}`.\n"
         "2 added, 0 updated, 0 removed.\n"
     )
 

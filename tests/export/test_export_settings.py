@@ -14,7 +14,6 @@ from support.project import write
 
 RELAY = "http://127.0.0.1:9/k3y/mcp"
 SETTINGS = ".claude/settings.json"
-FILTERS = ["--allow", "list_tasks", "--allow", "add_task", "--deny", "add_task"]
 
 
 def claude_settings(box):
@@ -31,24 +30,9 @@ def for_relay(box, host, *arguments, url=RELAY):
     return report
 
 
-@pytest.mark.parametrize(
-    ("host", "flags", "added"),
-    [
-        ("codex", ["--approve", "read-only"], {"default_tools_approval_mode": "writes"}),
-        ("codex", FILTERS, {"enabled_tools": ["list_tasks", "add_task"], "disabled_tools": ["add_task"]}),
-        ("codex", ["--deny", "mcp__todo__*"], {"enabled_tools": []}),
-        ("hermes", FILTERS, {"tools": {"include": ["list_tasks"]}}),
-        ("hermes", FILTERS[2:], {"enabled": False}),
-        ("openclaw", ["--deny", "*_task", "--approve", "all"], {"toolFilter": {"exclude": ["*_task"]}}),
-    ],
-)
-def test_an_option_is_added_to_the_entry_and_removed_again(box, host, flags, added):
-    box.export(host)
-    before = box.config(host).read_bytes()
-    box.export(host, *flags)
-    assert box.servers(host)["todo"] == box.rows[host].entry | added
-    box.export(host)
-    assert box.config(host).read_bytes() == before
+def test_codexs_approval_is_in_the_entry(box):
+    box.export("codex", "--approve", "none")
+    assert box.servers("codex")["todo"] == box.rows["codex"].entry | {"default_tools_approval_mode": "prompt"}
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -78,12 +62,11 @@ def test_claude_codes_rules_and_wait_are_in_its_settings(box):
     assert "`permissions.allow`" in printed
     assert claude_settings(box) == {
         "env": {"MCP_CONNECTION_NONBLOCKING": "0", "MCP_CONNECT_TIMEOUT_MS": "30000"},
-        "permissions": {"allow": ["mcp__todo"], "deny": ["mcp__todo__delete_*"]},
+        "permissions": {"allow": ["mcp__todo"]},
     }
-    box.provider(".broken")
-    box.export("claude", "--deny", "delete_*")
-    assert claude_settings(box) == {"permissions": {"deny": ["mcp__todo__delete_*"]}}
-    assert "Only settings were changed." in box.export("claude")
+    box.export("claude", "--reset", "--approve", "all")
+    assert claude_settings(box) == {"permissions": {"allow": ["mcp__todo"]}}
+    assert "Only settings were changed." in box.export("claude", "--reset")
 
 
 def test_the_users_own_settings_are_neither_replaced_nor_removed(box):
@@ -91,7 +74,7 @@ def test_the_users_own_settings_are_neither_replaced_nor_removed(box):
     write(box.home, {SETTINGS: json.dumps(own)})
     printed = box.export("claude", "--approve", "all", "--deny", "x", "--ticket-file", "t")
     assert "Your own value of `env.MCP_CONNECTION_NONBLOCKING` was kept" in printed
-    box.export("claude")
+    box.export("claude", "--reset")
     assert claude_settings(box) == own
 
 
@@ -100,45 +83,35 @@ def test_a_setting_that_the_user_changed_or_had_already_added_stays(box):
     box.replace("codex", "mcp_optional_startup_grace_ms = 30000", "mcp_optional_startup_grace_ms = 5")
     box.replace("codex", "command =", 'default_tools_approval_mode = "approve"\ncommand =')
     box.export("codex", "--ticket-file", "t", "--approve", "all")
-    box.export("codex", "--ticket-file", "t")
+    box.export("codex", "--ticket-file", "t", "--reset")
     assert box.servers("codex")["todo"]["default_tools_approval_mode"] == "approve"
     box.uninstall()
     box.export("codex")
     assert tomllib.loads(box.config("codex").read_text())["mcp_optional_startup_grace_ms"] == 5
 
 
-@pytest.mark.parametrize("text", ["{", "[]", '{"permissions": {"deny": "x"}}', '{"permissions": 1}'])
-def test_an_entry_is_not_written_without_its_deny_rules(box, text):
+@pytest.mark.parametrize("text", ["{", "[]", '{"permissions": {"allow": "x"}}', '{"permissions": 1}'])
+def test_settings_that_cannot_be_edited_are_reported(box, text):
     write(box.home, {SETTINGS: text})
-    assert "settings.json" in box.export("claude", "--deny", "x", code=2)
-    assert not box.config("claude").exists() and box.names("claude") == ["tasks"]
-    box.export("claude")
+    assert "settings.json" in box.export("claude", "--approve", "all", code=2)
+    assert (box.home / SETTINGS).read_text() == text and box.names("claude") == ["tasks"]
 
 
-def test_opencodes_rules_are_ordered_so_that_a_restriction_wins(box):
-    write(box.home, {box.rows["opencode"].config: '{"permission": {"todo_purge": "deny", "bash": "ask"}}'})
-    box.export("opencode", "--deny", "delete_*")
-    box.export("opencode", "--deny", "delete_*", "--allow", "*_task", "--approve", "none")
-    ours = [("todo_*", "deny"), ("todo_*_task", "ask")]
-    assert opencode_rules(box) == [("bash", "ask"), *ours, ("todo_purge", "deny"), ("todo_delete_*", "deny")]
+def test_an_entry_is_not_written_without_the_rule_that_asks(box):
+    write(box.home, {box.rows["opencode"].config: '{"permission": "allow"}'})
+    box.export("opencode", "--approve", "none", code=2)
+    assert box.servers("opencode") == {}
 
 
-@pytest.mark.parametrize(
-    ("own", "flags", "rules"),
-    [
-        ("todo_*", ["--deny", "delete_*"], {"todo_*": "ask", "todo_delete_*": "deny"}),
-        ("todo_add", ["--deny", "*"], {"todo_add": "ask", "todo_*": "deny"}),
-        ("todo_add", ["--allow", "list"], {"todo_add": "ask", "todo_*": "deny", "todo_list": "allow"}),
-        ("todo_add", ["--approve", "all"], {"todo_*": "allow", "todo_add": "ask"}),
-    ],
-)
-def test_an_opencode_users_ask_rule_applies_but_does_not_undo_a_filter(box, own, flags, rules):
-    write(box.home, {box.rows["opencode"].config: json.dumps({"permission": {own: "ask"}})})
-    box.export("opencode", *flags)
-    assert opencode_rules(box) == list(rules.items())
-    assert "Nothing was changed." in box.export("opencode", *flags)
-    box.export("opencode")
-    assert opencode_rules(box) == [(own, "ask")]
+@pytest.mark.parametrize("verdict", ["ask", "deny"])
+def test_an_opencode_users_own_restriction_moves_behind_the_approval(box, verdict):
+    own = {"todo_add": verdict, "bash": "ask"}
+    write(box.home, {box.rows["opencode"].config: json.dumps({"permission": own})})
+    box.export("opencode", "--approve", "all")
+    assert opencode_rules(box) == [("bash", "ask"), ("todo_*", "allow"), ("todo_add", verdict)]
+    assert "Nothing was changed." in box.export("opencode")
+    box.export("opencode", "--reset")
+    assert dict(opencode_rules(box)) == own
 
 
 def test_a_read_only_record_leaves_no_drafts_for_the_agent_to_load(box):
@@ -159,13 +132,21 @@ def test_hermes_gets_a_server_that_is_named_like_one_of_its_toolsets(box):
     assert "platform_toolsets" not in box.config("hermes").read_text()
 
 
+def test_hermes_is_told_of_a_list_that_hides_the_server(box):
+    config = "mcp_servers:\n  clock: {command: c}\nplatform_toolsets:\n  cli: [clock]\n  slack: [web]\n"
+    write(box.home, {box.rows["hermes"].config: config})
+    box.provider(package="cloud.lazycat.app.notes")
+    printed = box.export("hermes")
+    assert "Add `notes`, `mcp-todo` to `platform_toolsets.cli`." in printed and "slack" not in printed
+
+
 def test_an_entry_that_is_left_to_the_user_keeps_its_rules(box):
-    box.export("claude", "--deny", "x")
-    box.replace("claude", "view=default", "view=mine")
+    box.export("opencode", "--approve", "none")
+    box.replace("opencode", "view=default", "view=mine")
     box.uninstall()
-    for _run in range(2):
-        box.export("claude", "--deny", "x")
-        assert claude_settings(box) == {"permissions": {"deny": ["mcp__todo__x"]}}
+    for flags in ([], [], ["--remove"]):
+        box.export("opencode", *flags)
+        assert opencode_rules(box) == [("todo_*", "ask")]
 
 
 def test_a_pattern_for_an_unknown_server_is_reported(box):

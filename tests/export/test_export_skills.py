@@ -100,7 +100,7 @@ def test_a_copy_that_the_user_changed_is_not_changed(box, file):
     box.skill("tasks", files={"new.txt": "new"})
     assert "so it was not updated" in box.export("claude")
     box.uninstall()
-    assert "no longer exports the skill" in box.export("claude")
+    assert "so it was not removed" in box.export("claude")
     assert read_files(copy) == before
 
 

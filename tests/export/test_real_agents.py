@@ -48,14 +48,7 @@ SKILLS = ["lazycat-local-resource", "todo-assistant", "todo-assistant-[0-9a-f]{6
 
 
 ROUTES = ["lzcx", "gateway", "ticket-file"]
-# Each hides `delete_task` and `finish_task`, in the most general form that the agent can express.
-FILTERS = {
-    "codex": ["--deny", "delete_task", "--deny", "mcp__todo__finish_task"],
-    "claude": ["--deny", "delete_*", "--deny", "*ish_task"],
-    "opencode": ["--allow", "*_task", "--allow", "list_*", "--deny", "delete_*", "--deny", "*ish_task"],
-    "openclaw": ["--allow", "*_task", "--allow", "list_*", "--deny", "delete_*", "--deny", "*ish_task"],
-    "hermes": ["--allow", "add_task", "--allow", "list_tasks"],
-}
+FILTERS = ["--allow", "*_task", "--allow", "list_*", "--deny", "delete_*", "--deny", "mcp__todo__*ish_task"]
 
 
 def under_dev(tmp_path, node, route, script, *arguments):
@@ -90,7 +83,7 @@ def turn(tool, tmp_path):
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("host", PROGRAMS)
 def test_the_first_turn_writes_with_a_tool(turn, host, route):
-    seen = turn(host, route, "--approve", "all", *FILTERS[host])
+    seen = turn(host, route, "--approve", "all", *FILTERS)
     offered = {found[0] for name in seen["tools"] if (found := re.search(r"(?<=todo_).*_tasks?$", name))}
     assert {name.lstrip("_") for name in offered} == {"add_task", "list_tasks"}, seen["output"]
     _added, listed = seen["results"]

@@ -9,6 +9,7 @@ import typer
 from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.options import Allow, Approve, Deny, Dest, Root, check_root
+from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import listed, printable, quoted
 from lzcres_cli.hosts.registry import AGENTS
@@ -28,6 +29,7 @@ def register(app: typer.Typer) -> None:
             "lzcres export claude --approve all --deny 'delete_*'",
             "lzcres export openclaw --ticket-file /lzcapp/var/ticket",
             "lzcres export 99agent --dest /lzcapp/var --deny 'delete_*'",
+            "lzcres export claude --remove",
             "lzcres export json",
         ),
     )(export)
@@ -57,19 +59,32 @@ def export(
     approve: Approve = None,
     allow: Allow = None,
     deny: Deny = None,
+    reset: Annotated[
+        bool,
+        typer.Option("--reset", help=_("Forget the `--allow`, `--deny` and `--approve` of earlier runs.")),
+    ] = False,
+    remove: Annotated[
+        bool, typer.Option("--remove", help=_("Take out what lzcres has installed into the agent."))
+    ] = False,
 ) -> None:
     from lzcres_cli.cli.render.discover import report_problems
-    from lzcres_cli.cli.render.export import print_report
+    from lzcres_cli.cli.render.export import print_report, removal_command
     from lzcres_cli.discovery.resources import discover, missing_import
     from lzcres_cli.export import install
     from lzcres_cli.export.entries import EntryOptions
     from lzcres_cli.export.home import Home
     from lzcres_cli.export.steps import ticket_step
+    from lzcres_cli.export.tool_rules import ToolRules
 
     host = install.find_host(name)
     # No shell expands the `~` of `--dest=~/x`, and a folder named `~` is dangerous to remove.
     dest, ticket_file = (Path(os.path.expanduser(path)) if path else None for path in (dest, ticket_file))
-    options = EntryOptions(gateway, ticket_file, tuple(allow or ()), tuple(deny or ()), approve)
+    if remove:
+        others = {"--allow": allow, "--deny": deny, "--approve": approve, "--reset": reset}
+        _remove(name, dest, dry_run, [flag for flag, value in others.items() if value])
+        return
+    rules = ToolRules(tuple(allow or ()), tuple(deny or ()), approve)
+    options = EntryOptions(gateway, ticket_file, rules)
     resources = discover(root)
     check_root(root or resources.root)
     problems = list(resources.problems)
@@ -84,11 +99,32 @@ def export(
             output.notice(printable(ticket_step(options)))
     else:
         with output.progress(_("Exporting")) as progress:
-            report = install.export(host, resources, Home(dest), options, dry_run, progress)
-        print_report(report, dry_run)
+            report = install.export(host, resources, Home(dest), options, dry_run, progress, reset)
+        print_report(report, dry_run, removal_command(host.name, dest))
         problems += report.skills.problems
         failures = report.failures
     report_problems([*map(missing_import, resources.missing), *problems])
+    _raise_last(failures)
+
+
+def _remove(name: str, dest: Path | None, dry_run: bool, other_flags: list[str]) -> None:
+    from lzcres_cli.cli.render.export import print_report
+    from lzcres_cli.export import install
+    from lzcres_cli.export.home import Home
+
+    if other_flags:
+        message = _("These options cannot be used together: {flags}.")
+        raise UsageError(message.format(flags=listed(["--remove", *other_flags])))
+    host = install.find_host(name)
+    if host is None:
+        message = _("Nothing was installed for {name}. The supported agents are {hosts}.")
+        raise UsageError(message.format(name=quoted(name), hosts=listed(AGENTS)))
+    report = install.remove(host, Home(dest), dry_run)
+    print_report(report, dry_run)
+    _raise_last(report.failures)
+
+
+def _raise_last(failures: list[UsageError]) -> None:
     for failure in failures[:-1]:
         output.print_error(failure.message, failure.hint)
     if failures:

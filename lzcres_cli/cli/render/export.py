@@ -1,10 +1,18 @@
 """The report of `lzcres export`."""
 
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
 from lzcres_cli.cli.output import Style, echo, paint, severity_word
 from lzcres_cli.cli.table import align
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import printable
 from lzcres_cli.export.report import ExportAction, ExportReport, Section
+from lzcres_cli.export.tool_rules import ToolRules
 
 _ACTIONS: dict[ExportAction, tuple[str, Style]] = {
     "add": (N_("add"), "good"),
@@ -15,11 +23,29 @@ _ACTIONS: dict[ExportAction, tuple[str, Style]] = {
 }
 
 
-def print_report(report: ExportReport, dry_run: bool) -> None:
+def removal_command(host: str, dest: Path | None) -> str:
+    words = ["lzcres", "export", host, "--remove", *(["--dest", os.path.abspath(dest)] if dest else [])]
+    return _command_line(words)
+
+
+def shown_rules(rules: ToolRules) -> str:
+    return _command_line(word for flag in rules.flags for word in flag.split("=", 1))
+
+
+def _command_line(words: Iterable[str]) -> str:
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return printable(join(list(words)))
+
+
+def print_report(report: ExportReport, dry_run: bool, removal: str = "") -> None:
+    """`removal` is the command that undoes the export."""
     _print_section(_("Skills in {path}"), report.skills)
     _print_section(_("MCP entries in {path}"), report.servers)
     if report.entries:
         echo("\n".join(map(printable, report.entries.splitlines())))
+        echo()
+    if report.rules.flags:
+        echo(_("In force until `--reset`: {rules}").format(rules=shown_rules(report.rules)))
         echo()
     for warning in report.warnings:
         echo(f"{paint(severity_word('warning'), 'warning')}: {printable(warning)}")
@@ -29,6 +55,8 @@ def print_report(report: ExportReport, dry_run: bool) -> None:
         for number, step in enumerate(report.steps, 1):
             echo(f"  {number}. {printable(step)}")
         echo()
+    if removal and (report.skills.installed or report.servers.installed):
+        echo(_("To undo the export, run `{command}`.").format(command=removal))
     actions = [change.action for section in (report.skills, report.servers) for change in section.changes]
     counts = {action: actions.count(action) for action in ("add", "update", "remove")}
     if not any(counts.values()) and report.servers.other_changes:

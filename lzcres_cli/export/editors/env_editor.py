@@ -35,7 +35,7 @@ _ASSIGNMENT = (
 
 class EnvEditor(Editor):
     def parse(self, text: str) -> Any:
-        data: ConfigTable = {"servers": {}}
+        data: ConfigTable = {}
         if line := _line(text, VARIABLE):
             try:
                 data["servers"] = _servers(line["value"], line["quote"])
@@ -87,7 +87,7 @@ def _written(text: str, data: ConfigTable, places: Collection[Keys]) -> str:
     for key in dict.fromkeys(keys[0] for keys in places):
         name, value = VARIABLE if key == "servers" else key, data.get(key)
         line = _line(text, name)
-        if key == "servers":
+        if key == "servers" and value is not None:
             quote = "'" if line and line["quote"] == "'" else ""
             value = quote + _with_servers(line["value"] if line else "", data[key]) + quote
         elif value is not None:
