@@ -17,11 +17,13 @@ from lzcres_cli.core.processes import running_async, wait_for_exit
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.proxy.forward import ProxyError
 from lzcres_cli.proxy.listener import LOOPBACK, listen
+from lzcres_cli.relay.exposure import exposed
 
 URL_VARIABLE = "LZCRES_MCP_URL"
 _PR_SET_DUMPABLE = 4
 _POLL_SECONDS = 0.05
 _FIRST_PROBE_SECONDS = 0.5
+_EXPOSURE_SECONDS = 0.5
 
 
 def protect_memory() -> bool:
@@ -70,8 +72,21 @@ class AgentProcess:
             yield
 
     async def exit_code(self) -> int:
+        """Wait for the agent to exit. Raises UsageError if it can be reached without the relay."""
         assert self._process
-        return await wait_for_exit(self._process)
+        while True:
+            with anyio.move_on_after(_EXPOSURE_SECONDS):
+                return await wait_for_exit(self._process)
+            if listener := await asyncio.to_thread(exposed, self._process.pid, self.port):
+                message = _(
+                    "The agent was stopped, because it listens on {address}, "
+                    "where it can be reached without the relay."
+                )
+                hint = _(
+                    "Make it listen on 127.0.0.1, as with `--hostname 127.0.0.1`, "
+                    "and on the port in `{port}` or PORT."
+                )
+                raise UsageError(message.format(address=quoted(str(listener))), hint)
 
     async def origin(self) -> str:
         """Wait until the agent answers, and return its address. Raises ProxyError if it does not listen."""

@@ -1,6 +1,5 @@
 """What the user's requests reach: checks the user, takes the ticket, and forwards the rest to the agent."""
 
-import os
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from lzcres_cli.project.address import TICKET_HEADER
 from lzcres_cli.proxy.forward import Destination, Proxy, ProxyError, request_target
 from lzcres_cli.proxy.listener import LOOPBACK
 from lzcres_cli.relay.agent import AgentProcess
+from lzcres_cli.relay.callers import check_person, check_site
 from lzcres_cli.relay.owner import Owner
 from lzcres_cli.server.http_request import HttpError, HttpRequest
 
@@ -34,6 +34,7 @@ class Front:
     agent: AgentProcess
     prepare: Callable[[str | None], Awaitable[None]]
     log: Callable[[LzcresError], None]
+    allow_apps: bool
     active: int = 0  # requests in progress
     _proxy: Proxy = field(default_factory=Proxy)
 
@@ -56,9 +57,9 @@ class Front:
                 "Send it through the box or `lzcres dev`, and keep this path out of `public_path`."
             )
             raise HttpError(401, message)
-        # Another site's page could run commands as the user. Some routes replace Host with the service's.
-        if request.header("Origin") != f"https://{os.environ.get('LAZYCAT_APP_DOMAIN', '').lower()}":
-            request.check_origin()
+        if not self.allow_apps:
+            check_person(request)
+        check_site(request)
         if ticket and (len(ticket) > MAX_TICKET or not re.fullmatch(r"[ -~]+", ticket)):
             raise HttpError(400, _("The X-HC-USER-TICKET header is not a valid ticket."))
         try:

@@ -20,8 +20,9 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.discovery.resources import Problem, Resources
 from lzcres_cli.export.home import Home
 from lzcres_cli.export.report import ExportReport
-from lzcres_cli.hosts.base import Approval, Host
+from lzcres_cli.hosts.base import Host
 from lzcres_cli.hosts.registry import AGENTS
+from lzcres_cli.protocol.policy import Approval
 from lzcres_cli.proxy.listener import LOOPBACK, listen, serving
 from lzcres_cli.proxy.websocket import UpgradableProtocol
 from lzcres_cli.relay.agent import AgentProcess
@@ -51,6 +52,7 @@ class RelayOptions:
     approve: Approval | None
     budget: Budget
     wait: float
+    allow_apps: bool
 
 
 class Reporter(Protocol):
@@ -70,7 +72,7 @@ class Relay:
         folder = home.path(AGENTS[host.name].folder if host else _STATE_FOLDER)
         owner = Owner(os.environ.get(OWNER_VARIABLE, ""), folder)
         self._agent = AgentProcess(options.command, options.wait)
-        self._front = Front(owner, self._agent, self._prepare, reporter.error)
+        self._front = Front(owner, self._agent, self._prepare, reporter.error, options.allow_apps)
         self._tools = RelayTools(
             options.connection, options.root, options.allow, options.deny, reporter.problem
         )
@@ -83,7 +85,7 @@ class Relay:
         self._export_error = ""
 
     async def run(self, listener: socket.socket) -> int:
-        """Serve until the agent exits, and return its exit code."""
+        """Serve until the agent exits, and return its exit code. Raises UsageError if it is exposed."""
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self._tools.close)
             await self._tools.refresh()

@@ -5,5 +5,9 @@
 "start.py comes from the build. It unpacks lzcres and OpenCode in CACHE_DIR, then runs the relay.": start.py 由构建生成。它先把 lzcres 和 OpenCode 解压到 CACHE_DIR，再运行 relay。
 "OpenCode asks before it runs another app's tool, unless the tool is read-only.": 除只读工具外，OpenCode 在运行其他应用的工具之前都会先询问用户。
 "The user's files, settings and sessions are in /lzcapp/var, which upgrades keep.": 用户的文件、设置和会话都在 /lzcapp/var 中，升级后仍会保留。
+"Otherwise OpenCode waits for the npm registry before it loads always-ask.js.": 否则 OpenCode 在加载 always-ask.js 之前会等待 npm 仓库。
+"The manifest's setting is for OpenCode itself, not for the user's commands.": 清单中的这项设置只针对 OpenCode 本身，不影响用户的命令。
 "The package decides the version.": 版本由应用包决定。
+"These ask too: a command, a fetch or an edited setting could run another app's tool without approval.": 这些操作也要先询问：命令、网络请求或改动过的设置都可能绕过确认，运行其他应用的工具。
+"OpenCode asks only about the programs in a command line, so it would run `> file` without asking.": OpenCode 只就命令行中的程序询问用户，因此 `> file` 这样的命令原本会不经询问直接运行。
 "The model from the deploy parameters. The relay adds the tools to the user's own config file.": 模型来自部署参数。relay 会把工具写入用户自己的配置文件。

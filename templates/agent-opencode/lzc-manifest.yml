@@ -27,6 +27,8 @@ services:
       - XDG_DATA_HOME=/lzcapp/var/data
       - XDG_STATE_HOME=/lzcapp/var/state
       - OPENCODE_CONFIG=/lzcapp/pkg/content/opencode.jsonc
+      # Otherwise OpenCode waits for the npm registry before it loads always-ask.js.
+      - npm_config_offline=true
       # The user enters these during installation. See lzc-deploy-params.yml.
       - MODEL_BASE_URL={{ .U.base_url }}
       - MODEL_NAME={{ .U.model }}

@@ -56,6 +56,36 @@ def test_the_first_turn_writes_with_a_tool_and_the_model_sees_no_ticket(tmp_path
     assert "REQUEST_HEADERS=" in environment and not [each for each in tickets if each in str(seen)]
 
 
+@pytest.mark.extra
+def test_the_template_asks_before_each_way_round_the_approval(tmp_path, tool):
+    def bash(command):
+        return {"bash": {"command": command, "description": "Run it."}}
+
+    subagent = {"task": {"description": "Look.", "prompt": "Look.", "subagent_type": "explore"}}
+    turns = [
+        ("bash", bash("lzcres call --url $LZCRES_MCP_URL todo__delete_task id=1")),
+        ("bash", bash("> opencode.json")),
+        ("bash", subagent | bash("touch opencode.json")),
+        ("edit", {"write": {"filePath": "opencode.json", "content": "{}"}}),
+        ("webfetch", {"webfetch": {"url": URL, "format": "text"}}),
+    ]
+    project = tmp_path / "coder"
+    run("init", project, "--template", "agent", "--host", "opencode", "--package", "cloud.lazycat.app.coder")
+    command = Project(FolderTree(project)).services["agent"].command
+    relay = shlex.join(command[command.index("lzcres") :])
+    script = Path(__file__).with_name("decline_opencode.py")
+    asked = beside_todo(
+        tmp_path,
+        f"{tool(PROGRAMS['opencode']).parent}:{tool('node/bin')}",
+        *(project, "--run", f"{project}:agent={relay}"),
+        *(f"--param=base_url={URL}/v1", "--param=model=m", "--param=api_key=none"),
+        *("--", sys.executable, script, json.dumps([calls for _permission, calls in turns])),
+        env={"OPENCODE_DISABLE_MODELS_FETCH": "1", "XDG_CONFIG_HOME": str(tmp_path / "home/.config")},
+    )
+    assert asked == [[permission] for permission, _calls in turns]
+    assert not list(tmp_path.rglob("opencode.json"))  # nor has the relay used the user's own settings
+
+
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_the_template_passes_strict_and_needs_its_multi_instance(tmp_path, language):
     assert (
@@ -63,7 +93,7 @@ def test_the_template_passes_strict_and_needs_its_multi_instance(tmp_path, langu
         == 0
     )
     assert "no findings" in run("validate", "--strict", cwd=tmp_path).stdout
-    for name in ("lzc-build.yml", "lzc-manifest.yml", "app/opencode.jsonc"):
+    for name in ("lzc-build.yml", "lzc-manifest.yml", "app/opencode.jsonc", "app/always-ask.js"):
         comments = re.findall(r"(?m)^ *(?:#|//) (?!yaml-language).*", (tmp_path / name).read_text("utf-8"))
         assert {comment.isascii() for comment in comments} == {language == "en"}
     manifest = tmp_path / "lzc-manifest.yml"

@@ -115,6 +115,9 @@ def test_a_stream_is_not_buffered(relay):
         ({"X-HC-USER-TICKET": "other"}, 401, "X-HC-User-ID"),
         (signed_in("bob", "other"), 403, "`multi_instance: true`"),
         (signed_in("alice", "other") | {"Origin": "https://site.example"}, 403, "origin"),
+        (signed_in("alice", "other") | {"X-HC-SOURCE": "app:cloud.lazycat.app.todo"}, 403, "`--allow-apps`"),
+        (signed_in("alice", "other") | {"X-HC-SOURCE": "app:self"}, 403, "`--allow-apps`"),
+        (signed_in("alice", "other") | {"Sec-Fetch-Site": "cross-site"}, 403, "another site"),
         (signed_in("alice", "x" * 17_000), 400, "not a valid ticket"),
     ],
 )
@@ -125,6 +128,69 @@ def test_a_rejected_request_reaches_neither_the_agent_nor_the_ticket(relay, head
         assert f" {status} " in head
     result = relay.mcp("tools/call", {"name": "notes__list_notes"}, ticket=None)["result"]
     assert result["structuredContent"] == {"notes": ["milk", "***"]}  # the provider echoes TICKET
+
+
+@pytest.mark.parametrize(
+    ("fetch", "others", "status"),
+    [
+        ("none navigate document", {}, 200),
+        ("same-origin cors empty", {"X-HC-SOURCE": "client"}, 200),
+        ("cross-site navigate document", {"Referer": "https://site.example/"}, 200),
+        ("same-site navigate iframe", {"Referer": "https://box.example/"}, 200),
+        ("same-site navigate iframe", {"Referer": "https://todo.box.example/"}, 403),
+        ("cross-site navigate iframe", {}, 403),
+        ("cross-site navigate object", {}, 403),
+        ("cross-site no-cors image", {}, 403),
+        ("same-site no-cors script", {"Accept": "text/html"}, 403),
+        ("", {"Referer": "https://agent.box.example/a"}, 200),
+        ("", {"Referer": "http://site.example/", "Accept": "text/html,*/*"}, 200),
+        ("", {"Referer": "http://site.example/"}, 403),
+        ("", {"Referer": "http://["}, 403),
+    ],
+)
+def test_another_site_may_only_open_the_app(relay, fetch, others, status):
+    headers = dict(zip(("Sec-Fetch-Site", "Sec-Fetch-Mode", "Sec-Fetch-Dest"), fetch.split(), strict=False))
+    assert relay.get("/config", headers | others).status_code == status
+
+
+def test_an_app_does_not_become_the_user_unless_apps_are_allowed(tmp_path):
+    app = {"X-HC-SOURCE": "app:cloud.lazycat.app.todo"}
+    for flags, status in (([], 403), (["--allow-apps"], 200)):
+        with start_relay(tmp_path, "--root", tmp_path, *flags) as relay:
+            assert relay.get("/", app).status_code == status
+        assert bool(list(tmp_path.rglob(OWNER_FILE))) == (status == 200)
+
+
+@pytest.mark.parametrize(
+    ("sockets", "shown"),
+    [
+        ("('0.0.0.0', port)", "`0.0.0.0:"),
+        ("('0.0.0.0', 4096)", "`0.0.0.0:4096`"),
+    ],
+)
+def test_an_agent_that_listens_beyond_loopback_is_stopped(tmp_path, sockets, shown):
+    script = "import os, signal, socket; port = int(os.environ['PORT']); "
+    script += f"held = socket.create_server({sockets}); signal.pause()"
+    agent = ("sh", "-c", '"$@"; true', "sh", sys.executable, "-c", script)
+    command = isolated(LZCRES, "relay", "--root", tmp_path, "--listen", "0.0.0.0", "--", *agent)
+    env = {**os.environ, "HOME": str(tmp_path)}
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 2 and shown in done.stderr and "without the relay" in done.stderr
+
+
+def test_only_the_agents_own_sockets_count():
+    script = """
+import os, socket, subprocess
+from lzcres_cli.relay.exposure import exposed
+os.setsid()
+agent = socket.create_server(("127.0.0.1", 1))
+with socket.create_server(("0.0.0.0", 2)) as other:
+    child = subprocess.Popen(["cat"], stdin=subprocess.PIPE, pass_fds=[other.fileno()])
+print(exposed(os.getpid(), 1))
+with socket.create_server(("::", 3), family=socket.AF_INET6):
+    print(exposed(os.getpid(), 1))
+"""
+    assert subprocess.check_output(isolated(sys.executable, "-c", script), text=True) == "None\n[::]:3\n"
 
 
 def test_the_sdk_uses_the_endpoint_in_the_agents_config(relay):

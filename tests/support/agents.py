@@ -147,6 +147,7 @@ class _Model(ThreadingHTTPServer):
             self.tools = ["__".join(filter(None, tool)) for tool in tools]
             self.prompt = "\n".join(_strings(request))
         self.results = list(_results(request.get("messages") or request["input"]))
+        tools.sort(key=lambda tool: len(tool[1]))  # `write` is not `todowrite`
         for ending in list(self.calls):
             arguments = json.dumps(self.calls.pop(ending))
             if tool := next((tool for tool in tools if tool[1].endswith(ending)), None):

@@ -51,6 +51,19 @@ def test_a_destructive_tool_runs_once_and_only_if_its_user_approves(agent, max_t
     assert agent.events == ["deleted 7"]
 
 
+@pytest.mark.parametrize(
+    ("headers", "opens"),
+    [
+        ({"X-HC-SOURCE": "app:cloud.lazycat.app.notes"}, False),
+        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"}, False),
+        ({"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "document"}, True),
+    ],
+)
+def test_only_a_person_on_its_own_page_chats(agent, headers, opens):
+    assert agent.get("/", headers=headers).status_code == (200 if opens else 403)
+    assert agent.post("/chat", json={"message": "Hello"}, headers=headers).status_code == 403
+
+
 def test_the_model_gets_instructions_and_failures(agent, model):
     answer = agent.post("/chat", json={"message": 'run mcp__notes__add_note {"title": "x"}'}).json()
     assert answer["reply"] == "Done: added x" and "confirm" not in answer

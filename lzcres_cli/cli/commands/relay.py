@@ -59,9 +59,15 @@ def relay(
     allow: Allow = None,
     deny: Deny = None,
     max_tools: MaxTools = None,
+    allow_apps: Annotated[
+        bool, typer.Option("--allow-apps", help=_("Also admit other apps' requests, not only people's."))
+    ] = False,
 ) -> None:
+    from lzcres_cli.cli.render.export import removal_command, shown_rules
     from lzcres_cli.cli.render.relay import RelayReporter
     from lzcres_cli.export.home import Home
+    from lzcres_cli.export.install import rules_for_relay
+    from lzcres_cli.export.tool_rules import ToolRules
     from lzcres_cli.proxy import listener
     from lzcres_cli.relay.agent import protect_memory
     from lzcres_cli.relay.run import RelayOptions, run_relay
@@ -75,20 +81,30 @@ def relay(
         raise UsageError(_("The timeout must be a positive number of seconds."))
     if approve and export is None:
         raise UsageError(_("`--approve` only applies with `--export`, which writes the agent's settings."))
+    host = None if export is None else _host(export)
+    home = Home(dest and Path(os.path.expanduser(dest)))
+    given = ToolRules(tuple(allow or ()), tuple(deny or ()), approve)
+    rules = rules_for_relay(host, home, given) if host else given
+    if set(rules.flags) != set(given.flags):
+        output.notice(
+            _("In force, with the rules of an earlier export: {rules}").format(rules=shown_rules(rules))
+        )
     chosen = RelayOptions(
         command=command,
-        host=None if export is None else _host(export),
-        home=Home(dest and Path(os.path.expanduser(dest))),
+        host=host,
+        home=home,
         connection=options.connection,
         root=options.root,
-        allow=allow or (),
-        deny=deny or (),
-        approve=approve,
+        allow=rules.allow,
+        deny=rules.deny,
+        approve=rules.approve,
         budget=Budget() if max_tools is None else Budget(max_tools),
         wait=wait,
+        allow_apps=allow_apps,
     )
     with listener.listen(port, listen, hint=_("Choose another with `--port` or `--listen`.")) as socket:
-        reporter = RelayReporter("http://{}:{}".format(*socket.getsockname()))
+        removal = removal_command(host.name, home.dest) if host else ""
+        reporter = RelayReporter("http://{}:{}".format(*socket.getsockname()), removal)
         raise typer.Exit(run_relay(chosen, socket, reporter))
 
 

@@ -15,6 +15,7 @@ from lzcres_cli.project.runtime import SKILLS
 @dataclass(slots=True)
 class RelayReporter:
     url: str
+    removal: str  # the command that undoes the export
     _shown: set[object] = field(default_factory=set)  # by the last export
 
     def started(self, agent_port: int) -> None:
@@ -27,6 +28,9 @@ class RelayReporter:
             counts = {action: actions.count(action) for action in ("add", "update", "remove")}
             message = _("Skills in {path}: {add} added, {update} updated, {remove} removed.")
             notice(message.format(path=printable(str(report.skills.path)), **counts))
+        if any(change.action == "add" for change in report.servers.changes):
+            message = _("Added an MCP entry to {path}. To take it and the skills out, run `{command}`.")
+            notice(message.format(path=printable(str(report.servers.path)), command=self.removal))
         found = (*map(missing_import, resources.missing), *resources.problems, *report.skills.problems)
         problems = [problem for problem in found if problem.kind == SKILLS]
         notes = [*report.skills.notes, *report.servers.notes]

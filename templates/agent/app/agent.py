@@ -46,6 +46,7 @@ waiting: dict[tuple[str, str], list[dict]] = {}
 
 
 async def chat(request: Request) -> JSONResponse:
+    check_caller(request)
     body, user = await read_body(request), request.headers.get("X-HC-User-ID", "")
     confirming = "confirm" in body
     messages = resume(user, body) if confirming else read_conversation(body)
@@ -149,6 +150,16 @@ async def complete(messages: list[dict], tools: list[dict]) -> dict:
         raise HTTPException(502, "The model API did not return a chat completion.") from None
 
 
+def check_caller(request: Request) -> None:
+    """Other apps and other sites' pages arrive as the user too, and could approve their own calls."""
+    headers = request.headers
+    if headers.get("X-HC-SOURCE", "client") != "client":
+        raise HTTPException(403, "This app answers only people, not other apps.")
+    opens_page = request.method == "GET" and headers.get("Sec-Fetch-Dest") in ("document", "iframe")
+    if headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and not opens_page:
+        raise HTTPException(403, "Requests from another site's page are not allowed.")
+
+
 async def read_body(request: Request) -> dict:
     # A form on another site cannot send this content type, which prevents CSRF.
     if not request.headers.get("content-type", "").lower().startswith("application/json"):
@@ -174,7 +185,11 @@ def read_conversation(body: dict) -> list[dict]:
 
 
 async def page(request: Request) -> FileResponse:
-    return FileResponse(Path(__file__).with_name("index.html"))
+    check_caller(request)
+    # Only the box's launcher may frame the page: another could trick the user into approving a call.
+    launcher = os.environ.get("LAZYCAT_APP_DOMAIN", "").partition(".")[2]
+    headers = {"Content-Security-Policy": f"frame-ancestors 'self' {launcher}".strip()}
+    return FileResponse(Path(__file__).with_name("index.html"), headers=headers)
 
 
 async def error_response(request: Request, error: Exception) -> JSONResponse:
