@@ -6,17 +6,22 @@ import unicodedata
 from collections.abc import Iterable
 
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.opposites import opposites
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.shell import quote
 
+# The flag of a region such as Scotland is the one ordinary use of tag characters.
+FLAG = r"\U0001f3f4[\U000e0061-\U000e007a]{2}[\U000e0030-\U000e0039\U000e0061-\U000e007a]{1,4}\U000e007f"
+TAGS = r"[\U000e0000-\U000e007f]+"
+# Emoji and some scripts need a joiner or a variation selector, but a long run of them encodes data.
+INVISIBLE_RUN = r"[\u200b-\u200d\u2060-\u2064\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]{8,}"
 # Control characters, direction overrides, invisible separators, and bytes that did not decode.
-_HIDDEN = regex("[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
-_NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+_CONTROL = r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]"
+_HIDDEN = regex(f"(?P<flag>{FLAG})|{TAGS}|{INVISIBLE_RUN}|{_CONTROL}")
 
 
 def _escape(match: re.Match[str]) -> str:
-    code = ord(match[0])
-    return _NAMED.get(match[0]) or (f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}")
+    return match["flag"] or match[0].encode("unicode_escape").decode()
 
 
 def printable(text: str) -> str:
@@ -80,16 +85,32 @@ def width(text: str) -> int:
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.8) -> str | None:
-    """Return the known word that `word` is probably a misspelling of, or None."""
+    """Return the known word that `word` is probably a misspelling of, or None. It is never an opposite."""
     import difflib
 
-    def bare(text: str) -> str:
-        return re.sub(r"[-_ ]", "", text[:100].lower())
+    typed = _bare(word)
+    by_bare = {_bare(name): name for name in known}
+    swapped = [name for name in by_bare if sorted(name) == sorted(typed)]
+    close = swapped or difflib.get_close_matches(typed, by_bare, cutoff=cutoff)
+    return next((by_bare[name] for name in close if not _is_opposite(typed, by_bare[name])), None)
 
-    by_bare = {bare(name): name for name in known}
-    swapped = [name for name in by_bare if sorted(name) == sorted(bare(word))]
-    close = swapped or difflib.get_close_matches(bare(word), by_bare, n=1, cutoff=cutoff)
-    return by_bare[close[0]] if close else None
+
+def _bare(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name[:100].lower())
+
+
+def _is_opposite(typed: str, name: str) -> bool:
+    """Whether `typed` is closer to an opposite of `name` than to `name`, as `uninstal` is to `install`."""
+    distance = _distance(typed, _bare(name))
+    return any(_distance(typed, _bare(other)) < distance for other in opposites(name[:100]))
+
+
+def _distance(first: str, second: str) -> int:
+    """The number of characters that are in only one of the two."""
+    import difflib
+
+    shared = sum(block.size for block in difflib.SequenceMatcher(None, first, second).get_matching_blocks())
+    return len(first) + len(second) - 2 * shared
 
 
 def did_you_mean(name: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.i18n import _
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.collector import FindingCollector
 from lzcres_cli.lint.settings import LintSettings
@@ -12,8 +13,9 @@ from lzcres_cli.project.project import Project, Resource
 from lzcres_cli.project.provider import read_provider
 from lzcres_cli.project.reading import MAX_FILE_BYTES
 from lzcres_cli.project.runtime import ENTRY_FILES, PROVIDER_FILE, SKILL_FILE, SKILLS, entry_file
-from lzcres_cli.project.skill import read_skill
+from lzcres_cli.project.skill import TEXT_FILES, read_skill
 from lzcres_cli.project.tree import FolderTree, Kind, Tree, join
+from lzcres_cli.rules.files import NOT_CHECKED
 from lzcres_cli.rules.policy import Policy
 from lzcres_cli.rules.provider.endpoint import check_endpoint
 from lzcres_cli.rules.provider.file import check_provider
@@ -24,6 +26,7 @@ from lzcres_cli.rules.skill import links
 from lzcres_cli.rules.skill.body import check_body
 from lzcres_cli.rules.skill.fields import check_fields
 from lzcres_cli.rules.skill.file import check_skill_file
+from lzcres_cli.rules.skill.hidden_text import check_hidden_text
 from lzcres_cli.rules.skill.name import MISMATCH, check_repeat
 from lzcres_cli.rules.skill.scripts import check_scripts
 from lzcres_cli.rules.skill.visibility import check_visibility
@@ -72,8 +75,10 @@ class ResourceChecker:
         found = entry_file(tree, resource.folder, wanted)
         entry, inside = join(resource.folder, found or ""), len(resource.folder)
         for path, kind in contents:  # first, because their comments can suppress any later finding
-            if kind == "file" and path != entry and exposure.should_scan(path[inside:]):
-                collector.add(self._other_file(path, collector))
+            if kind == "file" and path != entry and not exposure.is_private(path):
+                secrets = exposure.should_scan(path[inside:])
+                if secrets or path.lower().endswith(TEXT_FILES):
+                    collector.add(self._other_file(resource, path, secrets, collector))
         if found:
             collector.add(check_entry_name(tree, resource.folder, found, wanted, self.policy))
         if found and wanted == SKILL_FILE:
@@ -105,6 +110,7 @@ class ResourceChecker:
         yield from check_body(skill, self.policy)
         yield from check_scripts(skill, contents, generated)
         yield from exposure.check_secrets(skill.source)
+        yield from check_hidden_text(skill.source, skill.field("description"))
         if project:
             yield from links.check_against_package(skill, project)
             yield from exposure.check_private_hosts(skill.source)
@@ -120,9 +126,23 @@ class ResourceChecker:
                 collector.read_comments(*self.project.sources)
                 yield from check_endpoint(self.project, provider)
 
-    def _other_file(self, path: str, collector: FindingCollector) -> Iterator[Finding]:
+    def _other_file(
+        self, resource: Resource, path: str, secrets: bool, collector: FindingCollector
+    ) -> Iterator[Finding]:
         data = self.tree.read(path, MAX_FILE_BYTES)
-        if data and b"\0" not in data[:1024]:
-            source = Source(self.tree.label(path), data.decode("utf-8-sig", "replace"))
-            collector.read_comments(source)
+        if b"\0" in data[:1024]:
+            if path.lower().endswith(TEXT_FILES):
+                message = _("This file is not UTF-8 text, so it was not checked.")
+                yield NOT_CHECKED.at(self.tree.place(path), message, _("Save the file as UTF-8."))
+            return
+        source = Source(self.tree.label(path), data.decode("utf-8-sig", "replace"))
+        collector.read_comments(source)
+        if secrets:
             yield from exposure.check_secrets(source)
+        # The bytes of a PDF or another binary file can spell anything.
+        is_text = path.lower().endswith(TEXT_FILES) or "\ufffd" not in source.text[:1024]
+        if is_text and resource.kind == SKILLS:
+            yield from check_hidden_text(source)
+        if is_text and len(data) > MAX_FILE_BYTES:
+            message = _("Only the first 1 MiB of this file was checked.")
+            yield NOT_CHECKED.at(self.tree.place(path), message, _("Review the rest, or split the file."))

@@ -9,6 +9,7 @@ from lzcres_cli.project.tree import FolderTree
 from lzcres_cli.rules.project.build import check_build, misnamed_files
 from lzcres_cli.rules.project.checks import check_app
 from lzcres_cli.rules.project.exports import check_exports
+from lzcres_cli.rules.project.near_names import check_near_names
 from lzcres_cli.rules.project.os_version import check_os_version
 from lzcres_cli.rules.project.package import check_package
 from lzcres_cli.rules.server.content import check_server_files
@@ -21,16 +22,25 @@ def check_configuration(
     collector = FindingCollector(settings, isinstance(project.tree, FolderTree))
     collector.read_comments(*project.sources)
     collector.add(misnamed_files(project))
+    collector.add(check_near_names(project))
     collector.add(check_package(project))
     collector.add(check_build(project, building))
+    if any("${" in source.text for source in project.sources):
+        from lzcres_cli.rules.app.variables import check_variables
+
+        collector.add(check_variables(project, building))
     collector.add(check_exports(project, building))
     collector.add(check_os_version(project))
+    collector.add_reading(partial(check_server_files, project))  # first, for the comments in them
     collector.add(check_app(project, building))
-    collector.add_reading(partial(check_server_files, project))
     if "tests" in project.tree.listing(""):
         from lzcres_cli.rules.provider.scenario import check_tests
 
         collector.add_reading(partial(check_tests, project))
+    if project.providers:
+        from lzcres_cli.rules.skill.tool_use import check_tool_use
+
+        collector.add_reading(partial(check_tool_use, project))
     if store:
         from lzcres_cli.rules.project.store import check_store
 

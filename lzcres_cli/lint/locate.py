@@ -13,21 +13,25 @@ from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.buildfile import BUILD_FILE, DEFAULT_MANIFEST
 from lzcres_cli.project.project import PACKAGE_FILE, Project, Resource, is_project
 from lzcres_cli.project.runtime import ENTRY_FILES, SKILLS, entry_file
-from lzcres_cli.project.tree import FolderTree, display_path, join, true_case
+from lzcres_cli.project.tree import MAX_WALK_DEPTH, FolderTree, display_path, join, true_case
 
-MAX_SEARCH_DEPTH = 8
 _SKIPPED = {".git", ".hg", ".svn", ".tools", ".tox", "node_modules", "__pycache__", "site-packages"}
 _BUILD_NAME = regex(r"lzc-build[\w.-]*\.ya?ml")
 
 
 class Subject(NamedTuple):
-    """A project, a built package, or skills and providers outside any project."""
+    """A project, a built package, skills and providers outside any project, or a folder that is closed."""
 
-    kind: Literal["project", "package", "standalone"]
+    kind: Literal["project", "package", "standalone", "unsearched"]
     path: Path
     build_file: str | None = None  # None: the default build file, and the dev build file next to it
     resources: tuple[Resource, ...] | None = None  # check only these
     part: str | None = None  # check only this file or folder of the project
+
+    @property
+    def folder(self) -> Path:
+        """The folder whose settings apply."""
+        return self.path.parent if self.kind in ("package", "unsearched") else self.path
 
 
 def locate(path: Path, build_file: str | None = None) -> list[Subject]:
@@ -35,7 +39,7 @@ def locate(path: Path, build_file: str | None = None) -> list[Subject]:
     if not os.path.lexists(path):
         raise UsageError(_("No such file or folder: {path}.").format(path=shown))
     subjects = _in_folder(path, build_file) if path.is_dir() else _for_file(path, build_file)
-    if not subjects:
+    if all(subject.kind == "unsearched" for subject in subjects):
         hint = _("Pass a project, a skill folder or an LPK, or run `lzcres init` to create a project.")
         raise UsageError(_("Found nothing to check in {path}.").format(path=shown), hint)
     return subjects
@@ -77,18 +81,23 @@ def _in_folder(path: Path, build_file: str | None) -> list[Subject]:
     if projects:  # skills in `.claude` and similar folders are development aids, and are not packed
         standalone = [resource for resource in standalone if not re.search(r"(?:^|/)\.", resource.folder)]
     subjects = [_project(path / folder, build_file) for folder in projects]
+    subjects += [Subject("unsearched", item) for item in found if isinstance(item, Path)]
     return subjects + ([Subject("standalone", path, resources=tuple(standalone))] if standalone else [])
 
 
 def _search(
     tree: FolderTree, folder: str, build_file: str | None, packed: set[str], in_project: bool
-) -> Iterator[str | Resource]:
-    """Yield the folder of each project, and each resource outside a project."""
+) -> Iterator[str | Resource | Path]:
+    """Yield each project's folder, each resource outside a project, and each path that was not searched."""
+    if folder.count("/") >= MAX_WALK_DEPTH:
+        yield tree.disk_path(folder)
+        return
     try:
         names = tree.listing(folder)
     except PermissionError:
         if not folder:
             raise
+        yield tree.disk_path(folder)
         return
     if is_project(tree, folder, build_file) and (not in_project or BUILD_FILE in names):
         yield folder
@@ -103,7 +112,7 @@ def _search(
             for name, kind in names.items()
             if name == SKILLS or BUILD_FILE in tree.listing(join(folder, name))
         }
-    if folder.count("/") + 1 >= MAX_SEARCH_DEPTH or "pyvenv.cfg" in names:
+    if "pyvenv.cfg" in names:
         return
     for name, kind in names.items():
         child = f"{folder}/{name}" if folder else name
@@ -116,7 +125,7 @@ def _search(
 
 
 def _projects_above(folder: Path, build_file: str | None) -> Iterator[Project]:
-    for candidate in list(folder.parents)[:MAX_SEARCH_DEPTH]:
+    for candidate in folder.parents:
         name = (build_file and resolve_build_file(candidate, build_file)) or BUILD_FILE
         if os.path.isfile(candidate / BUILD_FILE):
             yield Project(FolderTree(candidate), name)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lzcres_cli.core.findings import Finding, in_order
 from lzcres_cli.lint.checks import ResourceChecker
 from lzcres_cli.lint.parallel import parallel_map
-from lzcres_cli.lint.settings import SETTINGS_FILE, LintSettings, find_settings
+from lzcres_cli.lint.settings import SETTINGS_FILES, LintSettings, find_settings
 from lzcres_cli.project.project import Project, Resource
 from lzcres_cli.project.tree import FolderTree, Tree
 from lzcres_cli.rules.policy import Policy
@@ -74,7 +74,7 @@ def lint_standalone(tree: FolderTree, resources: Iterable[Resource], options: Li
     groups: dict[str, list[Resource]] = {}
     for resource in resources:
         folder = resource.folder
-        while folder and SETTINGS_FILE not in tree.listing(folder):
+        while folder and tree.listing(folder).keys().isdisjoint(SETTINGS_FILES):
             folder = folder.rpartition("/")[0]
         groups.setdefault(folder, []).append(resource)
     return [

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -10,13 +12,16 @@ from unicodedata import normalize
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding, path_and_line
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import argument_text, did_you_mean, listed, nearest, quoted
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.tree import FolderTree, join
+from lzcres_cli.rules.project.near_names import not_read
 from lzcres_cli.yaml.nodes import Node
 
-SETTINGS_FILE = ".lzcres.yml"
+SETTINGS_FILES = (".lzcres.yml", ".lzcres.yaml")  # in a folder that has both, the first
 KEYS = ("ignore", "per-file-ignores", "exclude", "host")
+_EXTENSION = regex(r"(?:(?:ya?ml|json|toml|txt)\.?)*")
 
 
 class LintSettings(NamedTuple):
@@ -63,17 +68,43 @@ def _starts_with(names: tuple[str, ...], globs: list[str]) -> bool:
 
 def find_settings(folder: Path) -> LintSettings:
     """Read the nearest settings file in or above a folder, up to the repository root."""
+    *_below, (last, name) = _search(folder)
+    return _read_settings(FolderTree(last), name) if name else LintSettings()
+
+
+def unread_settings(folder: Path) -> Iterator[Finding]:
+    """Report the files that were meant as the settings of a folder, but have the wrong name."""
+    for candidate, name in _search(folder):
+        tree = FolderTree(candidate)
+        wanted = name or SETTINGS_FILES[0]
+        with suppress(PermissionError):
+            for other in tree.listing(""):
+                if other != wanted and _is_meant_as_settings(tree, other):
+                    yield not_read(tree, other, wanted)
+
+
+def _is_meant_as_settings(tree: FolderTree, name: str) -> bool:
+    stem, _dot, extension = name.lower().removeprefix(".").partition(".")
+    if not stem.startswith(("l", "_l")) or not _EXTENSION.fullmatch(extension):
+        return False
+    if name.startswith(".") and stem in ("lzcres", "lzcresrc"):
+        return tree.is_file(name)
+    # `lzcres.yml` could also be a CI job that runs lzcres.
+    return bool(nearest(stem, ["lzcres"]) and read_document(tree, name).top.entries.keys() & KEYS)
+
+
+def _search(folder: Path) -> Iterator[tuple[Path, str | None]]:
+    """Each folder that is searched for settings, with the name of its settings file if it has one."""
     folder = Path(os.path.abspath(folder))
     for candidate in (folder, *folder.parents):
-        if os.path.lexists(candidate / SETTINGS_FILE):
-            return _read_settings(FolderTree(candidate))
-        if os.path.lexists(candidate / ".git"):
+        name = next((name for name in SETTINGS_FILES if os.path.lexists(candidate / name)), None)
+        yield candidate, name
+        if name or os.path.lexists(candidate / ".git"):
             break
-    return LintSettings()
 
 
-def _read_settings(tree: FolderTree) -> LintSettings:
-    document = read_document(tree, SETTINGS_FILE)
+def _read_settings(tree: FolderTree, name: str) -> LintSettings:
+    document = read_document(tree, name)
     for problem in document.errors:
         raise UsageError(f"{path_and_line(problem.where)}: {problem.message}", problem.hint)
     top, valid = document.top, _("Valid settings are {names}.").format(names=listed(KEYS))

@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -20,11 +20,12 @@ from lzcres_cli.lint.project import (
     lint_resources,
     lint_standalone,
 )
-from lzcres_cli.lint.settings import check_host, find_settings
+from lzcres_cli.lint.settings import check_host, unread_settings
 from lzcres_cli.project.buildfile import BUILD_FILE, DEV_BUILD_FILE
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.runtime import PROVIDERS
-from lzcres_cli.project.tree import FolderTree
+from lzcres_cli.project.tree import FolderTree, display_path
+from lzcres_cli.rules.files import NOT_CHECKED
 from lzcres_cli.rules.project.exports import NOT_EXPORTED, NOT_FOLDER, SOURCE_MISSING
 from lzcres_cli.rules.provider.endpoint import UNROUTED, UNSERVED
 
@@ -96,22 +97,35 @@ class Validation:
 def validate(
     subjects: Iterable[Subject], options: LintOptions, drafts: Mapping[str, bytes] | None = None
 ) -> list[Finding]:
-    return in_order(finding for subject in subjects for finding in _findings(subject, options, drafts or {}))
+    findings = []
+    for subject in subjects:
+        settings = options.with_settings(subject.folder).merged_settings
+        if not settings.excludes(subject.path):
+            findings += (finding for finding in _not_read(subject) if not settings.ignores(finding))
+            findings += _findings(subject, options, drafts or {})
+    return in_order(findings)
+
+
+def _not_read(subject: Subject) -> Iterator[Finding]:
+    yield from unread_settings(subject.folder)
+    if subject.kind == "unsearched":
+        message = _("This folder was not searched: it cannot be read, or is nested too deeply.")
+        hint = _("Check its permissions, or add it to `exclude` in .lzcres.yml.")
+        yield NOT_CHECKED.at(display_path(subject.path), message, hint)
 
 
 def _findings(subject: Subject, options: LintOptions, drafts: Mapping[str, bytes]) -> list[Finding]:
     def report(_done: int = 0, _total: int | None = None) -> None:
         options.progress("file" if subject.part else subject.kind, f"{subject.path}/{subject.part or ''}")
 
-    folder = subject.path.parent if subject.kind == "package" else subject.path
-    if find_settings(folder).excludes(subject.path):
+    if subject.kind == "unsearched":
         return []
     if not subject.resources:
         report()
     if subject.kind == "package":
         from lzcres_cli.lint.lpk import lint_lpk
 
-        return lint_lpk(subject.path, options.with_settings(folder), report)
+        return lint_lpk(subject.path, options.with_settings(subject.folder), report)
     tree = DraftTree(subject.path, drafts)
     project = Project(tree, subject.build_file or BUILD_FILE) if subject.kind == "project" else None
     if project is None:

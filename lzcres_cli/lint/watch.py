@@ -9,7 +9,7 @@ from watchfiles import watch
 
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.lint.locate import Subject
-from lzcres_cli.lint.settings import SETTINGS_FILE, find_settings
+from lzcres_cli.lint.settings import SETTINGS_FILES, find_settings
 from lzcres_cli.lint.validate import Validation
 from lzcres_cli.project.buildfile import BUILD_FILE
 from lzcres_cli.project.project import Project
@@ -85,7 +85,7 @@ def _roots(validation: Validation, previous: set[Path]) -> set[Path]:
 
 def _inputs(subject: Subject) -> Iterator[Path]:
     yield subject.path
-    yield find_settings(subject.path).folder / SETTINGS_FILE
+    yield from (find_settings(subject.path).folder / name for name in SETTINGS_FILES)
     if subject.kind == "project":
         project = Project(FolderTree(subject.path), subject.build_file or BUILD_FILE)
         yield subject.path / project.manifest_path

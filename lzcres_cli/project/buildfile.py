@@ -14,7 +14,8 @@ BUILD_FILE = "lzc-build.yml"
 DEV_BUILD_FILE = "lzc-build.dev.yml"
 DEFAULT_MANIFEST = "lzc-manifest.yml"
 PARAMETERS_FILE = "lzc-deploy-params.yml"
-_VARIABLE = regex(r"\$\{ *([A-Za-z_][A-Za-z0-9_]*) *(?::-[^}\n]{0,1000})?\}")
+LOCAL_IP = "LocalIP"  # the official builder sets it to the computer's address on the Lazycat network
+VARIABLE = regex(r"\$\{ *([A-Za-z_][A-Za-z0-9_]*) *(?::-[^}\n]{0,1000})?\}")
 _MAX_EXPANSION = 1 << 20
 
 
@@ -67,7 +68,7 @@ def read_build(tree: Tree, path: str, variables: Mapping[str, str] | None = None
 def expand(source: Source, variables: Mapping[str, str]) -> Text:
     """Expand each `${NAME}`. `$NAME` and undefined variables are left for the shell."""
     changes, size = [], 0
-    for match in _VARIABLE.finditer(source.text):
+    for match in VARIABLE.finditer(source.text):
         if match[1] in variables and (size := size + len(variables[match[1]])) <= _MAX_EXPANSION:
             changes.append((*match.span(), variables[match[1]]))
     return Patchwork.replacing(source, changes) if changes else source

@@ -62,9 +62,7 @@ def script_runs(source: Source, start: int, skill_id: str) -> Iterator[ScriptRun
     A path that is only mentioned is skipped, and so is a repeat of an earlier command.
     """
     text, fences, seen = source.text, None, set()
-    for suffix in islice(
-        chain(_SUFFIX.finditer(text, start), _NO_SUFFIX.finditer(text, start)), _MAX_MENTIONS
-    ):
+    for suffix in islice(_script_names(text, start), _MAX_MENTIONS):
         near = max(start, suffix.start() - 300)
         line = text[near : suffix.start()].rpartition("\n")[2]
         if (line, suffix[0]) in seen:
@@ -83,6 +81,16 @@ def script_runs(source: Source, start: int, skill_id: str) -> Iterator[ScriptRun
         seen.add((line, suffix[0]))
         prefix = _prefix(span.text, skill_id)
         yield ScriptRun(span, span.text[len(prefix) :], prefix, direct)
+
+
+def first_unread_script(source: Source, start: int) -> Span | None:
+    """Where `script_runs` stops, in a text that names too many scripts."""
+    match = next(islice(_script_names(source.text, start), _MAX_MENTIONS, None), None)
+    return source.span(*match.span()) if match else None
+
+
+def _script_names(text: str, start: int) -> Iterator[re.Match[str]]:
+    return chain(_SUFFIX.finditer(text, start), _NO_SUFFIX.finditer(text, start))
 
 
 def _prefix(path: str, skill_id: str) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -28,6 +27,7 @@ _TARGET = regex(rf"\](?:\([ \t]{{0,20}}+(?:{_ANGLED}|{_BARE})|{_DEFINED})")
 class MarkdownLink(NamedTuple):
     span: Span
     definition: bool  # of the form `[label]: target`
+    past_limit: bool = False  # so it may not be a link, and the links after it may not be found
 
     @property
     def path(self) -> str:
@@ -56,8 +56,11 @@ def _path(target: str) -> str:
 def relative_links(source: Source, start: int, suspect: Callable[[str], bool]) -> Iterator[MarkdownLink]:
     """Yield everything that looks like a relative link to a `suspect` path, even inside code."""
     verdicts: dict[str, bool] = {}
-    for match in islice(_TARGET.finditer(source.text, start), MAX_LINKS):
+    for count, match in enumerate(_TARGET.finditer(source.text, start)):
         group = match.lastindex or 0
+        if count == MAX_LINKS:
+            yield MarkdownLink(source.span(*match.span(group)), group == 3, past_limit=True)
+            return
         if (target := match[group]) not in verdicts:
             verdicts[target] = suspect(_path(target))
         if verdicts[target]:
@@ -79,7 +82,10 @@ def _parser() -> "MarkdownIt":
 
 
 def rendered_links(source: Source, start: int, links: list[MarkdownLink]) -> Iterator[MarkdownLink]:
-    """Yield the `links` that Markdown renders as links, which excludes those in code or comments."""
+    """Yield the `links` that Markdown renders as links, which excludes those in code or comments.
+
+    Links that are past a limit are yielded too, marked as such.
+    """
     from markdown_it.common.utils import unescapeAll
 
     parser, first_line = _parser(), source.position(start)[0]
@@ -89,16 +95,21 @@ def rendered_links(source: Source, start: int, links: list[MarkdownLink]) -> Ite
     blocks = parser.parse("\n".join(lines[: min(needed, _MAX_PARSED_LINES)]), env)
     by_line: dict[int, list[MarkdownLink]] = {}
     for link in links:
-        by_line.setdefault(link.span.line - first_line, []).append(link)
+        line = link.span.line - first_line
+        if link.past_limit or line >= _MAX_PARSED_LINES or link.span.end > start + _MAX_PARSED_BLOCKS:
+            yield link._replace(past_limit=True)
+        else:
+            by_line.setdefault(line, []).append(link)
     for reference in env.get("references", {}).values():
         yield from (link for link in by_line.get(reference["map"][0], ()) if link.definition)
     budget = _MAX_PARSED_INLINE
     for block in blocks:
-        if block.type != "inline" or not block.map or len(block.content) > budget:
+        if block.type != "inline" or not block.map:
             continue
-        if here := [
-            link for line in range(*block.map) for link in by_line.get(line, ()) if not link.definition
-        ]:
+        here = [link for line in range(*block.map) for link in by_line.get(line, ()) if not link.definition]
+        if here and len(block.content) > budget:
+            yield here[0]._replace(past_limit=True)
+        elif here:
             budget -= len(block.content)
             tokens = parser.inline.parse(block.content, parser, env, [])
             targets = {token.attrs.get("href") or token.attrs.get("src") for token in tokens}

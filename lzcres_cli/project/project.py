@@ -9,6 +9,7 @@ from lzcres_cli.core.source import Source
 from lzcres_cli.project.buildfile import (
     BUILD_FILE,
     DEFAULT_MANIFEST,
+    LOCAL_IP,
     PARAMETERS_FILE,
     Build,
     project_path,
@@ -40,11 +41,9 @@ STATIC_FIELDS = (
 
 def is_project(tree: Tree, folder: str = "", build_file: str | None = None) -> bool:
     """Whether `folder` has a file that marks a project. `build_file` is the name given with `-f`."""
-    markers = {BUILD_FILE, DEFAULT_MANIFEST}
+    markers = {BUILD_FILE, DEFAULT_MANIFEST, "lzc-build.yaml"}  # a misnamed file gets its own finding
     if not folder:
-        # These count only in the folder that the user named: other tools also have a package.yml,
-        # and a misnamed build file should get its own finding.
-        markers |= {PACKAGE_FILE, "lzc-build.yaml"}
+        markers.add(PACKAGE_FILE)  # only in the folder that the user named, as other tools also have one
     if not markers.isdisjoint(tree.listing(folder)):
         return True
     return build_file is not None and not os.path.isabs(build_file) and tree.is_file(join(folder, build_file))
@@ -88,14 +87,19 @@ class Project:
         bare = read_build(self.tree, self.build_file)
         if not any(d.source and "${" in d.source.text for d in bare.documents):
             return bare
-        # The variables come from files that the build file refers to, so it must be read again.
-        variables = {"LocalIP": "", **self.environ}
+        return read_build(self.tree, self.build_file, self.variables)
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """The values for `${NAME}` in the build file. Some come from the files that it refers to."""
+        bare = read_build(self.tree, self.build_file)
+        variables = {LOCAL_IP: "", **self.environ}
         manifest = self._read_manifest(bare.manifest_path, bare)
         for file in (manifest, self.package_file):
             entries = file.top.entries if file else {}
             variables.update({key: node.text for key, node in entries.items() if node.text is not None})
         envs = read_build(self.tree, self.build_file, variables).envs or bare.envs
-        return read_build(self.tree, self.build_file, variables | envs)
+        return variables | envs
 
     @property
     def manifest_path(self) -> str:

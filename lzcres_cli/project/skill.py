@@ -11,6 +11,8 @@ from lzcres_cli.project.tree import FolderTree, Tree, join
 from lzcres_cli.yaml.frontmatter import Frontmatter, read_frontmatter
 from lzcres_cli.yaml.nodes import Node
 
+TEXT_FILES = (".md", ".markdown", ".mdx", ".txt")  # the documents of a skill
+
 
 class SkillFile(NamedTuple):
     tree: Tree

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from lzcres_cli.core.findings import Finding, ReadProblem
-from lzcres_cli.core.i18n import N_
+from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.rule import Padded, Rule, Saved, Symlink
+
+_IF_SHARED = "  {{ if .S.IsMultiInstance }}\n  workdir: /tmp\n"
 
 UNREADABLE = Rule(
     "file-unreadable",
@@ -133,6 +135,15 @@ TEMPLATE = Rule(
     bad=ex.manifest(ex.ROUTES + "  {{ if .S.IsMultiInstance }}\n  workdir: /tmp\n"),
     good=ex.manifest(ex.ROUTES + "  {{ if .S.IsMultiInstance }}\n  workdir: /tmp\n  {{ end }}\n"),
 )
+NOT_CHECKED = Rule(
+    "not-checked",
+    "note",
+    N_("lzcres could not check a part of the input."),
+    N_("The part is past a limit, cannot be read, or exists only after the build or on the box."),
+    N_("The limits of lzcres."),
+    bad=ex.manifest(ex.ROUTES + _IF_SHARED + "  {{ else }}\n  workdir: /srv\n  {{ end }}\n"),
+    good=ex.manifest(ex.ROUTES + _IF_SHARED + "  {{ end }}\n"),
+)
 UNKNOWN_RULE = Rule(
     "ignore-unknown-rule",
     "warning",
@@ -157,6 +168,11 @@ BY_KIND = {
     "directive": DIRECTIVE,
     "template": TEMPLATE,
 }
+
+
+def after_build() -> str:
+    """The hint for something that the buildscript may create."""
+    return _("`lzcres build` checks it after the buildscript has run.")
 
 
 def report(problems: Iterable[ReadProblem]) -> Iterator[Finding]:

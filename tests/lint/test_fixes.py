@@ -183,3 +183,10 @@ def test_fixes_settle_on_the_whole_corpus(corpus, tmp_path):
         old = before.get(path, (new,))[0]
         assert (b"\r\n" in old) == (b"\r\n" in new) or path.suffix == ".sh"
         assert all(comment in new for comment in re.findall(rb"(?m)^ *(# [^\r\n]*)", old)), path
+
+
+def test_a_permission_is_granted_only_by_an_unsafe_fix(demo):
+    lay(demo, ex.package("import_resources: [{kind: mcp-providers}]\npermissions: {required: []}\n"))
+    assert fixed(demo) == ({}, ["delegate-missing"])
+    after, remaining = fixed(demo, unsafe=True)
+    assert b"{required: [lzcapp.user_delegate]}" in after["package.yml"] and remaining == []

@@ -137,12 +137,6 @@ def test_names_the_cause_on_the_right_line(demo, name, content, rule, line, expe
             "package：a.b\nversion：1.10 # 😀\nname: 甲: 乙 # c\n",
             'package: a.b\nversion: "1.10" # 😀\nname: "甲: 乙" # c\n',
         ),
-        (
-            "package.yml",
-            IDENTITY + "import_resources: [{kind: mcp-providers}]\npermissions: {required: []}\n",
-            IDENTITY
-            + "import_resources: [{kind: mcp-providers}]\npermissions: {required: [lzcapp.user_delegate]}\n",
-        ),
         (SKILL, "\ufeff\r\n" + skill_text().replace("\n", "\r\n"), skill_text().replace("\n", "\r\n")),
         (
             SKILL,

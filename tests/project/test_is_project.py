@@ -13,7 +13,7 @@ from support.linting import lay
         ("lzc-build.yml", True, True),
         ("lzc-manifest.yml", True, True),
         ("package.yml", True, False),
-        ("lzc-build.yaml", True, False),
+        ("lzc-build.yaml", True, True),
         ("README.md", False, False),
     ],
 )

@@ -27,7 +27,7 @@ def app(folder, *lines, files=None, build="", application=ex.ROUTES):
         f"command: sh {ROOT}/Start.sh",
         f"entrypoint: {ROOT}/bin/server --debug",
         f"command: env A=1 python3 -u {ROOT}/server.py",
-        f'command: sh -ec "cd {ROOT} && exec node main.js"',
+        f'command: sh -ec "cd {ROOT} && exec python3 main.py"',
         f"setup_script: . {ROOT}/setup.sh",
         f"binds: [{ROOT}/nginx.conf:/etc/nginx.conf:ro]",
         f"command: serve --config {ROOT}/a.conf",
@@ -156,8 +156,8 @@ def test_a_script_is_found_after_an_option_with_a_value(demo):
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
-        ("exec uvicorn app:app --port 9000\n", ["route-port-mismatch"]),
-        ("exec uvicorn app:app --port 8000\n", []),
+        ("exec uvicorn app:app --host 0.0.0.0 --port 9000\n", ["route-port-mismatch"]),
+        ("exec uvicorn app:app --host 0.0.0.0 --port 8000\n", []),
         ("redis-server --port 6379 &\nexec serve\n", []),
     ],
 )

@@ -77,7 +77,7 @@ def test_a_removed_name_is_reported(demo, text, name):
 @pytest.mark.parametrize(
     "text",
     [
-        "Call `make_report`, then `complete_task`.",
+        "Call `complete_task`.",
         "Search the list, or search the web, and add a tag.",
         "Run `scripts/finish_task.py`, `finish_tasks` or `my_finish_task`.",
         "`finish_task` was renamed. Use `complete_task` instead of `finish_task`. `search` 已移除。",

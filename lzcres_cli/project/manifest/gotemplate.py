@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.regex import regex
-from lzcres_cli.core.source import Patchwork, Text
+from lzcres_cli.core.source import Patchwork, Span, Text
 
 UNKNOWN = "\ue000"  # placeholder for text that is only known on the box
 # As in Go, an unclosed comment or quote is an error. Treating it as text would take quadratic time.
 _COMMENT = r"-?\s*+/\*(?>(?s:.*?)\*/)\s*+-?"
 _LITERAL = r'"(?:[^"\\\n]|\\.)*+"|`[^`]*+`|' + r"'\\?[\"`}]'"
 ACTION = regex(r"\{\{(?:" + _COMMENT + r"|(?!-?\s*+/\*)(?:" + _LITERAL + r'|[^}"`]|\}(?!\}))*+)\}\}')
+_SETTING = regex(r"\n[ \t]*+[^\s#{]")
 _LINE_END = regex(r"[ \t]*+(?:[\r\n]|\Z)")
 _WORD = regex(r"\{\{-?\s*(if|range|with|define|block|else|end|break|continue)\b|\{\{-?\s*(/\*|\$\w* *:?=)")
 
@@ -21,6 +22,7 @@ class MaskedTemplate:
     text: Text
     skipped_text: str = ""  # the branches that were skipped
     generates_lines: bool = False  # an action outputs whole lines, which could contain any keys
+    unchecked: Span | None = None  # the first action whose lines are left out
     problems: list[ReadProblem] = field(default_factory=list)
 
 
@@ -54,9 +56,13 @@ def mask_template(origin: Text) -> MaskedTemplate:
             if skip and len(blocks) < skip[1]:
                 start, skip = skip[0], None
                 result.skipped_text += text[start:at]
+                if not result.unchecked and _SETTING.search(text, start, at):
+                    result.unchecked = origin.span(start, text.index("}}", start) + 2)
         if skip is None:
             silent = word is not None or _is_whole_line(text, start, at)
             result.generates_lines |= silent and word is None
+            if result.generates_lines and not result.unchecked:
+                result.unchecked = origin.span(start, at)
             changes.append((start, at, "\n" * text.count("\n", start, at) if silent else UNKNOWN))
     if blocks and not result.problems:
         result.problems.append(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.source import Source, Text
+from lzcres_cli.core.source import Source, Span, Text
 from lzcres_cli.project.manifest.directives import Preprocessor
 from lzcres_cli.project.manifest.gotemplate import MaskedTemplate, mask_template
 from lzcres_cli.project.manifest.routing import Routing, read_routing
@@ -26,6 +26,7 @@ class Manifest:
     skipped_text: str = ""  # template branches that `document` leaves out
     generates_lines: bool = False
     template: Text | None = None  # `text` with its positions, if it has template actions
+    unchecked: Span | None = None  # the first template action whose lines `document` leaves out
 
     @property
     def top(self) -> Node:
@@ -86,6 +87,7 @@ def read_manifest(
         masked.skipped_text,
         masked.generates_lines,
         text if templated else None,
+        masked.unchecked,
     )
 
 

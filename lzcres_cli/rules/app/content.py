@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 from lzcres_cli.core.findings import Finding, Severity
@@ -21,6 +20,7 @@ from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.sidecar import VENDOR_FOLDER
 from lzcres_cli.project.tree import Tree, join
 from lzcres_cli.rules import examples as ex
+from lzcres_cli.rules.files import NOT_CHECKED, after_build
 from lzcres_cli.rules.fixes import replace_part
 from lzcres_cli.rules.resource.junk import DEPENDENCIES, check_junk, is_junk
 from lzcres_cli.rules.resource.scripts import check_direct_run, check_line_endings
@@ -54,7 +54,6 @@ WRONG_PLATFORM = Rule(
 _RUN = ("program", "shell", "script")
 _ONLY_VENDOR = regex(r"lzcres vendor ([\w.][\w./-]*)(?: [^;&|\n]*)?")
 _MAX_SCRIPTS = 50
-_MAX_WALKED = 2000  # a site can have far more files, and leftovers are usually near the top
 
 
 class _Content(NamedTuple):
@@ -77,10 +76,20 @@ def check_content(
 ) -> Iterator[Finding]:
     """Check the packed files, and add the shell scripts that the manifest runs to `scripts`."""
     with ExitStack() as stack:
+        run_first = sorted(mentions(manifest, project.services), key=lambda each: each.use not in _RUN)
         if content := _open(project, building, stack):
-            run_first = sorted(mentions(manifest, project.services), key=lambda each: each.use not in _RUN)
             yield from _mentioned(content, run_first, scripts)
             yield from _junk(content)
+        elif project.packed:
+            message = _("The content was not checked: it cannot be read, or is larger than 256 MiB.")
+            yield NOT_CHECKED.at(project.tree.label(""), message, _("Run `lzcres validate` on the project."))
+        elif project.build.script and project.build.path("contentdir") is not None and not building:
+            yield from map(_not_built, run_first[:1])
+
+
+def _not_built(mention: Mention) -> Finding:
+    message = _("{path} does not exist yet, so it was not checked.").format(path=_shown(mention))
+    return NOT_CHECKED.at(mention.node, message, after_build())
 
 
 def _open(project: Project, building: bool, stack: ExitStack) -> _Content | None:
@@ -139,7 +148,13 @@ def _mentioned(content: _Content, found: list[Mention], scripts: list[Script]) -
                 yield finding
         elif mention.use in ("program", "shell") and tree.is_file(path) and not tree.escapes(path):
             yield from _runnable(content, mention, path)
-            if len(scripts) < _MAX_SCRIPTS and (text := _shell_script(tree, path, mention)):
+            text = _shell_script(tree, path, mention)
+            if text and len(scripts) == _MAX_SCRIPTS:
+                message = _(
+                    "This runs too many scripts, so some of the files that they use were not checked."
+                )
+                yield NOT_CHECKED.at(mention.node, message, _("Review them, or try them with `lzcres dev`."))
+            elif text:
                 scripts.append(Script(mention, text))
                 own_folder = posixpath.dirname(f"{CONTENT_MOUNT}/{mention.path}")
                 for word, use in script_uses(text, own_folder=own_folder):
@@ -168,7 +183,7 @@ def _missing(content: _Content, mention: Mention, missing: str, certain: bool) -
     # Such as `server`, which is compiled from `server.go`.
     meant = None if meant and meant.startswith(name + ".") and not content.final else meant
     if content.may_generate(missing) and (not meant or content.project.script_mentions(name)):
-        return None
+        return _not_built(mention)
     message = _("{path} is not packed: {missing} does not exist.")
     message = message.format(path=_shown(mention), missing=quoted(content.tree.label(missing), 120))
     hint = did_you_mean(meant) if meant else _("Add the file to the content folder, or fix the path.")
@@ -219,6 +234,6 @@ def _junk(content: _Content) -> Iterator[Finding]:
         content.folder, lambda path: is_junk(path) or posixpath.basename(path) in (*DEPENDENCIES, ".git")
     )
     # Running the app during development recreates caches, so they must not fail a strict check.
-    for path, kind in islice(walk, _MAX_WALKED):
+    for path, kind in walk:
         for finding in check_junk(tree, [(path, kind)]):
             yield replace(finding, severity="note") if path.endswith(("cache__", "_cache")) else finding

@@ -14,6 +14,7 @@ from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.project import Project
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.app.common import KEY_CONFLICT, is_literal
+from lzcres_cli.rules.app.loopback import UNREACHABLE, check_loopback
 from lzcres_cli.rules.app.placeholders import has_placeholder
 from lzcres_cli.rules.app.services import check_service_name
 from lzcres_cli.rules.fixes import replace_part
@@ -31,27 +32,12 @@ PORT_MISMATCH = Rule(
     bad=ex.service("    environment: [PORT=9000]\n"),
     good=ex.service("    environment: [PORT=8000]\n"),
 )
-UNREACHABLE = Rule(
-    "route-unreachable",
-    "warning",
-    N_("A route and its server do not share a loopback address."),
-    N_(
-        "The router runs in the `app` container, and each service has its own container. "
-        "Only `exec://` and `backend_launch_command` start a program in `app`."
-    ),
-    N_("Lazycat's documentation. Authors report that the entrypoint of `application.image` is not run."),
-    bad=ex.manifest("  routes:\n    - /=http://127.0.0.1:8000\n"),
-    good=ex.manifest(),
-)
 
 _ROUTER_PORTS = (80, 81)  # the router itself listens on these in `app`
 _PORT_OPTION = regex(
     r"(?<!\S)(?:--?port[= ]+|http\.server +|(?:--?(?:listen|bind|addr|b)|runserver)[= ]+[\w.]*:)"
     r"([0-9]{2,5})\b"
 )
-_LOOPBACK_OPTION = regex(r"(?<!\S)(?:--(?:host|bind|listen|ip)|-b)[= ]+(127\.0\.0\.1|localhost)\b")
-# `HOST=localhost` is left out: it is often the name that an app puts in its links.
-_LOOPBACK_VARIABLES = ("LISTEN_ADDRESS=127.0.0.1", "LISTEN_ADDRESS=localhost", "HOST=127.0.0.1")
 
 
 def check_network(project: Project, manifest: Manifest, scripts: list[Script]) -> Iterator[Finding]:
@@ -72,9 +58,9 @@ def check_network(project: Project, manifest: Manifest, scripts: list[Script]) -
         if service.name == APP_SERVICE:
             yield from _app_container(project, manifest, service)
         elif service.routes:
-            texts = [script.text for script in scripts if script.mention.service is service]
-            yield from _port(service, texts)
-            yield from _loopback(service)
+            own = [script for script in scripts if script.mention.service is service]
+            yield from _port(service, [script.text for script in own])
+            yield from check_loopback(project, service, own)
     for entry in manifest.top.items_at("application", "ingress"):
         if node := entry.get("service"):
             yield from check_service_name(project, manifest, node, node.raw)
@@ -137,20 +123,6 @@ def _port(service: Service, scripts: list[str]) -> Iterator[Finding]:
     numbers = set(re.findall("[0-9]+", str([service.node.plain(), scripts])))
     if told and all(route.port_number and str(route.port_number) not in numbers for route in service.routes):
         yield _mismatch(service.routes[0], told[0])
-
-
-def _loopback(service: Service) -> Iterator[Finding]:
-    command = " ".join(service.command)
-    if "0.0.0.0" in command:
-        return
-    found = [pair for name, pair in service.variables.items() if f"{name}={pair[0]}" in _LOOPBACK_VARIABLES]
-    if option := _LOOPBACK_OPTION.search(command):
-        found = [(option[1], service.node.get("command") or service.node.entries["entrypoint"])]
-    for address, node in found[:1]:
-        message = _("{service} listens only on its own loopback address, which the router cannot reach.")
-        message = message.format(service=quoted(service.name))
-        edits = replace_part(node, address, "0.0.0.0")
-        yield UNREACHABLE.at(node, message, _("Listen on `0.0.0.0`."), unsafe_edits=edits)
 
 
 def _mismatch(route: Route, port: str) -> Finding:

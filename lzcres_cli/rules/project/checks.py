@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.project import Project
+from lzcres_cli.rules.files import NOT_CHECKED, after_build
 
 if TYPE_CHECKING:
     from lzcres_cli.project.manifest.manifest import Manifest
@@ -13,6 +16,7 @@ if TYPE_CHECKING:
 def check_app(project: Project, building: bool) -> Iterator[Finding]:
     """Check the manifest, the deploy parameters and the content."""
     if (manifest := project.manifest) is None:
+        yield from _generated_manifest(project, building)
         return
     from lzcres_cli.rules.project.manifest import check_manifest
 
@@ -27,18 +31,32 @@ def check_app(project: Project, building: bool) -> Iterator[Finding]:
         from lzcres_cli.rules.app.template import check_template
 
         yield from check_template(project, manifest.template)
+    if manifest.unchecked:
+        message = _("The lines that this template action gives were not checked.")
+        yield NOT_CHECKED.at(manifest.unchecked, message, _("Review them, or try them with `lzcres dev`."))
     yield from _check_containers(project, manifest, building)
+
+
+def _generated_manifest(project: Project, building: bool) -> Iterator[Finding]:
+    node = project.build.top.get("manifest")
+    expected = (node or not project.exports) and not building
+    if expected and (script := project.build.top.get("buildscript")):
+        message = _("The manifest {path} does not exist yet, so the app was not checked.")
+        yield NOT_CHECKED.at(
+            node or script, message.format(path=quoted(project.manifest_path)), after_build()
+        )
 
 
 def _check_containers(project: Project, manifest: "Manifest", building: bool) -> Iterator[Finding]:
     from lzcres_cli.project.manifest.mentions import Script
-    from lzcres_cli.rules.app import commands, content, network, placeholders, services
+    from lzcres_cli.rules.app import commands, content, network, placeholders, programs, services
 
     yield from services.check_services(project, manifest)
     yield from placeholders.check_placeholders(project)
     scripts: list[Script] = []
     yield from content.check_content(project, manifest, building, scripts)
     yield from commands.check_commands(project, manifest, scripts)
+    yield from programs.check_programs(project, scripts)
     yield from network.check_network(project, manifest, scripts)
     if (
         manifest.top.get("application", "injects")

@@ -194,4 +194,4 @@ def _delegate(project: Project) -> Iterator[Finding]:
     )
     edits = append_item(document, ("permissions", "required"), USER_DELEGATE) if document else ()
     message = _("The app imports `mcp-providers` but does not have permission to call them.")
-    yield DELEGATE_MISSING.at(imported, message, hint, edits=edits)
+    yield DELEGATE_MISSING.at(imported, message, hint, unsafe_edits=edits)

@@ -16,6 +16,7 @@ from lzcres_cli.project.manifest.upstreams import (
 )
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.schema import load_schema, mappings
+from lzcres_cli.rules.files import NOT_CHECKED
 from lzcres_cli.rules.fixes import as_one, replace_part
 from lzcres_cli.rules.project.misplaced import misplaced_keys
 from lzcres_cli.rules.provider.endpoint import (
@@ -37,9 +38,12 @@ _ROUTING_KEYS = {"services", "routes", "upstreams", "location", "disable_trim_lo
 def check_routes(project: Project, manifest: Manifest, node: Node, endpoint: str) -> Iterator[Finding]:
     path = endpoint.partition("?")[0]
     yield from check_public(manifest, path)
-    if not manifest.routing.decides(endpoint) or _has_routing_mistakes(manifest):
+    if _has_routing_mistakes(manifest):
         return
-    if route := manifest.routing.match(path):
+    if not manifest.routing.decides(endpoint):
+        message = _("The route of {path} was not checked, because a template or an inject may change it.")
+        yield NOT_CHECKED.at(node, message.format(path=quoted(path)), _("Test it with `lzcres probe`."))
+    elif route := manifest.routing.match(path):
         yield from _check_route(project, manifest, route, path)
     else:
         yield _unmatched(manifest, node, path)

@@ -16,6 +16,7 @@ from lzcres_cli.project.runtime import DEFAULT_ROOT, ENTRY_FILES, PROVIDERS, SKI
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import Tree, join
 from lzcres_cli.rules import examples as ex
+from lzcres_cli.rules.files import NOT_CHECKED
 from lzcres_cli.rules.project.kinds import meant_kind
 from lzcres_cli.rules.resource.folder import Contents
 from lzcres_cli.rules.rule import Rule
@@ -98,8 +99,13 @@ def check_links(skill: SkillFile, contents: Contents, generated: bool = False) -
     if source is None or not (suspect := list(relative_links(source, start, partial(_is_suspect, skill)))):
         return
     by_target: dict[str, list[MarkdownLink]] = {}
-    for link in sorted(rendered_links(source, start, suspect), key=lambda link: link.span.start):
-        by_target.setdefault(join(link.path), []).append(link)
+    rendered = sorted(rendered_links(source, start, suspect), key=lambda link: link.span.start)
+    if unchecked := next((link for link in rendered if link.past_limit), None):
+        message = _("The file is too long for every link to be checked. This is the first that was not.")
+        yield NOT_CHECKED.at(unchecked.span, message, _("Move some of the content to other files."))
+    for link in rendered:
+        if not link.past_limit:
+            by_target.setdefault(join(link.path), []).append(link)
     for path, links in by_target.items():
         span, shown = links[0].span, quoted(links[0].path)
         if _in_sibling(skill, path):

@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from difflib import SequenceMatcher
 
+from lzcres_cli.core.opposites import opposites
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import join
 from lzcres_cli.rules.resource.folder import Contents
@@ -28,10 +29,19 @@ def intended_file(skill: SkillFile, path: str, contents: Contents) -> str | None
     nearby = [file for file in files if posixpath.dirname(file).lower() == folder][:_MAX_COMPARED]
     matches = (
         [file for file in files if file.lower() == path]
-        or [file for file in files if posixpath.basename(file).lower() == name and name != "readme.md"]
-        or [file for file in nearby if _is_typo(name, posixpath.basename(file).lower())]
+        or [file for file in files if _is_moved(path, file.lower())]
+        or [file for file in nearby if _is_typo(name, posixpath.basename(file))]
     )
     return matches[0] if len(matches) == 1 else None
+
+
+def _is_moved(written: str, real: str) -> bool:
+    """Whether a file is in another folder. `install/run.sh` and `uninstall/run.sh` are different files."""
+    *folders, name = written.split("/")
+    *real_folders, real_name = real.split("/")
+    if name != real_name or name == "readme.md":
+        return False
+    return all(opposites(folder[:100]).isdisjoint(folders) for folder in set(real_folders) - set(folders))
 
 
 def _is_typo(written: str, real: str) -> bool:
@@ -40,13 +50,11 @@ def _is_typo(written: str, real: str) -> bool:
         posixpath.splitext(written[:100]),
         posixpath.splitext(real[:100]),
     )
-    if suffix != real_suffix:
-        return stem == real_stem and {suffix, real_suffix} in (
+    if suffix != real_suffix.lower():
+        return stem == real_stem.lower() and {suffix, real_suffix.lower()} in (
             {".yml", ".yaml"},
             {".md", ".markdown"},
             {".jpg", ".jpeg"},
         )
     same_numbers = re.findall(r"\d+", stem) == re.findall(r"\d+", real_stem)
-    return same_numbers and (
-        sorted(stem) == sorted(real_stem) or SequenceMatcher(None, stem, real_stem).ratio() >= 0.85
-    )
+    return same_numbers and nearest(stem, [real_stem], 0.85) is not None

@@ -14,6 +14,7 @@ from lzcres_cli.project import tests
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.runtime import SKILLS
+from lzcres_cli.project.skill import TEXT_FILES
 from lzcres_cli.protocol.schema import Schema, properties_of, property_names
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.rule import Rule
@@ -28,14 +29,13 @@ _SNAPSHOT = {
 ARGUMENT_MISSING = Rule(
     "tool-argument-missing",
     "warning",
-    N_("A skill names an argument that its tool no longer has."),
+    N_("A skill names an argument that its tool does not have."),
     N_("The agent follows the skill, and the server rejects or ignores the argument."),
-    N_("The snapshot that `lzcres test --update` writes lists the removed arguments."),
+    N_("The tool's schema, in the server file or in the snapshot that `lzcres test --update` writes."),
     bad={**_SNAPSHOT, **ex.skill(body="Call `add_task` with `title` and `due`.\n")},
     good={**_SNAPSHOT, **ex.skill(body="Call `add_task` with `title`.\n")},
 )
 
-_TEXT_FILES = (".md", ".markdown", ".mdx", ".txt")
 # What marks an ordinary word, such as `search`, as a name. A name such as `add_task` needs no mark.
 _MARKED_BEFORE = regex(
     r"(?:__|\w\(|(?:\b(?i:call|invoke|pass|tools?|arguments?|parameters?)|调用|工具|参数|传入)[:：]? ?\**)$"
@@ -95,9 +95,9 @@ class RemovedNames:
         text = source.text
         if not any(name.partition("_")[0] in text for name in self.removed):
             return
-        mentions = list(_mentions(text, {*self.removed, *self.tools, *self.in_use}))
-        of_tools = [word for word in mentions if word.name in self.tools or word.name in self.removed_tools]
-        for word in (word for word in mentions if word.name in self.removed):
+        words = list(mentions(text, {*self.removed, *self.tools, *self.in_use}))
+        of_tools = [word for word in words if word.name in self.tools or word.name in self.removed_tools]
+        for word in (word for word in words if word.name in self.removed):
             name, span = word.name, source.span(word.start, word.end)
             if name in self.removed_tools and name not in self.in_use:
                 close = nearest(name, self.tools)
@@ -133,8 +133,10 @@ class RemovedNames:
         return next(iter(losers), None)
 
 
-def _mentions(text: str, names: Collection[str]) -> Iterator[_Word]:
+def mentions(text: str, names: Collection[str]) -> Iterator[_Word]:
     """Where the text uses these words as names. Those in a series, as in `a, b and c`, count together."""
+    if not names:
+        return
     choices = "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True) if name)
     choices = choices.replace("_", r"\\?_")  # editors escape underscores
     pattern = rf"(?a)(?<![^\W_]|-)(?<![^\W_]_)(?:{choices})(?![^\W_]|[-.]\w|\\?_+[^\W_])"
@@ -174,12 +176,17 @@ def check_removed_names(
     project: Project, snapshots: Iterable[tests.Snapshot], sources: list[Source]
 ) -> Iterator[Finding]:
     """Check the text files of every skill. Those with findings are added to `sources`."""
-    names, tree = RemovedNames(snapshots), project.tree
-    for skill in project.resources(SKILLS) if names.removed else ():
+    names = RemovedNames(snapshots)
+    for source in skill_documents(project) if names.removed else ():
+        if findings := list(names.check(source)):
+            sources.append(source)
+            yield from findings
+
+
+def skill_documents(project: Project) -> Iterator[Source]:
+    tree = project.tree
+    for skill in project.resources(SKILLS):
         for path, kind in tree.walk(skill.folder, lambda path: path.endswith("/node_modules")):
-            source = (
-                read_source(tree, path)[0] if kind == "file" and path.lower().endswith(_TEXT_FILES) else None
-            )
-            if source and (findings := list(names.check(source))):
-                sources.append(source)
-                yield from findings
+            is_document = kind == "file" and path.lower().endswith(TEXT_FILES)
+            if is_document and (source := read_source(tree, path)[0]):
+                yield source

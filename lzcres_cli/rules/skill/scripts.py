@@ -7,10 +7,11 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import did_you_mean, quoted
-from lzcres_cli.project.commands import ScriptRun, script_runs
+from lzcres_cli.project.commands import ScriptRun, first_unread_script, script_runs
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import join
 from lzcres_cli.rules import examples as ex
+from lzcres_cli.rules.files import NOT_CHECKED
 from lzcres_cli.rules.resource.folder import Contents
 from lzcres_cli.rules.resource.scripts import check_direct_run, check_line_endings
 from lzcres_cli.rules.rule import Rule
@@ -50,6 +51,9 @@ def check_scripts(skill: SkillFile, contents: Contents, generated: bool) -> Iter
     if skill.source is None:
         return
     tree, runs = skill.tree, list(script_runs(skill.source, skill.front.body_start, skill.id))
+    if unread := first_unread_script(skill.source, skill.front.body_start):
+        message = _("The file names too many scripts, so the commands from here on were not checked.")
+        yield NOT_CHECKED.at(unread, message, _("Move some of the content to other files."))
     files = {path for path, kind in contents if kind == "file"}
     direct: dict[str, ScriptRun] = {}
     missing: dict[str, ScriptRun] = {}

@@ -9,7 +9,9 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.core.source import Source, Span
 from lzcres_cli.project.skill import SkillFile
+from lzcres_cli.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.protocol.messages import at
 from lzcres_cli.protocol.schema import property_names
 from lzcres_cli.rules.rule import Rule
@@ -22,8 +24,8 @@ MISSING = Rule(
     N_("A skill calls a tool that none of the package's providers offers."),
     N_("The agent follows the skill, and the call fails. This often happens after a tool is renamed."),
     N_(
-        "`validate` takes the removed tools from the snapshot that `lzcres test --update` writes. "
-        "`probe` infers tool names from the skill's wording, such as `call` next to a name in backticks."
+        "`validate` takes the tools from the server file, or from the snapshot that `lzcres test --update` "
+        "writes. Tool names are inferred from the wording, such as `call` next to a name in backticks."
     ),
     {**example(), "SKILL.md": "Call the MCP tool `create_todo` with a title.\n"},
     {**example(), "SKILL.md": "Call the MCP tool `add_todo` with a title.\n"},
@@ -62,39 +64,64 @@ _FIELD_ENDINGS = ("_id", "_at", "_by", "_time", "_date", "_type", "_mode", "_url
 
 
 def check(skill: SkillFile, tools: Sequence[Any], package: str) -> Iterator[Finding]:
-    if skill.source is None:
-        return
-    text = skill.source.text
-    names = {name for tool in tools if (name := name_of(tool))}
-    if "mcp" not in text.lower() and not any(
-        name in text for name in names if "_" in name or f"`{name}" in text
-    ):
-        return  # this skill does not use MCP tools
-    if {"search_tools", "call_tool"} <= names:
-        return  # the server has tools that it does not list
-    mentions_other_app = any(
-        other != package for other in re.findall(r"\bapp\.([a-z0-9.-]{1,200})\.lzcx", text)
-    )
-    schemas = (at(tool, key) for tool in tools for key in ("inputSchema", "outputSchema"))
-    known = {*names, *_BUILT_IN_TOOLS}.union(*map(property_names, schemas))
-    for match, is_call in _mentions(text, skill.front.body_start, names):
-        name, line_start = _bare_name(match), text.rfind("\n", 0, match.start()) + 1
-        if name in known or match[match.lastindex or 0] in known:
-            continue
-        if not (is_call or _is_like_a_tool(name, names)):
-            continue
-        negated = _NEGATED.search(text, max(line_start, match.start() - 40), match.start())
-        if negated and not _CONDITION.match(text, match.end()):
-            continue
-        known.add(name)
-        close = nearest(name, names)
-        # A single word or a file name could be a program, but `add_todo` or `addTodo` is probably a tool.
-        compound = re.search(r"[a-z0-9][_A-Z]", name) or ("-" in name and any("-" in n for n in names))
-        if (close and is_call) or (compound and not mentions_other_app and "." not in name):
-            message = _("The skill calls tool {tool}, but none of this package's providers offers it.")
-            hint = did_you_mean(close) if close else _("Add the tool, or update the skill.")
-            place = skill.source.span(*match.span(match.lastindex or 0))
-            yield MISSING.at(place, message.format(tool=quoted(name)), hint)
+    if skill.source and not is_search_front(tools):  # or else the server has tools that it does not list
+        yield from ToolNames(tools, package).unknown(skill.source, skill.front.body_start)
+
+
+class ToolNames:
+    """The names of all the tools of a package."""
+
+    def __init__(self, tools: Sequence[Any], package: str) -> None:
+        self.package = package
+        self.names = {name for tool in tools if (name := name_of(tool))}
+        schemas = (at(tool, key) for tool in tools for key in ("inputSchema", "outputSchema"))
+        self.fields: set[str] = set().union(*map(property_names, schemas))
+        self._verbs = {*_VERBS, *(name.partition("_")[0] for name in self.names)}
+        self._nouns = {name.partition("_")[2].rstrip("s") for name in self.names}
+
+    def is_known(self, name: str) -> bool:
+        return any(name in names for names in (self.names, self.fields, _BUILT_IN_TOOLS, FRONT_TOOLS))
+
+    def resembles(self, name: str) -> bool:
+        """Whether a name has the form of the tools' names: a verb and one of their nouns."""
+        verb, _separator, noun = name.partition("_")
+        return bool(noun) and noun.rstrip("s") in self._nouns and verb in self._verbs
+
+    def mentions_other_app(self, text: str) -> bool:
+        return any(other != self.package for other in re.findall(r"\bapp\.([a-z0-9.-]{1,200})\.lzcx", text))
+
+    def unknown(self, source: Source, start: int, ignored: Collection[str] = ()) -> Iterator[Finding]:
+        """Report each name that the prose calls as a tool, but that is none."""
+        text = source.text
+        if "mcp" not in text.lower() and not any(
+            name in text for name in self.names if "_" in name or f"`{name}" in text
+        ):
+            return  # this skill does not use MCP tools
+        mentions_other_app = self.mentions_other_app(text)
+        seen = set()
+        for match, is_call in _mentions(text, start, self.names):
+            name = _bare_name(match)
+            span = source.span(*match.span(match.lastindex or 0))
+            if name in seen or name in ignored or self.is_known(name) or self.is_known(span.text):
+                continue
+            if not (is_call or self.resembles(name)):
+                continue
+            line_start = text.rfind("\n", 0, match.start()) + 1
+            negated = _NEGATED.search(text, max(line_start, match.start() - 40), match.start())
+            if negated and not _CONDITION.match(text, match.end()):
+                continue
+            seen.add(name)
+            # A single word or a file name could be a program, but `add_todo` or `addTodo` is probably a tool.
+            has_hyphens = "-" in name and any("-" in each for each in self.names)
+            compound = (has_hyphens or re.search(r"[a-z0-9][_A-Z]", name)) and "." not in name
+            if (compound and not mentions_other_app) or (is_call and nearest(name, self.names)):
+                yield self.missing(span, name)
+
+    def missing(self, span: Span, name: str) -> Finding:
+        close = nearest(name, self.names)
+        message = _("The skill calls tool {tool}, but none of this package's providers offers it.")
+        hint = did_you_mean(close) if close else _("Add the tool, or update the skill.")
+        return MISSING.at(span, message.format(tool=quoted(name)), hint)
 
 
 def _bare_name(match: re.Match[str]) -> str:
@@ -133,12 +160,3 @@ def _mentions(text: str, start: int, tools: Collection[str]) -> Iterator[tuple[r
                 )
             )
             yield match, bool(is_call)
-
-
-def _is_like_a_tool(name: str, tools: Collection[str]) -> bool:
-    """Whether a name has the form of the tools' names: a verb and one of their nouns, as in `finish_task`."""
-    verb, _separator, noun = name.partition("_")
-    nouns = {tool.partition("_")[2].rstrip("s") for tool in tools}
-    return (
-        bool(noun) and noun.rstrip("s") in nouns and verb in {*_VERBS, *(t.partition("_")[0] for t in tools)}
-    )

@@ -1,0 +1,171 @@
+"""Finds the examples of tool calls in a skill's text."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from lzcres_cli.core.regex import regex
+from lzcres_cli.core.source import Source, Span
+from lzcres_cli.protocol.fronts import RUNNERS
+
+
+class Argument(NamedTuple):
+    name: Span
+    texts: list[Span]  # its value, or the items of its list, where they are literal text
+    has_value: bool = True
+
+
+class Call(NamedTuple):
+    tool: Span  # without a server's prefix
+    arguments: list[Argument]
+    explicit: bool  # its form shows that this is an MCP tool, and not a function or a word
+
+
+_MAX_LENGTH = 4000  # of one example
+_WORD = r"[A-Za-z_][\w.-]*+"
+_STRING = r""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_TOKEN = regex(rf"{_STRING}|(?:#|//) .*|[()\[\]{{}},]|```")
+_KEY = regex(rf"""(?a)\s*(?:(?:#|//) .*\s*)*["']?({_WORD})["']?\s*(?::|=(?!=))\s*""")
+_TEXTS = regex(rf"(?:{_STRING})|\[(?:\s*(?:{_STRING})\s*,?)*+\s*\]")
+_NAMED = regex(rf"""(?a)\{{\s*["']?(?:name|tool|tool_name)["']?\s*:\s*["']{_WORD}["']\s*,""")
+_ARGUMENT_KEYS = ("arguments", "args", "input", "params")
+_NAME = regex(rf"(?a)(?<![\w./$-]){_WORD}")
+_AFTER_NAME = regex(r"""(?:["'], *(?:arguments=)?|[ \t]*)(?=\{)""")
+_COMMAND = regex(r"\blzcres call ((?:\\\r?\n|[^\n`|;#])*+)")
+_SHELL_WORD = regex(rf"(?:{_STRING}|[^\s\\])++")
+# Prose, as in "Call `add_task` with `title` and `priority: high`".
+_WITH = regex(
+    r"`\**(?: tool)?(?:,? (?:with|passing|and pass|and set)(?: the)?(?: arguments?| parameters?)?"
+    r"| ?(?:工具)?时?[，,]? ?并?(?:传入参数|传入|参数为|参数是|参数|设置))[:：]?"
+    r"(?:\s*```\w*\s*(?=\{)| ?(?:an? |its |the )?(?=`))"
+)
+_CODE_ARGUMENT = regex(
+    r"(?a)`(?P<name>[A-Za-z_]\w*)(?: ?[:=] ?(?P<value>[^`\n]+))?`"
+    r"(?:(?: (?:set to|=|of) | ?(?:设置?为|为|=) ?)`(?P<set_to>[^`\n]+)`)?"
+)
+_AND = regex(r"(?:,? and |, | ?[、，和] ?)(?:an? |its |the )?(?=`)")
+_END_OF_ARGUMENTS = regex(
+    r"(?m)[.,;:)。，；、）|]| *(?:\||\r?$)| (?:and|to|for|if|when|from|arguments?)\b| ?(?:和|参数)"
+)
+
+
+def example_calls(source: Source, start: int, tools: Collection[str]) -> Iterator[Call]:
+    """Yield each example. A form that code or prose also has counts only with the name of one of `tools`."""
+    text = source.text
+    for match in _NAMED.finditer(text, start):
+        yield from _request(source, match.start())
+    for match in _COMMAND.finditer(text, start):
+        yield from _command(source, *match.span(1), tools)
+    for match in _NAME.finditer(text, start):
+        name = _tool_name(source.span(*match.span()))
+        after = match.end()
+        if text.startswith("(", after):
+            yield from _function(source, name, after)
+        elif name.text not in tools:
+            continue
+        elif gap := _AFTER_NAME.match(text, after):
+            yield Call(name, _arguments(source, gap.end()), explicit=False)
+        elif phrase := _WITH.match(text, after):
+            yield Call(name, _prose(source, phrase.end(), tools), explicit=False)
+
+
+def _tool_name(span: Span) -> Span:
+    """Remove a server's prefix, as in `mcp__notes__add_note`."""
+    return span.source.span(span.end - len(span.text.rpartition("__")[2]), span.end)
+
+
+def _parts(source: Source, opening: int) -> list[Span]:
+    """What is between the commas inside a bracket. It is empty if the bracket is not closed."""
+    parts = []
+    depth = 0
+    start = opening + 1
+    for token in _TOKEN.finditer(source.text, opening, opening + _MAX_LENGTH):
+        if token[0] == "```":
+            break
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+        if depth == 0 or (depth == 1 and token[0] == ","):
+            parts.append(source.span(start, token.start()))
+            start = token.end()
+        if depth == 0:
+            return parts
+    return []
+
+
+def _members(source: Source, opening: int) -> list[tuple[Span, Span]]:
+    """The keys and values inside a bracket, written as in JSON, JavaScript or Python."""
+    members = []
+    for part in _parts(source, opening):
+        if key := _KEY.match(source.text, part.start, part.end):
+            members.append((source.span(*key.span(1)), source.span(key.end(), part.end)))
+    return members
+
+
+def _arguments(source: Source, opening: int) -> list[Argument]:
+    return [Argument(name, _quoted_texts(value)) for name, value in _members(source, opening)]
+
+
+def _quoted_texts(value: Span) -> list[Span]:
+    source = value.source
+    if not _TEXTS.fullmatch(value.text.rstrip()):
+        return []
+    strings = re.compile(_STRING).finditer(source.text, value.start, value.end)
+    return [source.span(each.start() + 1, each.end() - 1) for each in strings if "\\" not in each[0]]
+
+
+def _texts(value: Span) -> list[Span]:
+    """Like `_quoted_texts`, for a place where a word needs no quotes."""
+    return [value] if re.fullmatch(r"[\w-]+", value.text) else _quoted_texts(value)
+
+
+def _request(source: Source, opening: int) -> Iterator[Call]:
+    """`{"name": "add_task", "arguments": {...}}`, or the same as the arguments of `call_tool`."""
+    members = {name.text: value for name, value in _members(source, opening)}
+    names = [text for key in ("name", "tool", "tool_name") if key in members for text in _texts(members[key])]
+    key = next((key for key in _ARGUMENT_KEYS if key in members), None)
+    if names and key and members[key].text.startswith("{"):
+        yield Call(_tool_name(names[0]), _arguments(source, members[key].start), explicit=key == "arguments")
+
+
+def _function(source: Source, name: Span, opening: int) -> Iterator[Call]:
+    """`add_task(title="Milk")`, or `add_task({title: "Milk"})`."""
+    if name.text in RUNNERS:
+        yield from _request(source, opening)
+    elif brace := re.compile(r"\(\s*(?=\{)").match(source.text, opening):
+        yield Call(name, _arguments(source, brace.end()), explicit=False)
+    else:
+        yield Call(name, _arguments(source, opening), explicit=False)
+
+
+def _command(source: Source, start: int, end: int, tools: Collection[str]) -> Iterator[Call]:
+    """`lzcres call [PACKAGE] add_task title=Milk`."""
+    tool = None
+    arguments = []
+    for word in _SHELL_WORD.finditer(source.text, start, end):
+        key, sign, _value = word[0].partition("=")
+        if not re.fullmatch(_WORD, key):
+            continue
+        if sign and tool:
+            name = source.span(word.start(), word.start() + len(key))
+            arguments.append(Argument(name, _texts(source.span(name.end + 1, word.end()))))
+        elif not arguments and not (tool and tool.text in tools):
+            tool = source.span(*word.span())
+    if tool:
+        yield Call(tool, arguments, explicit=bool(arguments) and tool.text.islower())
+
+
+def _prose(source: Source, at: int, tools: Collection[str]) -> list[Argument]:
+    text = source.text
+    if brace := re.compile(r"`?(?=\{)").match(text, at):
+        return _arguments(source, brace.end())
+    arguments = []
+    while (code := _CODE_ARGUMENT.match(text, at)) and code["name"] not in tools:
+        value = "value" if code["value"] else "set_to"
+        name = source.span(*code.span("name"))
+        if code[value]:
+            arguments.append(Argument(name, _texts(source.span(*code.span(value)))))
+        elif _END_OF_ARGUMENTS.match(text, code.end()):
+            arguments.append(Argument(name, [], has_value=False))
+        if not (separator := _AND.match(text, code.end())):
+            break
+        at = separator.end()
+    return arguments
