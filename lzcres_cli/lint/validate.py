@@ -97,7 +97,7 @@ class Validation:
 def validate(
     subjects: Iterable[Subject], options: LintOptions, drafts: Mapping[str, bytes] | None = None
 ) -> list[Finding]:
-    findings = []
+    findings: list[Finding] = []
     for subject in subjects:
         settings = options.with_settings(subject.folder).merged_settings
         if not settings.excludes(subject.path):

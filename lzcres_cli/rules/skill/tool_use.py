@@ -14,7 +14,6 @@ from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
 from lzcres_cli.core.source import Source, Span, line_bounds
 from lzcres_cli.project import tests
-from lzcres_cli.project.calls import Argument, Call, example_calls
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.runtime import PROVIDERS
@@ -24,6 +23,7 @@ from lzcres_cli.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.protocol.schema import Resolver, Schema, properties_of
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.rule import Rule
+from lzcres_cli.rules.skill.calls import Argument, Call, example_calls
 from lzcres_cli.rules.skill.removed_names import ARGUMENT_MISSING, mentions, skill_documents
 from lzcres_cli.rules.skill.tool_mentions import MISSING, ToolNames
 

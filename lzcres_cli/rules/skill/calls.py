@@ -139,7 +139,7 @@ def _function(source: Source, name: Span, opening: int) -> Iterator[Call]:
 def _command(source: Source, start: int, end: int, tools: Collection[str]) -> Iterator[Call]:
     """`lzcres call [PACKAGE] add_task title=Milk`."""
     tool = None
-    arguments = []
+    arguments: list[Argument] = []
     for word in _SHELL_WORD.finditer(source.text, start, end):
         key, sign, _value = word[0].partition("=")
         if not re.fullmatch(_WORD, key):
