@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from lzcres_cli.client import redirects
@@ -10,20 +11,22 @@ from lzcres_cli.client.channels import Streamable
 from lzcres_cli.client.failure import Failure
 from lzcres_cli.client.handshake import Handshake
 from lzcres_cli.client.legacy_sse import LegacySse
-from lzcres_cli.client.listing import Listing, read_list
+from lzcres_cli.client.listing import MAX_OTHER_PAGES, Listing, read_list
 from lzcres_cli.client.paths import backend_host
 from lzcres_cli.client.session import Session
 from lzcres_cli.client.wire import Wire
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.probe.report import Report
 from lzcres_cli.project.address import lzcx_host
 from lzcres_cli.project.project import Project
+from lzcres_cli.protocol.fronts import is_search_front
 from lzcres_cli.protocol.messages import LEGACY_VERSIONS, MODERN_VERSION, missing_from_initialize
 from lzcres_cli.protocol.names import server_names
 from lzcres_cli.rules.provider import server
 from lzcres_cli.rules.tool import checks as tools
-from lzcres_cli.rules.tool import replies
+from lzcres_cli.rules.tool import health, replies
 
 
 def check_handshake(wire: Wire, handshake: Handshake) -> Iterator[Finding]:
@@ -66,18 +69,24 @@ def check_tools(session: Session, listed: list[Any]) -> list[Finding]:
 async def optional_list(report: Report, session: Session, kind: str) -> list[Any]:
     """Read and check a list that the provider can work without. Findings go to the report."""
     wire = session.wire
+    method = quoted(f"{kind}/list")
     fair_chance = wire.time_left > wire.short_wait
     try:
         listing = await wire.within(math.inf, read_list(session, kind))
     except Failure as failure:
-        # Many servers with resources have no templates, and agents accept that.
-        if kind != "resources/templates" and (fair_chance or wire.time_left > 0):
+        if not fair_chance and wire.time_left <= 0:
+            report.findings.append(health.not_checked(wire.target.name, method, _("The time ran out.")))
+        elif kind != "resources/templates":  # many servers have no templates, and agents accept that
             report.findings.append(
                 server.list_failed(wire.target.name, kind, session.version, failure.message)
             )
         return []
     items = wire.target.connection.mask(listing.items)
     report.findings += check_pages(session, kind, listing)
+    if kind != "tools" and len(listing.pages) == MAX_OTHER_PAGES and listing.pages[-1].get("nextCursor"):
+        what = _("{method} after page {count}").format(method=method, count=MAX_OTHER_PAGES)
+        finding = health.not_checked(wire.target.name, what, "")
+        report.findings.append(replace(finding, hint=_("Check the later pages in the server's own tests.")))
     if kind == "tools" and not items:
         reason = _("The server has no tools.")
         report.findings.append(server.list_failed(wire.target.name, kind, session.version, reason))
@@ -85,6 +94,28 @@ async def optional_list(report: Report, session: Session, kind: str) -> list[Any
         only_here = [finding for finding in check_tools(session, items) if finding not in report.findings]
         report.findings += [server.in_version(finding, session.version) for finding in only_here]
     return items
+
+
+async def check_health(report: Report, session: Session) -> None:
+    """Ask a sidecar whether it could run its tools."""
+    where = session.wire.target.name
+    try:
+        report.health = await session.wire.within(math.inf, session.health())
+    except Failure as failure:
+        what = _("whether the provider can run its tools")
+        report.findings.append(health.not_checked(where, what, failure.message, "warning"))
+    report.findings += [health.unhealthy(where, problem) for problem in report.health or ()]
+
+
+async def read_whole_list(report: Report, session: Session) -> None:
+    """Find the tools that the skills may name. The other checks judge the list that agents get."""
+    report.all_tools = report.tools
+    if not is_search_front(report.tools):
+        return
+    with suppress(Failure):  # the list stays partial, which is reported with the skills
+        listing = await session.wire.within(session.wire.short_wait, read_list(session, "tools", whole=True))
+        if listing.whole:
+            report.all_tools = session.wire.target.connection.mask(listing.items)
 
 
 async def check_compatibility(report: Report, handshake: Handshake, project: Project | None) -> None:
@@ -98,12 +129,16 @@ async def check_compatibility(report: Report, handshake: Handshake, project: Pro
     session = handshake.sessions[0]
     wire = session.wire
     if isinstance(session.channel, Streamable):
-        for check in (_lzcx_host, _page_on_get):
-            with suppress(Failure):
-                report.findings += await wire.within(wire.short_wait / 2, check(wire, session, project))
+        try:
+            report.findings += await wire.within(wire.short_wait / 2, _lzcx_host(wire, session, project))
+        except Failure as failure:
+            what = _("whether the server accepts the Host that a box sends")
+            report.findings.append(health.not_checked(wire.target.name, what, failure.message))
+        with suppress(Failure):  # a GET that fails or hangs is not a page
+            report.findings += await wire.within(wire.short_wait / 2, _page_on_get(wire, session))
 
 
-async def _page_on_get(wire: Wire, session: Session, _project: Project | None) -> list[Finding]:
+async def _page_on_get(wire: Wire, session: Session) -> list[Finding]:
     async with await wire.send("GET", session.channel.url, {"Accept": "*/*"}, None) as body:
         if not (exchange := body.exchange).streams:
             await body.skim()
@@ -124,4 +159,6 @@ async def _lzcx_host(wire: Wire, session: Session, project: Project | None) -> l
     except Failure as failure:
         if failure.cause == "host-rejected":
             return [server.host_guard(target.name, host, failure.hint)]
+        if failure.exchange is None or failure.exchange.status is None:
+            raise
     return []

@@ -9,6 +9,7 @@ from lzcres_cli.client.access import ACCESS_DENIED
 from lzcres_cli.client.exchange import Exchange, Json
 from lzcres_cli.client.failure import Cause, Failure, failure_json
 from lzcres_cli.client.target import Target, Unusable
+from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.project.address import GATEWAY_IP
 from lzcres_cli.rules.tool.size import size_of
@@ -40,6 +41,8 @@ class Report:
     tools: list[Any] = field(default_factory=list)
     resources: list[Any] = field(default_factory=list)
     prompts: list[Any] = field(default_factory=list)
+    all_tools: list[Any] = field(default_factory=list)  # with those behind a sidecar's search
+    health: list[LzcresError] | None = None  # None if the server makes no report
     findings: list[Finding] = field(default_factory=list)
     modern_list_failed: bool = False  # while the list before 2026-07-28 works
     done: bool = False
@@ -90,6 +93,8 @@ class Report:
             "tool_bytes": size_of(self.tools),
             "resources": self.resources,
             "prompts": self.prompts,
+            "healthy": None if self.health is None else not self.health,
+            "tools_called": False,
             "findings": [finding.as_json() for finding in self.findings],
         }
 

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import anyio
 import httpx2
@@ -22,9 +23,11 @@ from lzcres_cli.probe.compare import Comparison
 from lzcres_cli.probe.ignored import Ignored
 from lzcres_cli.probe.report import Report
 from lzcres_cli.project.project import Project
+from lzcres_cli.protocol.fronts import READ_TOOL, SEARCH_TOOL, is_search_front
 from lzcres_cli.protocol.messages import METHOD_NOT_FOUND
 from lzcres_cli.rules.provider import server
 from lzcres_cli.rules.skill import tool_mentions
+from lzcres_cli.rules.tool import health
 
 AT_ONCE = 16
 
@@ -52,13 +55,29 @@ async def probe(target: Target, project: Project | None = None) -> Report:
 
 def check_skills(reports: Sequence[Report], project: Project | None, ignored: Ignored) -> list[Finding]:
     """Tools that the project's skills call and no provider has; known only if all of them answered."""
-    answered = {report.target.id for report in reports if report.failure is None}
-    if not project or not project.providers or any(p.id not in answered for p in project.providers):
+    if not project or not project.providers or not project.skills():
         return []
-    listed = [tool for report in reports for tool in report.tools]
+    if any(report.failure for report in reports):
+        return []  # the probe has failed already
+    probed = {report.target.id for report in reports}
+    listed = [tool for report in reports for tool in report.all_tools]
+    if any(provider.id not in probed for provider in project.providers):
+        return _skills_not_checked(reports, ignored, _("Probe all of the package's providers in one run."))
+    if is_search_front(listed):
+        hint = _(
+            "The server lists only its search tools. For a sidecar, build the app again with this lzcres."
+        )
+        return _skills_not_checked(reports, ignored, hint)
+    if any(is_search_front(report.tools) for report in reports):
+        listed += [{"name": SEARCH_TOOL}, {"name": READ_TOOL}]  # `call_tool` is always accepted
     return ignored.drop(
         f for skill in project.skills() for f in tool_mentions.check(skill, listed, project.package or "")
     )
+
+
+def _skills_not_checked(reports: Sequence[Report], ignored: Ignored, hint: str) -> list[Finding]:
+    finding = health.not_checked(reports[0].target.name, _("the tools that the skills name"), "")
+    return ignored.drop([replace(finding, hint=hint)], reports[0].target.id)
 
 
 async def _probe(report: Report, project: Project | None, ignored: Ignored) -> None:
@@ -111,6 +130,9 @@ async def _run_stages(report: Report, wire: Wire, project: Project | None, ignor
     if rejection := _rejection(report, ignored):
         raise rejection
     report.record("tools")
+    await checks.check_health(report, first)
+    if project and project.skills():
+        await checks.read_whole_list(report, first)
     await checks.check_compatibility(report, handshake, project)
     report.findings += [server.quirk_found(target.name, *each) for each in wire.quirks.items()]
     if not report.tools:

@@ -1,13 +1,16 @@
 """The files of `lzcres test`: scenarios, and a snapshot of each provider's tools."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.tree import Tree, join
 
 TESTS = "tests/mcp"
@@ -16,6 +19,13 @@ SNAPSHOT_VERSION = 1
 MAX_SNAPSHOT_BYTES = 32 << 20
 VARIABLE = regex(r"\$(\$?)\{([^{}]*)\}")  # `$${name}` is the literal text `${name}`
 UNIQUE, ANY = "unique", "any"
+# What lets a pattern depend on the absence of text: an end anchor, or a negative look-around.
+RULES_OUT = regex(r"(?<!\\)(?:\\\\)*(?:\$|\\[ZzB]|\(\?<?!)")
+
+_YAML = (".yml", ".yaml")
+_BACKUPS = (".bak", ".orig", ".swp", ".disabled", "~", "#")
+_STEPS = regex(r"""(?m)(?:^|^ *"|[{,] *["']?)steps["']? *[:：]""")
+_ACTION = regex(r"""[-{]\s*["']?(?:call|ask)["']? *[:：]|\n +(?:call|ask):|"(?:call|ask)" *:""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,25 +35,74 @@ class Snapshot:
     tools: dict[str, dict[str, Any]] = field(default_factory=dict)
     removed_tools: frozenset[str] = frozenset()
     removed_arguments: dict[str, frozenset[str]] = field(default_factory=dict)
-
-    @property
-    def partial(self) -> bool:
-        """Whether it has a server's search tools in place of the tools that they find."""
-        return {"search_tools", "call_tool"} <= self.tools.keys()
+    package_version: str | None = None  # when it was taken
 
     def text(self) -> str:
         arguments = {tool: sorted(names) for tool, names in sorted(self.removed_arguments.items()) if names}
         data = {
             "version": SNAPSHOT_VERSION,
+            **({"package_version": self.package_version} if self.package_version else {}),
             "tools": [self.tools[name] for name in sorted(self.tools)],
             "removed": {"tools": sorted(self.removed_tools), "arguments": arguments},
         }
-        return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+        return jsontext.dumps(data, indent=2, ensure_ascii=False) + "\n"
 
 
 def scenario_files(tree: Tree, folder: str = TESTS) -> list[str]:
-    names = (name for name in tree.listing(folder) if not name.startswith("."))
-    return [join(folder, name) for name in names if name.lower().endswith((".yml", ".yaml"))]
+    """The YAML files in a folder, and those below it that have steps. The others may be test data."""
+    found = []
+    for path, kind in tree.walk(folder, _is_hidden):
+        if _is_hidden(path) or not path.lower().endswith(_YAML):
+            continue
+        is_below = path.rpartition("/")[0] != folder
+        if not is_below or (kind != "dir" and _may_be_scenario(tree, path)):
+            found.append(path)
+    return found
+
+
+def skipped_files(tree: Tree, folder: str = TESTS) -> Iterator[str]:
+    """What looks like a scenario or a snapshot in this folder, but is not read as one."""
+    scenarios = set(scenario_files(tree, folder))
+    for path, kind in tree.walk(folder, _is_foreign):
+        if path in scenarios or kind == "dir" or path.lower().endswith(_BACKUPS):
+            continue
+        if path.lower().endswith(SNAPSHOT_SUFFIX):
+            is_read = path.endswith(SNAPSHOT_SUFFIX) and path.count("/") == TESTS.count("/") + 1
+            if folder == TESTS and not is_read:
+                yield path
+        elif tree.is_dir(path):  # a symlink, which is not followed
+            if scenario_files(tree, path):
+                yield path
+        elif not path.lower().endswith((".md", ".py", ".sh")) and _is_scenario(tree, path):
+            yield path
+
+
+def misplaced_scenarios(tree: Tree) -> Iterator[str]:
+    """Scenarios in folders such as `tests` and `test/mcp`."""
+    for top in tree.listing(""):
+        if top.lower() not in ("test", "tests"):
+            continue
+        for path, _kind in tree.walk(top, lambda path: path == TESTS or path.count("/") > 1):
+            if path.lower().endswith(_YAML) and _is_scenario(tree, path):
+                yield path
+
+
+def _is_hidden(path: str) -> bool:
+    return path.rpartition("/")[2].startswith(".") or _is_foreign(path)
+
+
+def _is_foreign(path: str) -> bool:
+    return path.endswith(("/node_modules", "/.git", "/.venv", "/__pycache__"))
+
+
+def _may_be_scenario(tree: Tree, path: str) -> bool:
+    source, _problems = read_source(tree, path)
+    return source is None or bool(_STEPS.search(source.text) or _ACTION.search(source.text))
+
+
+def _is_scenario(tree: Tree, path: str) -> bool:
+    source, _problems = read_source(tree, path)
+    return bool(source and _STEPS.search(source.text) and _ACTION.search(source.text))
 
 
 def snapshot_path(provider: str) -> str:
@@ -60,7 +119,7 @@ def read_snapshot(tree: Tree, provider: str) -> Snapshot:
     path = snapshot_path(provider)
     shown = quoted(tree.label(path), 200)
     try:
-        data = json.loads(tree.read(path, MAX_SNAPSHOT_BYTES))
+        data = jsontext.loads(tree.read(path, MAX_SNAPSHOT_BYTES))
         if data["version"] > SNAPSHOT_VERSION:
             message = _("{path} was written by a newer lzcres.").format(path=shown)
             raise UsageError(message, _("Upgrade lzcres."))
@@ -69,6 +128,7 @@ def read_snapshot(tree: Tree, provider: str) -> Snapshot:
             {_name(tool["name"]): tool for tool in data["tools"]},
             frozenset(map(_name, removed.get("tools", ()))),
             {tool: frozenset(map(_name, names)) for tool, names in removed.get("arguments", {}).items()},
+            _name(data["package_version"]) if "package_version" in data else None,
         )
     except json.JSONDecodeError as error:
         message = _("{path} is not valid JSON (line {line}).").format(path=shown, line=error.lineno)

@@ -1,16 +1,16 @@
 """Sends a message to a running 99agent through its channel gateway."""
 
-import json
 import os
 
 import anyio
 import httpx2
 
+from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.protocol.messages import at
-from lzcres_cli.testing.expect import StepOutcome
+from lzcres_cli.testing.outcome import StepOutcome
 
 URL_VARIABLE, TOKEN_VARIABLE = "LZCRES_99AGENT_URL", "CHANNEL_SERVICE_TOKEN"
 MAX_REPLY_BYTES = 8 << 20
@@ -37,7 +37,7 @@ async def ask(text: str, user: object, timeout: float) -> StepOutcome:
         message = _("Cannot reach 99agent: {reason}").format(reason=str(error) or type(error).__name__)
         raise CheckFailed(message, _("Check LZCRES_99AGENT_URL.")) from None
     try:
-        reply = json.loads(body)
+        reply = jsontext.loads(body)
     except (ValueError, RecursionError):
         reply = None
     if isinstance(at(reply, "data"), dict):  # some servers wrap every reply

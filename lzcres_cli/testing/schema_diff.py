@@ -6,15 +6,25 @@ Arguments break when the new schema accepts less, and results when it allows mor
 import json
 import math
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import product
 from typing import Any, NamedTuple
 
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.jsontext import ExactNumber
 from lzcres_cli.core.safe import listed, quoted
-from lzcres_cli.protocol.schema import TYPES, Resolver, Schema, is_number, properties_of, subschemas, types_of
+from lzcres_cli.protocol.schema import (
+    TYPES,
+    Resolver,
+    Schema,
+    is_number,
+    properties_of,
+    subschemas,
+    types_of,
+    walk,
+)
 
-MAX_VARIANTS = 64
+MAX_VARIANTS = 128
+MAX_REFERENCES = 16
 MAX_DIFFERENCES = 200
 # Each bound's keywords, the sign that makes a larger value tighter, and the value that means no bound.
 _BOUNDS = [
@@ -27,9 +37,14 @@ _EXCLUSIVE = (("exclusiveMinimum", "minimum", 1), ("exclusiveMaximum", "maximum"
 _SIGNS = {keyword: sign for keywords, sign, _none in _BOUNDS for keyword in keywords}
 _CONSTRAINTS = (
     "pattern", "format", "multipleOf", "uniqueItems", "contains", "propertyNames", "patternProperties",
-    "dependentRequired", "dependentSchemas", "not", "if", "then", "else",
+    "dependentRequired", "dependentSchemas", "not", "if", "then", "else", "dependencies", "minContains",
+    "maxContains", "unevaluatedItems", "unevaluatedProperties",
 )  # fmt: skip
 _CHANGED = N_("{subject}: {keyword} changed from {old} to {new}.")
+
+
+class _TooComplex(Exception):
+    """A value has more forms, or a longer chain of references, than are compared."""
 
 
 class SchemaChange(NamedTuple):
@@ -54,10 +69,20 @@ class SchemaDiff:
         key = json.dumps([old, new], sort_keys=True)
         if key not in self._known:
             self._known[key] = []  # ends a cycle
-            found = self._compare_variants(_variants(old, self._old), _variants(new, self._new))
-            unique = {repr(difference): difference for difference in islice(found, MAX_DIFFERENCES * 10)}
+            unique = {repr(difference): difference for difference in self._compare_forms(old, new)}
             self._known[key] = sorted(unique.values(), key=lambda each: not each.breaking)[:MAX_DIFFERENCES]
         return self._known[key]
+
+    def _compare_forms(self, old: object, new: object) -> Iterator[SchemaChange]:
+        try:
+            olds = _variants(old, self._old)
+            news = _variants(new, self._new)
+        except _TooComplex:
+            if old != new or _referenced(old, self._old) != _referenced(new, self._new):
+                template = N_("{subject} changed, and has too many forms to compare, so it was not checked.")
+                yield SchemaChange(True, template)
+        else:
+            yield from self._compare_variants(olds, news)
 
     def _compare_variants(self, old: list[Schema], new: list[Schema]) -> Iterator[SchemaChange]:
         before, after = ({kind for variant in side for kind in variant["type"]} for side in (old, new))
@@ -86,10 +111,13 @@ class SchemaDiff:
                 )
         for keyword in (*_CONSTRAINTS, "default", "description"):
             was, now = old.get(keyword), new.get(keyword)
-            if was != now and keyword == "description":
+            if was == now and keyword in _CONSTRAINTS and self._targets_differ({keyword: was}):
+                template = N_("{subject}: a definition under {keyword} changed, which was not checked.")
+                yield SchemaChange(True, template, {"keyword": quoted(keyword)})
+            elif was != now and keyword == "description":
                 yield SchemaChange(False, N_("{subject} has a new description."))
             elif was != now:
-                breaking = keyword != "default" and self._breaks(bool(now), bool(was))
+                breaking = keyword != "default" and self._breaks(_limits(keyword, now), _limits(keyword, was))
                 yield _changed(breaking, keyword, was, now)
         if kind == "object":
             yield from self._compare_properties(old, new)
@@ -98,6 +126,9 @@ class SchemaDiff:
             for index in range(max(len(subschemas("prefixItems", s.get("prefixItems"))) for s in (old, new))):
                 items = (dict(subschemas("prefixItems", s.get("prefixItems"))).get(index) for s in (old, new))
                 yield from self._inside(f"[{index}]", *items)
+
+    def _targets_differ(self, schema: Schema) -> bool:
+        return _referenced(schema, self._old) != _referenced(schema, self._new)
 
     def _compare_enums(self, kind: str, old: Schema, new: Schema) -> Iterator[SchemaChange]:
         before, after = _values(kind, old), _values(kind, new)
@@ -144,21 +175,45 @@ class SchemaDiff:
         return (found._replace(path=(name, *found.path)) for found in self._compare(old, new))
 
 
+def _limits(keyword: str, value: object) -> bool:
+    """Whether a constraint rejects anything. `not: {}` and `unevaluatedItems: false` do."""
+    if keyword.startswith("unevaluated"):
+        return value not in (None, True, {})
+    return value is not None and (bool(value) or keyword in ("not", "maxContains"))
+
+
+def _referenced(schema: object, resolver: Resolver) -> dict[str, object]:
+    """The target of each reference that a schema reaches."""
+    found: dict[str, object] = {}
+    queue = [schema]
+    for each in queue:
+        for _path, part in walk(each):
+            reference = part.get("$ref")
+            if isinstance(reference, str) and reference not in found:
+                found[reference] = resolver.resolve(reference)
+                queue.append(found[reference])
+    return found
+
+
 def _variants(schema: object, resolver: Resolver, followed: frozenset[str] = frozenset()) -> list[Schema]:
     """The forms that a value can take, each as one schema without `$ref` or combinators at its top."""
     if schema is False:
         return []
     own = schema if isinstance(schema, dict) else {}
     parts = [[_normalised(own)]]
-    if isinstance(reference := own.get("$ref"), str) and reference not in followed and len(followed) < 16:
+    if isinstance(reference := own.get("$ref"), str) and reference not in followed:
+        if len(followed) >= MAX_REFERENCES:
+            raise _TooComplex
         parts.append(_variants(resolver.resolve(reference), resolver, followed | {reference}))
     parts += [_variants(each, resolver, followed) for _index, each in subschemas("allOf", own.get("allOf"))]
     for keyword in ("anyOf", "oneOf"):
-        if members := subschemas(keyword, own.get(keyword))[:MAX_VARIANTS]:
+        if members := subschemas(keyword, own.get(keyword)):
             parts.append(
                 [variant for _index, each in members for variant in _variants(each, resolver, followed)]
             )
-    return [_merged(combination) for combination in islice(product(*parts), MAX_VARIANTS)]
+    if math.prod(map(len, parts)) > MAX_VARIANTS:
+        raise _TooComplex
+    return [_merged(combination) for combination in product(*parts)]
 
 
 def _normalised(schema: Schema) -> Schema:

@@ -1,13 +1,15 @@
 """Takes a snapshot of a provider's tools, and lists the changes between two snapshots."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.tests import Snapshot
+from lzcres_cli.protocol import fronts
 from lzcres_cli.protocol.messages import at
 from lzcres_cli.protocol.schema import property_names, walk
 from lzcres_cli.testing.schema_diff import SchemaChange, SchemaDiff
@@ -24,7 +26,7 @@ class ToolChange:
     message: str
 
 
-def take_snapshot(listed: Iterable[Tool], previous: Snapshot) -> Snapshot:
+def take_snapshot(listed: Iterable[Tool], previous: Snapshot, version: str | None = None) -> Snapshot:
     """A snapshot of these tools, which remembers the names that `previous` had and they lack."""
     tools = {tool["name"]: _stable(tool) for tool in listed}
     arguments = {}
@@ -32,12 +34,27 @@ def take_snapshot(listed: Iterable[Tool], previous: Snapshot) -> Snapshot:
         before, now = (property_names(at(each, name, "inputSchema")) for each in (previous.tools, tools))
         if removed := before.union(previous.removed_arguments.get(name, ())) - now:
             arguments[name] = removed
-    return Snapshot(tools, previous.removed_tools.union(previous.tools).difference(tools), arguments)
+    removed_tools = _without_front({*previous.removed_tools, *previous.tools}).difference(tools)
+    return Snapshot(tools, removed_tools, arguments, version or previous.package_version)
+
+
+def is_partial(snapshot: Snapshot) -> bool:
+    """Whether it has a server's search tools in place of the tools that they find."""
+    return fronts.is_search_front(snapshot.tools.values())
+
+
+def _without_front(names: Collection[str]) -> frozenset[str]:
+    """The names without those of a search front, which comes and goes with the number of tools."""
+    if not fronts.is_search_front({"name": name} for name in names):
+        return frozenset(names)
+    return frozenset(name for name in names if not fronts.role(name))
 
 
 def _stable(tool: Tool) -> Tool:
     """The fields that matter to callers, in an order that does not depend on the server."""
-    kept = {key: json.loads(json.dumps(tool[key], sort_keys=True)) for key in _FIELDS if tool.get(key)}
+    kept = {
+        key: jsontext.loads(jsontext.dumps(tool[key], sort_keys=True)) for key in _FIELDS if tool.get(key)
+    }
     for key in ("inputSchema", "outputSchema"):
         for _path, schema in walk(kept.get(key)):
             for values in (schema.get("required"), schema.get("enum")):
@@ -50,10 +67,19 @@ def compare(provider: str, old: Snapshot, new: Snapshot) -> list[ToolChange]:
     """The changes, breaking ones first."""
     changes = [
         ToolChange(provider, name, breaking, message)
-        for name in sorted({*old.tools, *new.tools})
+        for name in sorted(_comparable(old, new))
         for breaking, message in _compare_tool(name, old.tools.get(name), new.tools.get(name))
     ]
     return sorted(changes, key=lambda change: not change.breaking)
+
+
+def _comparable(old: Snapshot, new: Snapshot) -> set[str]:
+    """The names whose presence or absence means something."""
+    names = old.tools.keys() & new.tools.keys()
+    names |= _without_front(old.tools) if new.tools else old.tools.keys()
+    if not is_partial(old):  # otherwise, they may have been there all along
+        names |= _without_front(new.tools)
+    return names
 
 
 def _compare_tool(name: str, old: Tool | None, new: Tool | None) -> list[tuple[bool, str]]:

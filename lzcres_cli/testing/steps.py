@@ -2,26 +2,28 @@
 
 import os
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
 from lzcres_cli.client.connection import Connection
-from lzcres_cli.client.failure import Failure
+from lzcres_cli.client.failure import Failure, RpcError
 from lzcres_cli.client.listing import find_tool
 from lzcres_cli.client.opening import open_wire, start_session
 from lzcres_cli.client.session import Session
 from lzcres_cli.client.target import Target
 from lzcres_cli.core.errors import CheckFailed, UsageError
+from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.core.safe import did_you_mean, nearest, quoted, sentences
 from lzcres_cli.project.address import TICKET_HEADER
 from lzcres_cli.project.tests import UNIQUE
-from lzcres_cli.protocol.messages import at
+from lzcres_cli.protocol import fronts
 from lzcres_cli.protocol.schema import properties_of
 from lzcres_cli.rules.tool.replies import NOT_CHECKED, check_call
 from lzcres_cli.testing.ask import ask
-from lzcres_cli.testing.expect import ExpectationFailed, SavedValues, StepOutcome, check, fill, fill_text
+from lzcres_cli.testing.expect import ExpectationFailed, SavedValues, check, fill, fill_text
+from lzcres_cli.testing.outcome import StepOutcome, of_rejection, of_result
 from lzcres_cli.yaml.nodes import Node
 
 GUEST_VARIABLE = "LZCRES_GUEST_TICKET"
@@ -32,13 +34,44 @@ class User:
     """One user's session with one provider."""
 
     session: Session
-    tools: dict[str, Any]
+    tools: dict[str, Any]  # the whole list, if the server gives it
+
+    @property
+    def partial(self) -> bool:
+        """Whether the server has tools that it offers only through its search."""
+        return fronts.is_search_front(self.tools.values())
 
     async def find(self, name: str) -> dict[str, Any] | None:
-        """The tool of this name. One that has to be searched for is remembered."""
-        if name not in self.tools and (tool := await find_tool(self.session, [*self.tools.values()], name)):
-            self.tools[name] = tool
-        return self.tools.get(name)
+        """The tool of this name, which may have to be searched for."""
+        try:
+            return self.tools.get(name) or await find_tool(self.session, [*self.tools.values()], name)
+        except RpcError:  # another server's search may take other arguments
+            return None
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> StepOutcome:
+        outcome = await self._call(name, arguments)
+        only_inside = name not in self.tools and self.partial and fronts.CALL_TOOL in self.tools
+        if only_inside and outcome.names_unknown_tool:
+            return await self._call(fronts.CALL_TOOL, {"name": name, "arguments": arguments})
+        return outcome
+
+    async def _call(self, name: str, arguments: dict[str, Any]) -> StepOutcome:
+        session = self.session
+        timeout = session.wire.target.connection.timeout
+        try:
+            result = await session.call_tool(name, arguments, timeout=timeout)
+        except Failure as failure:
+            if not failure.rejected:
+                raise
+            return of_rejection(failure)
+        outcome = of_result(result)
+        for finding in check_call("", result, self.tools.get(name, {}), session.version):
+            if finding.rule != NOT_CHECKED.name:
+                raise CheckFailed(finding.message, finding.hint)
+            outcome.unchecked.append(finding)
+        if outcome.is_error and (problems := await session.wire.within(timeout, session.health())):
+            outcome.outage = sentences(*(problem.message for problem in problems))
+        return outcome
 
 
 def guest_connection(owner: Connection) -> Connection:
@@ -69,7 +102,7 @@ class Sessions(AsyncExitStack):
             wire = await self.enter_async_context(open_wire(target))
             try:
                 session = await start_session(wire)
-                tools = await wire.within(target.connection.timeout, session.list_tools())
+                tools = await wire.within(target.connection.timeout, session.list_tools(whole=True))
                 self._users[key] = User(session, {tool["name"]: tool for tool in tools})
             except CheckFailed as failure:
                 self._users[key] = failure
@@ -81,67 +114,82 @@ class Sessions(AsyncExitStack):
         """The tool's answer, or the app's rejection. Raises CheckFailed for anything else."""
         try:
             user = await self.user(target, as_guest)
-            result = await user.session.call_tool(name, arguments, timeout=target.connection.timeout)
         except Failure as failure:
-            if not failure.rejected:
+            if not (as_guest and failure.rejected):
                 raise
-            outcome = StepOutcome("\n".join([failure.message, *failure.evidence_lines()]), is_error=True)
+            user = await self.user(target)  # a provider that rejects everybody proves nothing
+            outcome = of_rejection(failure)
         else:
-            for finding in check_call("", result, user.tools.get(name, {}), user.session.version):
-                if finding.rule != NOT_CHECKED.name:
-                    raise CheckFailed(finding.message, finding.hint)
-            texts = (
-                at(block, "text") or at(block, "resource", "text") for block in result.get("content", ())
-            )
-            text = "\n".join(text for text in texts if isinstance(text, str))
-            outcome = StepOutcome(text, result.get("structuredContent"), bool(result.get("isError")))
-        await self._check_names(target, name, arguments, as_guest, outcome)
+            outcome = await user.call(name, arguments)
+        await self._check_names(user, fronts.layers(name, arguments), outcome)
         return outcome
 
-    async def _check_names(
-        self, target: Target, name: str, arguments: dict[str, Any], as_guest: bool, outcome: StepOutcome
-    ) -> None:
+    async def _check_names(self, user: User, calls: list[fronts.Call], outcome: StepOutcome) -> None:
         """A mistyped tool or argument also gives an error, which must not pass for the expected one."""
-        tools: dict[str, Any] | None = None
-        for guest in dict.fromkeys((as_guest, False)):  # the guest may not see all of the owner's tools
-            with suppress(CheckFailed):
-                user = await self.user(target, guest)
-                found, tools = await user.find(name), user.tools
-                if found:
-                    break
-        if tools is None:
-            return
-        if name not in tools:
-            close = nearest(name, tools, 0.6)
-            if outcome.is_error:
-                message = _("{provider} has no tool {tool}.").format(provider=target.name, tool=quoted(name))
-                hint = did_you_mean(close) if close else _("Run `lzcres probe` to list its tools.")
-                raise CheckFailed(message, hint)
-            return
-        declared = properties_of(tools[name]["inputSchema"])
-        for key in arguments:
-            if key not in declared and (close := nearest(key, declared.keys() - arguments.keys(), 0.7)):
-                message = _("The tool {tool} has no argument {key}.")
-                raise CheckFailed(message.format(tool=quoted(name), key=quoted(key)), did_you_mean(close))
+        target = user.session.wire.target
+        name, arguments = calls[-1]
+        tool = await user.find(name)
+        if tool is None and outcome.is_error:
+            owner = await self.user(target)  # the guest may not see all of the owner's tools
+            tool = await owner.find(name) if owner is not user else None
+            if tool is None:
+                _check_unlisted(owner, calls, outcome)
+        if tool:
+            _check_arguments(tool, arguments, outcome)
+
+
+def _check_unlisted(user: User, calls: list[fronts.Call], outcome: StepOutcome) -> None:
+    """Judge the error of a tool that was not found."""
+    name = calls[-1].name
+    # A whole list omits the search tools, and another server's `call_tool` may run tools of any name.
+    may_exist = user.partial or name in fronts.FRONT_TOOLS or (len(calls) > 1 and calls[0].name in user.tools)
+    if may_exist and not outcome.names_unknown_tool:
+        message = _("The server does not list {tool}, so the error may mean that it has no such tool.")
+        outcome.doubt = message.format(tool=quoted(name))
+        return
+    close = nearest(name, user.tools, 0.6)
+    provider = user.session.wire.target.name
+    message = _("{provider} has no tool {tool}.").format(provider=provider, tool=quoted(name))
+    raise CheckFailed(message, did_you_mean(close) if close else _("Run `lzcres probe` to list its tools."))
+
+
+def _check_arguments(tool: dict[str, Any], arguments: dict[str, Any], outcome: StepOutcome) -> None:
+    schema = tool["inputSchema"]
+    declared = properties_of(schema)
+    required = schema["required"] if isinstance(schema.get("required"), list) else []
+    for key in arguments:
+        if key in declared:
+            continue
+        message = _("The tool {tool} has no argument {key}.").format(
+            tool=quoted(tool["name"]), key=quoted(key)
+        )
+        if close := nearest(key, declared.keys() - arguments.keys(), 0.7):
+            raise CheckFailed(message, did_you_mean(close))
+        if any(str(each) not in arguments for each in required):  # it was probably renamed
+            outcome.doubt = message
 
 
 async def run_steps(
     steps: list[Node], sessions: Sessions, target: Callable[[], Target], timeout: float
-) -> tuple[Node, ExpectationFailed | CheckFailed] | None:
-    """The first step that fails, and why. After it, only the steps marked `always` run."""
+) -> tuple[tuple[Node, ExpectationFailed | CheckFailed] | None, list[Finding]]:
+    """The first step that fails and why, and what was not checked. After a failure, only `always` runs."""
     saved: SavedValues = {UNIQUE: os.urandom(4).hex()}
     failed = None
+    unchecked: list[Finding] = []
     for step in steps:
         if failed and step.text_at("always") != "true":
             continue
         try:
-            check(step, await _run_step(step, saved, sessions, target, timeout), saved)
+            outcome = await _run_step(step, saved, sessions, target, timeout)
+            for found in outcome.unchecked:
+                unchecked.append(NOT_CHECKED.at(step, found.message, found.hint, severity=found.severity))
+            check(step, outcome, saved)
         except (ExpectationFailed, CheckFailed) as error:
             failed = failed or (step, error)
         except KeyError:
             if not failed:  # otherwise, the step that would have saved the value did not run
                 raise
-    return failed
+    return failed, unchecked
 
 
 async def _run_step(

@@ -94,7 +94,7 @@ def test_an_invalid_greeting_fails_the_handshake():
 def test_json_has_the_instructions_capabilities_and_size():
     report = probe_mock({"initialize": lambda c: HELLO | {"instructions": f"Use {TICKET}."}}, ticket=TICKET)
     assert (report["instructions"], report["capabilities"]) == ("Use ***.", {"tools": {}})
-    assert (report["tool_count"], report["tool_bytes"]) == (1, 122)
+    assert (report["tool_count"], report["tool_bytes"]) == (1, 159)
 
 
 def test_the_command_fails_unless_the_rule_is_ignored():
@@ -105,7 +105,7 @@ def test_the_command_fails_unless_the_rule_is_ignored():
         )
     assert (failed.returncode, ignored.returncode) == (1, 0)
     assert "Codex (fails), Claude Code (fails), TypeScript SDK\n" in failed.stdout
-    assert failed.stdout.count("Cannot connect as") == 1 and "1 tool, 0.1 KB" in failed.stdout
+    assert failed.stdout.count("Cannot connect as") == 1 and "1 tool, 0.2 KB" in failed.stdout
 
 
 def test_agents_read_every_page():

@@ -54,7 +54,7 @@ def test_repeats_are_grouped_and_the_size_is_shown():
     tools = [a_tool(f"t{number}", description="") for number in range(397)]
     with mock(listing(*tools)) as server:
         done = run("probe", "--url", server.url(), "--timeout", "60")
-    assert "397 tools, 42.0 KB" in done.stdout and done.stdout.count("[tool-no-description]") == 1
+    assert "397 tools, 56.7 KB" in done.stdout and done.stdout.count("[tool-no-description]") == 1
     assert len(done.stdout.splitlines()) < 160
 
 

@@ -44,7 +44,7 @@ def test_init_validate_and_probe_a_server_that_insists_on_host_and_ticket(tmp_pa
   ok   connection N ms  {server.address}, the gateway, with Host kept
   ok   login N ms  ticket sent
   ok   handshake N ms  todo 1.2.3, MCP 2025-11-25, 2026-07-28, over Streamable HTTP
-  ok   tools N ms  3 tools, 0.7 KB
+  ok   tools N ms  3 tools, 0.8 KB
   ok   clients              Codex, Claude Code, TypeScript SDK
 
   Tool      Arguments     Description
@@ -52,7 +52,7 @@ def test_init_validate_and_probe_a_server_that_insists_on_host_and_ticket(tmp_pa
   add_todo  title, done?  Add a todo.
   fail                    Always fails.
 
-1 provider works: no findings.
+1 provider works: no findings. No tool was called.
 """
     )
     result = json.loads(rejected.stdout)

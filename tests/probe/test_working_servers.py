@@ -194,12 +194,17 @@ def test_legacy_sse_by_hand():
     assert (rules_of(report), report["tools"]) == (["server-only-sse"], [a_tool()])
 
 
+SIDECAR = hello(capabilities={"tools": {}, "experimental": {"lzcres/health": {}}})
+NO_TOKEN = {"message": "The token is not set.", "hint": "Enter it in the app's settings."}
 FIRST_CASES = dict(reversed(WARNED)) | {
     "server-only-sse": old_sse(),
     "server-discover-ignored": {"server/discover": lambda call: call.hang_up()},
     "server-client-fails": PICKY["id 0"].handlers(),
     "server-client-skipped": {"initialize": lambda c: HELLO if c.message["id"] else c.send(429)},
     "server-host-guard": {"ping": lambda call: call.send(421, "Invalid Host header")},
+    "server-unhealthy": SIDECAR | {"lzcres/health": lambda call: {"problems": [NO_TOKEN]}},
+    "server-not-checked": hello(capabilities={"tools": {}, "prompts": {}})
+    | {"prompts/list": lambda call: {"prompts": [], "nextCursor": str(call.message["id"])}},
 }
 
 
@@ -212,7 +217,7 @@ def test_report_snapshot(rule):
 
 def test_every_server_rule_has_a_case():
     declared = {name for name, rule in all_rules().items() if rule.scope == "server"}
-    assert declared == {*FIRST_CASES, "server-redirect-to-http"}
+    assert declared == {*FIRST_CASES, "server-redirect-to-http", "schema-not-checked"}
 
 
 def test_cookies_are_not_kept():
@@ -227,7 +232,7 @@ def test_a_great_many_resources_are_not_an_error():
     page = {"resources": [{"name": "a", "uri": "a://b"}]}
     pages = {"resources/list": lambda call: page | {"nextCursor": str(call.message["id"])}}
     report = probe_mock(hello(capabilities={"tools": {}, "resources": {}}) | pages)
-    assert (report["findings"], len(report["resources"])) == ([], 10)
+    assert (report["ok"], rules_of(report), len(report["resources"])) == (True, ["server-not-checked"], 10)
 
 
 def test_no_tools_is_a_note_where_there_are_prompts():

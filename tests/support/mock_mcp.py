@@ -31,7 +31,8 @@ HELLO = {
 
 def a_tool(name="add_todo", **fields):
     schema = {"type": "object", "properties": {"title": {"type": "string"}}}
-    return {"name": name, "description": "Add a todo.", "inputSchema": schema, **fields}
+    hints = {"readOnlyHint": False}
+    return {"name": name, "description": "Add a todo.", "inputSchema": schema, "annotations": hints, **fields}
 
 
 def listing(*tools, **more):

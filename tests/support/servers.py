@@ -93,20 +93,22 @@ def todo_server():
     """A real SDK server with the tools `add(a, b)`, `add_todo(title, done)` and `fail()`."""
     from mcp.server.mcpserver import MCPServer
     from mcp.server.mcpserver.exceptions import ToolError
+    from mcp.types import ToolAnnotations
 
     server = MCPServer("todo", version="1.2.3", log_level="CRITICAL")
+    writes = ToolAnnotations(read_only_hint=False)
 
-    @server.tool()
+    @server.tool(annotations=writes)
     def add(a: int, b: int) -> int:
         """Add two numbers."""
         return a + b
 
-    @server.tool()
+    @server.tool(annotations=writes)
     def add_todo(title: str, done: bool = False) -> dict[str, object]:
         """Add a todo."""
         return {"title": title, "done": done}
 
-    @server.tool()
+    @server.tool(annotations=writes)
     def fail() -> str:
         """Always fails."""
         raise ToolError("the list is locked")

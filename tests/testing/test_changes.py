@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
+from lzcres_cli.core import jsontext
 from lzcres_cli.project.tests import Snapshot
 from lzcres_cli.testing.snapshot import compare, take_snapshot
 
@@ -119,6 +120,45 @@ def test_removed_names_are_kept_until_they_return():
     assert snapshot(third, inputSchema=record({"a": TEXT})).removed_arguments == {"t": {"b"}}
     renamed = snapshot(snapshot(first, name="u"), name="u")
     assert renamed.removed_tools == {"t"} and snapshot(renamed).removed_tools == {"u"}
+
+
+def choices(count):
+    return {"oneOf": [{"const": f"zone{n}", "title": str(n)} for n in range(count)]}
+
+
+def test_a_value_with_too_many_forms_is_not_called_safe():
+    (change,) = changes(record({"a": choices(300)}), record({"a": choices(299)}))
+    assert change.breaking and "`a`" in change.message and "not checked" in change.message
+    beside = changes(record({"a": choices(300)}), record({"a": choices(300), "b": TEXT}))
+    assert [change.breaking for change in beside] == [False]
+
+
+def test_a_long_chain_of_references_is_not_called_safe():
+    def schema(leaf):
+        links = {str(n): {"$ref": f"#/$defs/{n + 1}"} for n in range(30)}
+        return record({"a": {"$ref": "#/$defs/0"}}, **{"$defs": links | {"30": leaf}})
+
+    assert [change.breaking for change in changes(schema(TEXT), schema(INTEGER))] == [True]
+
+
+def test_a_definition_under_a_condition_is_not_called_safe():
+    def schema(leaf):
+        return record({"a": TEXT | {"not": {"$ref": "#/$defs/A"}}}, **{"$defs": {"A": leaf}})
+
+    assert [change.breaking for change in changes(schema({"const": "x"}), schema(TEXT))] == [True]
+
+
+@pytest.mark.parametrize(
+    "limit", [{"unevaluatedProperties": False}, {"dependencies": {"a": ["b"]}}, {"not": {}}]
+)
+def test_a_rare_constraint_is_breaking(limit):
+    assert [change.breaking for change in changes(record({}), record({}) | limit)] == [True]
+
+
+def test_a_snapshot_keeps_digits_and_agrees_with_one_that_rounded_them():
+    exact = record({"a": jsontext.loads('{"enum": [0.50, 2], "default": 0.50}')})
+    assert '"default": 0.50' in snapshot(inputSchema=exact).text()
+    assert changes(record({"a": {"enum": [0.5, 2], "default": 0.5}}), exact) == []
 
 
 SMALL = st.integers(0, 3)

@@ -11,14 +11,11 @@ from starlette.responses import JSONResponse
 from lzcres_cli.cli import main
 from lzcres_cli.scaffold.files import project_files
 from support.emulator import start_dev
-from support.mock_mcp import a_tool, mock, usual
+from support.mock_mcp import a_tool, usual
 from support.project import PACKAGE, run, write
+from support.scenarios import FILE, GUEST, SNAPSHOT, returning, text
 from support.servers import TICKET, free_port, serve
 from support.serving import Api, served
-
-FILE = "tests/mcp/a.yml"
-SNAPSHOT = "tests/mcp/default.tools.json"
-GUEST = "tk-guest-5b2d4086a1c3"
 
 
 @pytest.fixture(scope="module")
@@ -26,33 +23,6 @@ def todo(tmp_path_factory):
     project = write(tmp_path_factory.mktemp("todo"), project_files("server", PACKAGE, "Todo"))
     with start_dev("--run", "python app/server.py", cwd=project) as dev:
         yield project, dev.variables
-
-
-@pytest.fixture
-def lzcres_test(demo, monkeypatch, capsys):
-    """Runs `lzcres test` in the demo project, in this process, and returns its exit code and output."""
-    monkeypatch.chdir(demo)
-    monkeypatch.setenv("LZCRES_TICKET", TICKET)
-    monkeypatch.setenv("LZCRES_GUEST_TICKET", GUEST)
-
-    def test(steps, *flags, handlers=None):
-        if steps is not None:
-            write(demo, {FILE: steps if isinstance(steps, bytes) else f"steps:\n{steps}\n"})
-        with mock(handlers or {}) as server:
-            code = main.run(["test", "--gateway", server.address, *flags])
-        printed = "".join(capsys.readouterr())
-        assert "hit a bug" not in printed and TICKET not in printed and GUEST not in printed, printed
-        return code, printed
-
-    return test
-
-
-def returning(**result):
-    return {"tools/call": lambda call: {"content": [], **result}}
-
-
-def text(words):
-    return [{"type": "text", "text": words}]
 
 
 def test_the_template_passes_twice_and_keeps_the_authors_tasks(todo):
@@ -191,6 +161,11 @@ def test_a_dead_provider_fails_every_kind_of_step(demo):
         ("- call: a\n  expect: {contains: ['']}", 3, "`contains` is empty"),
         ("- call: a\n  expect: {error: 'true'}", 3, "true or false"),
         ("- call: a\n  expect: {matches: '('}", 3, "Invalid regular expression"),
+        ("- call: a\n  expect: {matches: 'Milk|'}", 3, "checks nothing"),
+        ("- call: a\n  expect: {matches: '^.*$'}", 3, "checks nothing"),
+        ("- call: a\n  expect: {result: '${any}'}", 3, "checks nothing"),
+        ("- call: a\n  expect: {not_contains: []}", 3, "is empty"),
+        ("- call: a\n---\nsteps: [{call: b}]", 3, "document"),
         ("- call: a\n  as: gest", 3, "guest"),
         ("- call: a\n- expect: {error: true}", 3, "either `call` or `ask`"),
         ("- call: a\n  args: {b: '${task}'}\n  save: {task: id}", 3, "No earlier step saves `task`"),

@@ -31,7 +31,7 @@ def test(
     options: TargetOptions,
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help=_("The scenarios to run. Default: tests/mcp/*.yml.")),
+        typer.Argument(metavar="[FILE]...", help=_("The scenarios to run. Default: all in tests/mcp.")),
     ] = None,
     update: Annotated[
         bool, typer.Option("--update", help=_("Write the current tools to tests/mcp/ID.tools.json."))

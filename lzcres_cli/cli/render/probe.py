@@ -11,7 +11,7 @@ from lzcres_cli.client.failure import Failure
 from lzcres_cli.client.target import Target, Unusable
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _, ngettext
-from lzcres_cli.core.safe import printable, shorten
+from lzcres_cli.core.safe import printable, sentences, shorten
 from lzcres_cli.core.secrets import redact
 from lzcres_cli.probe.report import Report, Stage
 from lzcres_cli.project.address import GATEWAY_IP, TICKET_HEADER
@@ -184,13 +184,22 @@ def _transcript(exchange: Exchange) -> Iterator[str]:
 def render_ending(reports: Sequence[Report], of_skills: Sequence[Finding], ok: bool) -> str:
     findings = [finding for report in reports for finding in report.findings]
     failed, total = sum(report.failure is not None for report in reports), len(reports)
+    unhealthy = sum(bool(report.health) for report in reports)
     if failed:
         line = ngettext(
             "{failed} of {total} provider failed.", "{failed} of {total} providers failed.", total
         )
+    elif unhealthy:
+        line = ngettext(
+            "{failed} of {total} provider cannot run its tools: {findings}.",
+            "{failed} of {total} providers cannot run their tools: {findings}.",
+            total,
+        )
     else:
         line = ngettext("{total} provider works: {findings}.", "{total} providers work: {findings}.", total)
-    line = line.format(failed=failed, total=total, findings=render_counts(findings))
+    line = line.format(failed=failed or unhealthy, total=total, findings=render_counts(findings))
+    if not failed:
+        line = sentences(line, _("No tool was called."))
     if not ok and not failed:
         line += "\n" + _("With `--strict`, a warning is a failure.")
-    return render_findings(of_skills) + paint(line, "good" if ok else "error")
+    return render_findings(of_skills) + paint(line, "error" if not ok else "warning" if unhealthy else "good")

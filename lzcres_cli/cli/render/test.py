@@ -10,6 +10,7 @@ from lzcres_cli.core.findings import Finding, Place
 from lzcres_cli.core.i18n import _, ngettext
 from lzcres_cli.core.safe import printable, sentences
 from lzcres_cli.project.tests import snapshot_path
+from lzcres_cli.rules.provider.scenario import SNAPSHOT_PARTIAL
 from lzcres_cli.testing.run import Result, Suite
 
 MAX_CHANGES_SHOWN = 200  # for each provider; the JSON has them all
@@ -42,9 +43,11 @@ def render_ending(suite: Suite) -> Iterator[str]:
                 for change in changes[:MAX_CHANGES_SHOWN]
             )
             yield "  ..." if len(changes) > MAX_CHANGES_SHOWN else ""
-        elif snapshot_path(provider) not in suite.written:
+        elif snapshot_path(provider) not in suite.written and not _is_partial(suite, provider):
             yield f"{paint(_('ok'), 'good')} {path} {paint(_('(no changes)'), 'dim')}"
     yield from (_("Wrote {path}.").format(path=printable(path)) for path in suite.written)
+    if suite.findings:
+        yield "\n" + render_findings(suite.findings).removesuffix("\n")
     failed, breaking = sum(not r.ok for r in suite.results), sum(c.breaking for c in suite.changes)
     counts = []
     if suite.results:
@@ -57,6 +60,11 @@ def render_ending(suite: Suite) -> Iterator[str]:
         yield paint(sentences(*counts), "good" if suite.ok else "error")
     if suite.changes and not suite.update:
         yield _("To accept the changes, run `lzcres test --update`.")
+
+
+def _is_partial(suite: Suite, provider: str) -> bool:
+    path = snapshot_path(provider)
+    return any(each.rule == SNAPSHOT_PARTIAL.name and each.path == path for each in suite.findings)
 
 
 def _explanation(result: Result) -> str:
@@ -75,7 +83,13 @@ def as_json(suite: Suite) -> dict[str, object]:
         }
         for result in suite.results
     ]
-    return {"version": 1, "ok": suite.ok, "tests": tests, "changes": list(map(asdict, suite.changes))}
+    return {
+        "version": 1,
+        "ok": suite.ok,
+        "tests": tests,
+        "changes": list(map(asdict, suite.changes)),
+        "findings": [finding.as_json() for finding in suite.findings],
+    }
 
 
 def as_findings(suite: Suite) -> Iterator[Finding]:
@@ -86,6 +100,7 @@ def as_findings(suite: Suite) -> Iterator[Finding]:
             place = Place(result.line, 1, result.line, 1, "", "", "") if result.line else None
             message = " ".join([result.message, "; ".join(result.details)]).strip()
             yield Finding(result.cause, "error", result.path, place, message, result.hint)
+    yield from suite.findings
     hint = "" if suite.update else _("To accept the changes, run `lzcres test --update`.")
     for change in suite.changes:
         yield Finding(
@@ -111,9 +126,15 @@ def as_junit(suite: Suite) -> str:
         breaking = [] if suite.update else [f"{c.tool}: {c.message}" for c in changes if c.breaking]
         cause, message = ("breaking-change", breaking[0]) if breaking else ("", "")
         results.append(Result(snapshot_path(provider), cause=cause, message=message, details=breaking[1:]))
+    unread = {finding.path for finding in suite.findings} - {result.path for result in results}
+    results += [Result(path) for path in sorted(unread)]
+    partial = {snapshot_path(provider) for provider in suite.compared if _is_partial(suite, provider)}
+    skipped = {result.path for result in results if result.ok} & (unread | partial)
     counts = {"tests": str(len(results)), "failures": str(sum(not result.ok for result in results))}
     root = ElementTree.Element("testsuites", counts)
-    cases = ElementTree.SubElement(root, "testsuite", counts, name="lzcres", errors="0")
+    cases = ElementTree.SubElement(
+        root, "testsuite", counts, name="lzcres", errors="0", skipped=str(len(skipped))
+    )
     for result in results:
         path = legal(result.path)
         case = ElementTree.SubElement(
@@ -127,5 +148,10 @@ def as_junit(suite: Suite) -> str:
             lines = (f"{where}: {result.message}", *result.details, result.hint)
             failure.text = "\n".join(map(legal, filter(None, lines)))
             case.attrib |= {"line": str(result.line)} if result.line else {}
+        remarks = [legal(sentences(f.message, f.hint)) for f in suite.findings if f.path == result.path]
+        if result.path in skipped:
+            ElementTree.SubElement(case, "skipped", message=remarks[0])
+        if remarks:
+            ElementTree.SubElement(case, "system-out").text = "\n".join(remarks)
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root).decode()

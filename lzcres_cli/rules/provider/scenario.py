@@ -1,18 +1,22 @@
 """Rules on the files of `lzcres test`."""
 
+import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
-from lzcres_cli.core.source import Source
+from lzcres_cli.core.source import Source, Span
 from lzcres_cli.project import tests
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.schema import Schema, load_schema, mappings
+from lzcres_cli.project.tree import Tree
+from lzcres_cli.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.rules import files, shape
 from lzcres_cli.rules.fixes import rename_key, replace_part
 from lzcres_cli.rules.rule import Rule
@@ -38,6 +42,25 @@ SNAPSHOT_INVALID = Rule(
     bad={tests.snapshot_path("default"): "<<<<<<< HEAD\n"},
     good={tests.snapshot_path("default"): '{"version": 1, "tools": []}\n'},
 )
+SKIPPED = Rule(
+    "scenario-skipped",
+    "warning",
+    N_("A file looks like a scenario or a snapshot, but `lzcres test` does not read it."),
+    N_("The tests would pass without it. Outside `tests/mcp`, where it may be run by name, this is a note."),
+    N_("`lzcres test` reads `.yml` and `.yaml` files in and below `tests/mcp`, unless they are hidden."),
+    bad={f"{tests.TESTS}/tasks.yml.txt": _STEP},
+    good={f"{tests.TESTS}/tasks.yml": _STEP},
+)
+_FRONT = [{"name": "call_tool"}, {"name": "search_tools"}]
+SNAPSHOT_PARTIAL = Rule(
+    "snapshot-partial",
+    "note",
+    N_("A snapshot has a server's search tools, and not all of the tools that they find."),
+    N_("Changes to the other tools are not found, and skills are not checked against them."),
+    N_("Past its tool budget, only a sidecar that this version of lzcres packed gives its whole list."),
+    bad={tests.snapshot_path("default"): json.dumps({"version": 1, "tools": _FRONT}) + "\n"},
+    good={tests.snapshot_path("default"): '{"version": 1, "tools": []}\n'},
+)
 _ONLY_WITH = {"args": "call", "as": "call", "user": "ask"}
 
 
@@ -48,13 +71,46 @@ def check_tests(project: Project, sources: list[Source]) -> Iterator[Finding]:
         document = read_document(tree, path)
         sources += [document.source] if document.source else []
         yield from check_scenario(document, [provider.id for provider in project.providers])
+    yield from check_skipped(tree)
     snapshots = []
     for provider in tests.snapshot_providers(tree):
+        place = tree.place(tests.snapshot_path(provider))
         try:
-            snapshots.append(tests.read_snapshot(tree, provider))
+            snapshot = tests.read_snapshot(tree, provider)
         except UsageError as error:
-            yield SNAPSHOT_INVALID.at(tree.place(tests.snapshot_path(provider)), error.message, error.hint)
+            yield SNAPSHOT_INVALID.at(place, error.message, error.hint)
+            continue
+        removed = snapshot.removed_tools.difference(FRONT_TOOLS)  # they come and go with the number of tools
+        if is_search_front(snapshot.tools.values()):
+            yield partial_snapshot(place)
+            removed = frozenset()  # they may be back, behind the search
+        snapshots.append(replace(snapshot, removed_tools=removed))
     yield from check_removed_names(project, snapshots, sources)
+
+
+def partial_snapshot(where: Span | str) -> Finding:
+    message = _("The snapshot is partial: the tools behind the server's search were not checked.")
+    return SNAPSHOT_PARTIAL.at(where, message, _("Run `lzcres test --update` to record every tool."))
+
+
+def check_skipped(tree: Tree, folder: str | None = None) -> Iterator[Finding]:
+    """Report the files that `lzcres test` would leave out of this folder, or out of the project."""
+    for path in tests.skipped_files(tree, folder or tests.TESTS):
+        if path.lower().endswith(tests.SNAPSHOT_SUFFIX):
+            message = _("This looks like a snapshot, but it is not compared.")
+            hint = _("Save it as `tests/mcp/ID.tools.json`, where ID is the provider's id.")
+        elif tree.is_dir(path):
+            message = _("The scenarios behind this symlink are not run.")
+            hint = _("Pass it to `lzcres test`, or move them into `tests/mcp`.")
+        else:
+            message = _("This looks like a scenario, but it is not run.")
+            hint = _("Give it a path that ends in `.yml`, and has no name that starts with a dot.")
+        yield SKIPPED.at(tree.place(path), message, hint)
+    if folder is None:
+        for path in tests.misplaced_scenarios(tree):
+            message = _("This looks like a scenario, but it is not run.")
+            hint = _("Pass it to `lzcres test`, or move it into `tests/mcp`.")
+            yield SKIPPED.at(tree.place(path), message, hint, severity="note")
 
 
 def check_scenario(document: Document, providers: list[str]) -> Iterator[Finding]:
@@ -124,14 +180,25 @@ def _check_step(step: Node, saved: set[str]) -> Iterator[Finding]:
     if step.get("ask") and not step.get("user"):
         yield INVALID.at(step, _("An `ask` step needs a `user`."), _("Add the user's id, such as `user: 7`."))
     if pattern := step.get("expect", "matches"):
-        try:
-            re.compile(tests.VARIABLE.sub("x", pattern.raw))
-        except (re.error, OverflowError, RecursionError) as error:
-            message = _("Invalid regular expression: {reason}.").format(reason=error)
-            yield INVALID.at(pattern, message, _("To look for plain text, use `contains`."))
+        yield from _check_pattern(pattern)
+    if (result := step.get("expect", "result")) and result.string == f"${{{tests.ANY}}}":
+        hint = _('Name a field, as in `result: {id: "${any}"}`, or remove it.')
+        yield INVALID.at(result, _("This matches every result, so it checks nothing."), hint)
     yield from _check_variables(step.get("args") or step.get("ask"), saved)
     for key, node in step.entries["expect"].entries.items() if step.get("expect") else ():
         yield from _check_variables(node, saved, wildcard=key == "result")
+
+
+def _check_pattern(pattern: Node) -> Iterator[Finding]:
+    hint = _("To look for plain text, use `contains`.")
+    try:
+        compiled = re.compile(tests.VARIABLE.sub("x", pattern.raw))
+    except (re.error, OverflowError, RecursionError) as error:
+        yield INVALID.at(pattern, _("Invalid regular expression: {reason}.").format(reason=error), hint)
+        return
+    matches_all = compiled.search("") and not tests.RULES_OUT.search(compiled.pattern)
+    if matches_all or compiled.pattern in (".*$", "^.*$"):
+        yield INVALID.at(pattern, _("This matches every result, so it checks nothing."), hint)
 
 
 def _check_variables(node: Node | None, saved: set[str], wildcard: bool = False) -> Iterator[Finding]:

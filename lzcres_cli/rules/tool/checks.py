@@ -26,6 +26,7 @@ def check(where: str, tools: Sequence[Any], server: str, classic: bool = True) -
             names.check(tool, server, counts.pop(name, 1))
             _check_definition(tool, classic)
         findings += tool.findings.values()
+    findings += fields.check_annotations(where, tools)
     return list(dict.fromkeys(findings))
 
 

@@ -1,11 +1,18 @@
 """Rules for the fields that MCP defines for a tool."""
 
-from lzcres_cli.core.i18n import N_, _
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.i18n import N_, _, ngettext
+from lzcres_cli.core.safe import listed
+from lzcres_cli.protocol.messages import at
 from lzcres_cli.protocol.replies import tool_mismatches
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.tool.listed import ListedTool, example, quoted_json
 from lzcres_cli.rules.tool.replies import describe, hint_for, name_clients
 
+_MAX_NAMES = 5
 _OWN_RULES = (("inputSchema",), ("inputSchema", "type"), ("outputSchema", "type"))
 _NO_ARGUMENTS = {"type": "object", "properties": {}}
 
@@ -56,6 +63,37 @@ def check_description(tool: ListedTool) -> None:
     if isinstance(description := tool.definition.get("description", ""), str) and not description.strip():
         message = _("Tool {tool} has no description, so a model has to guess when to use it.")
         tool.report(NO_DESCRIPTION, message, _("Describe what the tool does and when to use it."))
+
+
+NO_ANNOTATIONS = Rule(
+    "tool-no-annotations",
+    "note",
+    N_("A tool's annotations do not say whether it only reads."),
+    N_("Agents then assume that it can destroy data, and ask the user before each call, even of a search."),
+    N_("In MCP, `readOnlyHint` is false and `destructiveHint` is true by default."),
+    example(annotations=None),
+    example(),
+    "tool",
+)
+
+
+def check_annotations(where: str, tools: Sequence[Any]) -> Iterator[Finding]:
+    """One finding for the whole list, because a server usually lacks them on every tool."""
+    names = [tool["name"] for tool in tools if isinstance(at(tool, "name"), str) and _lacks_hints(tool)]
+    if names:
+        message = ngettext(
+            "{count} tool has no annotations, so agents ask before each call: {tools}.",
+            "{count} tools have no annotations, so agents ask before each call: {tools}.",
+            len(names),
+        )
+        shown = listed(names[:_MAX_NAMES]) + (", ..." if len(names) > _MAX_NAMES else "")
+        hint = _("Set `readOnlyHint: true` on tools that only read, and `destructiveHint` on the others.")
+        yield NO_ANNOTATIONS.at(where, message.format(count=len(names), tools=shown), hint)
+
+
+def _lacks_hints(tool: dict[str, Any]) -> bool:
+    annotations = tool.get("annotations", {})  # a malformed value has a rule of its own
+    return isinstance(annotations, dict) and not annotations.keys() & {"readOnlyHint", "destructiveHint"}
 
 
 INPUT_TYPE = Rule(

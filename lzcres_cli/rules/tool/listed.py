@@ -50,6 +50,7 @@ def quoted_json(value: object) -> str:
 def example(name: object = "add_todo", title: object = STRING, copies: int = 1, **fields: object) -> Example:
     """Build a tool list. `title` is the schema of the tool's only argument, and None omits a field."""
     schema = {"type": "object", "properties": {"title": title}}
-    tool = {"name": name, "description": "Add a todo.", "inputSchema": schema, **fields}
+    hints = {"destructiveHint": False}
+    tool = {"name": name, "description": "Add a todo.", "inputSchema": schema, "annotations": hints, **fields}
     line = json.dumps({key: value for key, value in tool.items() if value is not None})
     return {"tools.json": "[\n  " + ",\n  ".join([line] * copies) + "\n]\n"}

@@ -16,7 +16,8 @@ MAX_DESCRIPTION = 2048
 
 def _numbered(count: int) -> Example:
     schema = {"type": "object", "properties": {}}
-    tools = [{"name": f"t{n}", "description": "A tool.", "inputSchema": schema} for n in range(count)]
+    fields = {"description": "A tool.", "inputSchema": schema, "annotations": {"readOnlyHint": True}}
+    tools = [{"name": f"t{n}", **fields} for n in range(count)]
     return {"tools.json": json.dumps(tools) + "\n"}
 
 
