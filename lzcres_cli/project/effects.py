@@ -16,6 +16,7 @@ from lzcres_cli.project.vocabulary import (
     READS,
     SELECTORS,
     SHAPES_REPLY,
+    STARTS,
 )
 from lzcres_cli.project.wording import Call, as_verb, first_verb, sentences, singular, words
 
@@ -44,7 +45,7 @@ def only_reads(call: Call) -> bool:
         return False
     if stated not in READS and first_verb(call.path_words) in CHANGES:
         return False
-    return not any(_argument_writes(name, schema) for name, schema in call.arguments.items())
+    return not _writing_arguments(call)
 
 
 def is_destructive(call: Call) -> bool:
@@ -56,14 +57,13 @@ def is_destructive(call: Call) -> bool:
     ending = call.segments[-1] if call.segments else [""]
     verbs = {first_verb(found) for found in (call.summary, call.name_words, ending)} - {""}
     mentioned = CHANGES.intersection(call.sentences[0] if call.sentences else ())
-    verbs |= _further_verbs(call) | {sentence[0] for sentence in call.sentences[:2]} & _WRITES
+    verbs |= _further_verbs(call) | {sentence[0] for sentence in call.sentences[:2]} & _WRITES - ADDS
     if (verbs | mentioned) - ADDS - READS:
         return True
     if any(OVERWRITES.intersection(words(name)) for name in call.arguments):
         return True
     if call.method in READ_METHODS:
-        writing = [name for name, schema in call.arguments.items() if _argument_writes(name, schema)]
-        return any(first_verb(words(name)) not in ADDS for name in writing)
+        return any(first_verb(words(name)) not in ADDS for name in _writing_arguments(call))
     if singular(ending[-1]) in CONFIGURATION or any(name.lower() in SELECTORS for name in call.arguments):
         return True
     to_collection = singular(ending[-1]) != ending[-1] and not call.path.endswith("}")
@@ -85,6 +85,14 @@ def _reports_change(sentence: Sequence[str]) -> bool:
     return any(word in CHANGED and previous in _PASSIVE for previous, word in pairwise(sentence))
 
 
+def _writing_arguments(call: Call) -> list[str]:
+    # `/runs/{run}` names a thing, but `/lights/{action}` may do anything.
+    things = {name for name in call.arguments if f"{{{name}}}" in call.path and name not in SELECTORS}
+    return [
+        name for name, each in call.arguments.items() if name not in things and _argument_writes(name, each)
+    ]
+
+
 def _argument_writes(name: str, schema: Any) -> bool:
     """Whether an argument makes a request do something, as `?recheck=1` does."""
     schema = schema if isinstance(schema, Mapping) else {}
@@ -99,7 +107,7 @@ def _argument_writes(name: str, schema: Any) -> bool:
         return False
     verb = next((word for word in found if word not in ("auto", "force", "do", "should", "and")), "")
     is_filter = len(choices) > 2 or re.search(r"(?i)\bfilter|筛选|过滤", description)
-    if verb in CHANGES - SHAPES_REPLY and not is_filter:
+    if not is_filter and (verb in CHANGES - SHAPES_REPLY or name.lower() in STARTS):
         return True
     return not _ABOUT_REPLY.search(description) and any(map(_orders_change, sentences(description)))
 

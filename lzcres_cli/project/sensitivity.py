@@ -19,6 +19,7 @@ BACKUPS = N_("it handles backups or exports, which can contain secrets")
 _MAX_DEPTH = 4
 _NOT_SUBJECTS = (VERBS - known.ALSO_NOUNS) | known.FILLER
 _CALLERS = ("token", "access_token", "accesstoken", "authorization", "cookie", "api_key", "apikey", "api-key")
+_ISSUES = {"generate", "regenerate", "rotate", "renew", "revoke"}
 _PAGING = {"page", "paging", "pagination", "cursor", "continuation"}
 
 
@@ -32,6 +33,13 @@ class Reason(NamedTuple):
         return _(self.kind).format(field=quoted(self.field))
 
 
+class _Field(NamedTuple):
+    name: str
+    schema: Mapping[str, Any]
+    record: Mapping[str, Any]  # the fields beside it
+    parents: tuple[str, ...]  # the names of the fields that it is in
+
+
 class _Topic:
     """The words of an operation, with nouns in the singular."""
 
@@ -41,9 +49,10 @@ class _Topic:
         self.name = _nouns(call.name_words)
         self.summary = _nouns(call.summary)
         if not _subjects(self.summary):
-            self.summary += _nouns(words(call.subject))
+            self.summary += [word for word in _nouns(words(call.subject)) if word != "admin"]
         self.phrases = (self.path, self.name, self.summary)
         self.words = {word for phrase in self.phrases for word in phrase}
+        self.is_setting = bool(self.words & known.CONFIGURATION)
         self.argument_words = {word for name in call.arguments for word in words(name)}
         self.verbs = set(map(first_verb, (call.summary, call.name_words, *call.segments[-1:]))) - {""}
         # Many APIs search with POST.
@@ -58,7 +67,7 @@ def why_sensitive(call: Call) -> Reason | None:
         return Reason(CREDENTIALS)
     if topic.writes and not topic.verbs & known.SOCIAL and _is_account(topic):
         return Reason(ACCOUNTS)
-    if any(_target(each) in known.SHARES or _has_phrase(each, known.SHARE_PHRASES) for each in topic.phrases):
+    if any(map(_is_share, topic.phrases)):
         return Reason(SHARES)
     if _is_backup(topic):
         return Reason(BACKUPS)
@@ -112,14 +121,14 @@ def _implies_credential(topic: _Topic) -> bool:
     if _target(topic.path) == "session":
         if "current" in topic.words and not topic.writes:  # it tells who is logged in
             return False
-        context |= {singular(word) for name, _field, _record in _fields(call.reply) for word in words(name)}
+        context |= {singular(word) for field in _fields(call.reply) for word in words(field.name)}
         is_login = context & known.LOGIN_SESSIONS or {"user", "account", "me"}.intersection(topic.path)
         return bool(is_login) and not context & known.OTHER_SESSIONS
     if _target(topic.path) == "key" and not context & known.RECORD_KEYS:
-        return "keys" in call.path_words or bool(topic.words & known.KEY_KINDS)
+        return "keys" in call.path_words or bool(topic.words & (known.KEY_KINDS | _ISSUES))
     if topic.words & known.CERTIFICATES and topic.verbs & {"download", "export"}:  # with its private key
         return True
-    return "auth" in topic.path and topic.writes
+    return "auth" in topic.path and topic.writes and _target(topic.path) not in ("preference", "avatar")
 
 
 def _is_account(topic: _Topic) -> bool:
@@ -137,6 +146,11 @@ def _is_account(topic: _Topic) -> bool:
         is_only_one = topic.call.segments[-1] == ["account"] and not topic.call.path.endswith("}")
         return is_only_one or bool((topic.words | topic.argument_words) & known.LOGIN_ACCOUNTS)
     return not subjects and bool({"me", "self", "register", "invite"}.intersection(topic.path))
+
+
+def _is_share(phrase: Sequence[str]) -> bool:
+    is_link = "share" in phrase and _target(phrase) in ("link", "code", "record")
+    return is_link or _target(phrase) in known.SHARES or _has_phrase(phrase, known.SHARE_PHRASES)
 
 
 def _is_backup(topic: _Topic) -> bool:
@@ -162,58 +176,67 @@ def _is_whole_configuration(topic: _Topic) -> bool:
 
 
 def _secret_in_reply(topic: _Topic) -> str | None:
-    for name, field, record in _fields(topic.call.reply):
-        if not _is_secret(name, field):
+    own = known.ENVELOPES | topic.words
+    for field in _fields(topic.call.reply):
+        if not _is_secret(field, topic) or "object" in str(field.schema.get("type")):
             continue
-        beside = {word for each in record for word in words(str(each))}
-        last = words(name)[-1]
-        if last == "token" and (topic.words | beside - {"count", "usage"}) & known.TEXT_TOKENS:
+        found = words(field.name)
+        # A document gives an issue's author the whole schema of a user, but the API leaves the secrets out.
+        is_own = all(own.issuperset(_nouns(words(parent)[-1:])) for parent in field.parents)
+        if not (is_own or topic.is_setting or "private" in found):
             continue
-        if last != "password" or not beside & known.PERSON_FIELDS:
-            return name
+        beside = {word for each in field.record for word in words(str(each))}
+        if found[-1] == "token" and (topic.words | beside - {"count", "usage"}) & known.TEXT_TOKENS:
+            continue
+        # The schema of a person is shared with signing up and logging in, which take or give these.
+        is_caller = bool({"me", "self", "current", "info", "profile"}.intersection(topic.path))
+        is_blank = found[-1] == "password" or (found == ["token"] and is_caller and not topic.writes)
+        if not (is_blank and beside & known.PERSON_FIELDS) or topic.is_setting:
+            return field.name
     return None
 
 
 def _secret_argument(topic: _Topic) -> str | None:
-    arguments = topic.call.arguments
-    is_setting = topic.words & known.CONFIGURATION
     is_stored = "username" in topic.argument_words and not topic.verbs & {"migrate", "import", "clone"}
-    if topic.words & known.CONTENT and not is_stored and not is_setting:
+    if topic.words & known.CONTENT and not is_stored and not topic.is_setting:
         return None
-    for name, field, record in _fields({"properties": arguments}):
+    for field in _fields({"properties": topic.call.arguments}):
         # An API may take the caller's own token as an argument of every operation.
-        is_callers = record is arguments and name.lower().removeprefix("x-") in _CALLERS and not is_setting
-        if _is_secret(name, field) and not is_callers:
-            return name
+        is_callers = not field.parents and field.name.lower().removeprefix("x-") in _CALLERS
+        is_incidental = is_callers or len(field.parents) > 1
+        if _is_secret(field, topic) and (topic.is_setting or not is_incidental):
+            return field.name
     return None
 
 
-def _fields(schema: Any, depth: int = 0) -> Iterator[tuple[str, Any, Mapping[str, Any]]]:
-    """The name and schema of each field in a schema, and the fields of the record that has it."""
-    if not isinstance(schema, Mapping) or depth > _MAX_DEPTH:
+def _fields(schema: Any, parents: tuple[str, ...] = ()) -> Iterator[_Field]:
+    if not isinstance(schema, Mapping) or len(parents) > _MAX_DEPTH:
         return
     choices = schema.get("anyOf")
     for part in (schema.get("items"), *(choices if isinstance(choices, list) else ())):
-        yield from _fields(part, depth)
+        yield from _fields(part, parents)
     record = schema.get("properties")
     if isinstance(record, Mapping):
-        for name, field in record.items():
-            yield str(name), field, record
-            yield from _fields(field, depth + 1)
+        for name, each in record.items():
+            if isinstance(each, Mapping):
+                yield _Field(str(name), each, record, parents)
+                yield from _fields(each, (*parents, str(name)))
 
 
-def _is_secret(name: str, schema: Any) -> bool:
-    found = [word for word in words(name) if word not in ("header", "value", "plain", "text")]
-    if not found or not isinstance(schema, Mapping) or known.NOT_SECRET.intersection(found):
+def _is_secret(field: _Field, topic: _Topic) -> bool:
+    found = [word for word in words(field.name) if word not in ("header", "value", "plain", "text")]
+    if not found or known.NOT_SECRET.intersection(found):
         return False
-    kind = str(schema.get("type", "string"))
+    kind = str(field.schema.get("type", "string"))
     if singular(found[-1]) in ("credential", "secret", "authorization") and "object" in kind:
         return True
     if "string" not in kind or found[-2:] == ["proxy", "pass"]:
         return False
+    if found[-2:] == ["webhook", "url"]:  # whoever has it can post
+        return topic.is_setting
     if found[-1] == "key":
         return bool(known.SECRET_KEY_KINDS.intersection(found[-2:-1]))
     if found[-1] == "token":
-        described = words(str(schema.get("description") or ""))
+        described = words(str(field.schema.get("description") or ""))
         return not known.OTHER_TOKENS.intersection(found) and not _PAGING.intersection(described)
     return found[-1] in known.SECRET_FIELDS

@@ -34,7 +34,7 @@ MAY_CHANGE = _words("""
     run scan sync synchronize refresh import upload build deploy merge copy clone print test generate make
     lock block close switch play seek skip push pull mount register login signin signup verify invite follow
     star like vote pin backup empty drop reply ack claim transfer optimize repair fix shuffle force finish
-    complete refund checkout scrobble kickoff notify pair operate
+    complete refund checkout scrobble kickoff callback notify pair operate
 """)
 # After "is" or "will be", these tell of a change that the operation makes.
 CHANGED = _words("deleted removed marked cleared reset consumed incremented invalidated revoked printed")
@@ -45,7 +45,7 @@ REPORTS = _words("""
 """)
 # In a path or an object, these are more likely things: `/users/{id}/posts`.
 ALSO_NOUNS = _words("""
-    view post comment reply like star vote follow pin preview run build scan play fork block
+    view post comment reply like star vote follow pin preview run build scan play fork block rewrite
 """)
 # What people do to each other. It does not manage an account.
 SOCIAL = _words("""
@@ -60,6 +60,8 @@ SELECTORS = _words("action act cmd command op operation do")
 FILTER_ENDINGS = _words("time date at by from to before after user id flag type status state since mask")
 # Verbs that usually shape the reply when they name an argument: `start`, `enable_images`.
 SHAPES_REPLY = _words("start stop enable disable set change edit install exit join apply accept upgrade")
+# Of `MAY_CHANGE`, those that start something when they are the whole name of an argument.
+STARTS = _words("sync scan run print deploy import generate")
 OVERWRITES = _words("overwrite replace force override upsert")
 
 # Nouns
@@ -68,14 +70,14 @@ OVERWRITES = _words("overwrite replace force override upsert")
 FILLER = _words("""
     a an the this that my own me self current all any new one many multiple single specific specified given
     existing batch bulk id ids uid uuid name info information detail data status state api rest json yaml
-    yml xml sys do by and or of s using full whole entire raw page item
+    yml xml sys do by and or of s using full deletion whole entire raw page item
 """)
 # One of these is enough, in a path, a name or a summary.
 CREDENTIALS = _words("""
     password passwd pwd passphrase passcode passkey credential secret apikey apitoken accesskey accesstoken
     keypair keystore keychain token jwt oauth oauth2 oidc openid sso saml totp otp mfa 2fa webauthn cookie
     login logout signin signout signup logon logoff authenticate authentication authorize authorization
-    impersonate elevate mfalogin htpasswd
+    impersonate kubeconfig elevate mfalogin htpasswd
 """)
 CREDENTIAL_PHRASES = (
     "two factor", "multi factor", "sign in", "sign out", "sign up", "log in", "log out", "pin code",
@@ -90,7 +92,8 @@ KEY_KINDS = _words("""
 # Before `token`, these make it a paging cursor or some other mark.
 OTHER_TOKENS = _words("""
     page paging pagination next prev previous continuation continue cursor sync scroll resume max min total
-    num input output prompt completion csrf xsrf cancellation idempotency design
+    num input output prompt completion csrf xsrf cancellation idempotency captcha recaptcha turnstile form
+    design
 """)
 # With one of these, a token is a unit of text.
 TEXT_TOKENS = _words("""
@@ -119,12 +122,17 @@ SECRET_FIELDS = _words("""
 # With one of these, a field only looks like a secret: `has_password`.
 NOT_SECRET = _words("has is use need require show hashed encrypted masked")
 SECRET_KEY_KINDS = _words("api access secret private encryption master recovery stream signing auth app")
+# A field of this name holds the reply's own records, and not ones that they refer to.
+ENVELOPES = _words("""
+    data item list result record row content value payload body response entry object obj page embedded
+    parameter token key secret spec config conf setting option auth info detail
+""")
 # A record with one of these fields is a person, whose `password` an API takes but does not return.
 PERSON_FIELDS = _words("email mail nickname nick avatar phone mobile")
 # A password that comes with one of these opens a thing, and is nobody's login.
 CONTENT = _words("""
     file fs folder directory dir post article note page document pdf archive compress decompress download
-    torrent message paste album photo meeting room repo repository bookmark
+    torrent message paste album photo meeting room repo repository bookmark knowledge comment issue
 """)
 
 RIGHTS = _words("role permission privilege authority acl casbin rbac")
@@ -140,7 +148,7 @@ LOGIN_ACCOUNTS = _words("user username email service admin my own me self login 
 SHARES = _words("share sharing sharelink")
 SHARE_PHRASES = (
     "share link", "shared link", "sharing link", "public link", "link share", "share url", "signed url",
-    "presigned url",
+    "presigned url", "presign", "invite link", "invitation link",
 )  # fmt: skip
 
 CONFIGURATION = _words("config configuration conf cfg setting env")
@@ -196,7 +204,10 @@ CHINESE = {
     "register": "注册",
     "invite": "邀请",
     "login": "登录 登陆 登入",
-    "logout": "登出 注销 退出",
+    "logout": "登出 注销 退出登录 退出登陆 退出系统",
+    "leave": "退出 离开",
+    "callback": "回调",
+    "presign": "预签名",
     "password": "密码 口令",
     "secret": "访问码 密钥 秘钥 私钥 公钥 密匙",
     "token": "令牌",
@@ -223,7 +234,7 @@ CHINESE = {
     "sharelink": "外链 直链",
     "setting": "设置 配置 环境变量",
     "system": "系统 全局 站点 服务器",
-    "file": "文件 目录 文章 笔记 文档",
+    "file": "知识 文件 目录 文章 笔记 文档",
     "backup": "备份",
     "database": "数据库",
     "log": "日志 历史",

@@ -24,7 +24,7 @@ READS = cases("""
     GET /notes | | | start, create_time, delFlag, sort=Set to asc to reverse the order
     GET /scan/status
     GET /pulls/{id}/merge | | Check if a pull request has been merged
-    GET /runs/{id} | getRun
+    GET /runs/{run} | getRun | | run
     GET /updates | listUpdates
     GET /notifications | notifyGetList | List notifications
     GET /a1 | op1 | 查询已删除的文章
@@ -39,6 +39,8 @@ WRITES = cases("""
     GET /library/scan | get_library_scan
     GET /x | userResetAvatar
     GET /api?action=delete
+    GET /lights/{action} | | | action
+    GET /libraries | | Get the libraries | sync
     GET /api | | | action
     GET /label | | Prints the label
     GET /inbox | | Returns the messages and marks them as read

@@ -60,6 +60,18 @@ def test_a_reply_shows_that_a_collection_holds_credentials(app):
     assert enabled(app) == ["list_client_messages", "get_me"]
 
 
+def test_only_a_secret_of_the_replys_own_record_counts(app):
+    def reply(schema):
+        return {"get": {"responses": {"200": {"schema": schema}}}}
+
+    user = {"properties": {"apiKey": {"type": "string"}}}
+    wrapped = {"allOf": [{"properties": {"data": {}}}, {"properties": {"data": {"items": user}}}]}
+    paths = {"/issues": reply({"properties": {"author": user}}), "/bots": reply(wrapped)}
+    assert app.add(app.document(paths, swagger="2.0")).off == [
+        ("list_bots", "its reply can contain a secret, `apiKey`")
+    ]
+
+
 def test_a_file_is_written_even_if_all_of_its_tools_are_off(app):
     app.add(app.document(TOKENS))
     assert app.tools()["create_token"]["enabled"] is False

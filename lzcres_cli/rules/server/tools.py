@@ -84,7 +84,7 @@ def _check_tool(node: Node, operation: Operation) -> Iterator[Finding]:
 
 
 def _check_sensitive(node: Node, operation: Operation) -> Iterator[Finding]:
-    arguments = {name: argument.schema for name, argument in operation.arguments.items()}
+    arguments = {argument.key: argument.schema for argument in operation.arguments.values()}
     call = Call(operation.method, operation.path, operation.name, operation.description, arguments)
     if reason := why_sensitive(call):
         message = _("{name} is on, but {reason}.").format(name=quoted(operation.name), reason=reason)

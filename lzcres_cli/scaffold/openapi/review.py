@@ -9,7 +9,14 @@ from lzcres_cli.project import sensitivity
 from lzcres_cli.project.effects import READ_METHODS, is_destructive, only_reads
 from lzcres_cli.project.sensitivity import Reason, why_sensitive
 from lzcres_cli.project.wording import Call
-from lzcres_cli.scaffold.openapi.document import ApiDocument, ApiOperation, Object, Unsupported, mapping
+from lzcres_cli.scaffold.openapi.document import (
+    ApiDocument,
+    ApiOperation,
+    Object,
+    Unsupported,
+    mapping,
+    sequence,
+)
 from lzcres_cli.scaffold.openapi.names import identifier_words
 from lzcres_cli.scaffold.openapi.schemas import flatten, infer_types
 
@@ -39,7 +46,7 @@ class Reviewer:
 
     def review(self, operation: ApiOperation, tool: Object) -> Verdict:
         """Judge the document's words, and the tool's, which are all that `serve` and `validate` will see."""
-        arguments = mapping(tool.get("arguments"))
+        arguments = {each.get("as", name): each for name, each in mapping(tool.get("arguments")).items()}
         identifier = "_".join(identifier_words(operation))
         reply = {"anyOf": [self._outline(schema) for schema in self._replies(operation)]}
         subject = " ".join(operation.tags[:1])
@@ -82,6 +89,8 @@ class Reviewer:
             outline["properties"] = {name: {} for name in flat["properties"]}
             pending += [(flat["properties"][name], each) for name, each in outline["properties"].items()]
             parts = [flat.get("items"), flat.get("additionalProperties"), *flat.get("anyOf", ())]
+            # In `allOf: [Reply, {data: Note}]`, `flatten` keeps only the first `data`.
+            parts += sequence(mapping(value).get("allOf"))[1:]
             inner: list[tuple[object, Object]] = [(part, {}) for part in parts if mapping(part)]
             outline["anyOf"] = [each for _part, each in inner]
             pending += inner
