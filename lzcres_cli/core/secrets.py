@@ -183,7 +183,7 @@ def reject_mask(arguments: object) -> None:
     map_strings(arguments, check)
 
 
-def could_be_a_word(secret: str) -> bool:
+def _could_be_a_word(secret: str) -> bool:
     """Whether a secret could be a part of other text by chance, as `admin` is of `administrator`."""
     return len(secret) < 8 or secret.isdigit() or (secret.isalpha() and len(secret) < 16)
 
@@ -193,7 +193,7 @@ def _spans(text: str, secret: str, truncated: bool) -> Iterator[tuple[int, int]]
     while needle and (start := text.find(needle, end)) >= 0:
         end = start + sum(takewhile(bool, map(str.__eq__, secret, text[start : start + len(secret)])))
         found = end == len(text) or end - start >= min(12, len(secret))
-        if found and not (could_be_a_word(secret) and _splits_a_word(text, start, end)):
+        if found and not (_could_be_a_word(secret) and _splits_a_word(text, start, end)):
             yield start, end
         else:
             end = start + 1

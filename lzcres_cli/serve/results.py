@@ -53,7 +53,7 @@ def stdio_result(result: Message, token: Token) -> Message:
 
 def _masked_block(block: Message, token: Token) -> Message:
     """Only values are masked, because a short token could be one of the protocol's own words."""
-    masked = {}
+    masked: Message = {}
     for key, value in block.items():
         if key == "resource" and isinstance(value, dict):
             masked[key] = _masked_block(value, token)

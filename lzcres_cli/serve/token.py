@@ -12,14 +12,15 @@ from urllib.parse import quote
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.secrets import HIDDEN, could_be_a_word, map_strings, mask, reject_mask
+from lzcres_cli.core.secrets import HIDDEN, map_strings, mask, reject_mask
 from lzcres_cli.project.server_file import ServerFile
 
 T = TypeVar("T")
+_SHORT = 8  # bytes
 _SHORTEST_FORM = 4  # of an encoded secret; anything shorter would match unrelated text
 _LINE_BREAKS = r"(?:\s|\\+[nr])*+"
 _BASE64_SIGNS = {"+": r"(?:[+-]|%2[Bb]|\\u002[Bb])", "/": r"(?:\\*/|_|%2[Ff])"}
-_BASE64_TEXT = re.compile(r"(?:[A-Za-z0-9+/_-]{60,76}\r?\n)*+[A-Za-z0-9+/_-]*+={0,2}")
+_ENCODED_TEXT = re.compile(r"(?:[\w+/-]{60,76}\r?\n)*[\w+/-]+={0,2}", re.ASCII)
 
 
 class Token:
@@ -76,19 +77,19 @@ class _Secret:
 
     def hide(self, text: str, truncated: bool) -> str:
         text = mask(text, self._whole_forms, truncated=truncated, replacement=HIDDEN)
-        if not could_be_a_word(self.text):
+        if len(self._data) >= _SHORT:
             return self._encoded.sub(HIDDEN, text)
-        # Its Base64 is short enough to occur by chance, so look at what the text around it decodes to.
-        return _BASE64_TEXT.sub(self._hide_base64, text) if self._encoded.search(text) else text
+        # Its encoded forms can occur by chance, so look at what the text around them decodes to.
+        return _ENCODED_TEXT.sub(self._hide_encoded, text) if self._encoded.search(text) else text
 
-    def _hide_base64(self, match: re.Match[str]) -> str:
-        decoded = _from_base64(match[0]) if self._encoded.search(match[0]) else ""
+    def _hide_encoded(self, match: re.Match[str]) -> str:
+        decoded = _decoded(match[0]) if self._encoded.search(match[0]) else ""
         return match[0] if mask(decoded, [self.text]) == decoded else HIDDEN
 
     @cached_property
     def _whole_forms(self) -> set[str]:
         forms = {self.text, quote(self._data, safe=""), json.dumps(self.text)[1:-1]}
-        if could_be_a_word(self.text):
+        if len(self._data) < _SHORT:
             encoded = (self._data.hex(), self._data.hex().upper(), base64.b64encode(self._data).decode())
             forms |= {form for form in encoded if len(form) >= _SHORTEST_FORM}
         return forms
@@ -126,12 +127,13 @@ def _password(token: str) -> str:
     return token.partition(":")[2]
 
 
-def _from_base64(text: str) -> str:
-    """The text that this encodes, or nothing."""
-    try:
+def _decoded(text: str) -> str:
+    """The text that this hex or Base64 encodes, or nothing."""
+    with suppress(ValueError):
+        return bytes.fromhex(text).decode()
+    with suppress(ValueError):
         return base64.urlsafe_b64decode(text + "==").decode()
-    except ValueError:
-        return ""
+    return ""
 
 
 def _base64(data: bytes) -> Iterator[str]:

@@ -82,7 +82,7 @@ def test_a_rest_sidecar_calls_its_services_backend(notes, tmp_path, packed):
             assert (seen["backend"], seen["path"], seen["headers"]["x-key"]) == (
                 web.url,
                 "/api/v1/notes",
-                "***",
+                "[lzcres:hidden-secret]",
             )
             assert_guest_is_denied(dev)
 
