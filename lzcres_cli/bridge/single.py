@@ -6,21 +6,24 @@ from contextlib import suppress
 import anyio
 from anyio.abc import TaskGroup
 
+from lzcres_cli.bridge.restricted import TOOL_METHODS, RestrictedTools, check_message
 from lzcres_cli.client import network
 from lzcres_cli.client.failure import Failure
 from lzcres_cli.client.opening import diagnosed, open_wire
 from lzcres_cli.client.session import Session
 from lzcres_cli.client.target import Target
 from lzcres_cli.core.errors import LzcresError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
+from lzcres_cli.core.secrets import reject_mask
 from lzcres_cli.protocol import messages
+from lzcres_cli.protocol.headers import stated_version
 from lzcres_cli.protocol.messages import Deliver, Message, at, error_reply, is_request
-from lzcres_cli.server.server import INVALID_PARAMS, RequestError, cancelled_id
+from lzcres_cli.protocol.names import server_names
+from lzcres_cli.protocol.policy import Policy
+from lzcres_cli.server.server import RequestError, cancelled_id
+from lzcres_cli.server.source import text_result
 from lzcres_cli.server.stdio import read_line
 
 LogError = Callable[[LzcresError], None]
-Permits = Callable[[str], bool]  # whether the agent may see and call the tool of this name
 
 
 async def serve(
@@ -28,19 +31,19 @@ async def serve(
     lines: AsyncIterator[bytes | None],
     deliver: Deliver,
     log: LogError,
-    permits: Permits = lambda _name: True,
+    policy: Policy | None = None,
 ) -> None:
     """Forward the lines until they end. Messages for the agent go to `deliver`, with secrets masked."""
 
     def deliver_masked(message: Message) -> None:
-        deliver({k: v if k == "id" else target.connection.mask(v) for k, v in message.items()})
+        deliver({k: v if k == "id" else target.connection.mask_for_model(v) for k, v in message.items()})
 
     async with open_wire(target) as wire:
         await wire.start()
         session = Session(wire, forwarding=True)
         session.on_message = deliver_masked
         async with anyio.create_task_group() as requests:
-            forwarder = _Forwarder(session, requests, log, permits)
+            forwarder = _Forwarder(session, requests, log, policy or Policy())
             async for line in lines:
                 await forwarder.take(line)
             # A script that pipes its requests in still wants the responses.
@@ -49,27 +52,33 @@ async def serve(
 
 
 class _Forwarder:
-    def __init__(self, session: Session, tasks: TaskGroup, log: LogError, permits: Permits) -> None:
+    def __init__(self, session: Session, tasks: TaskGroup, log: LogError, policy: Policy) -> None:
         self._session, self._wire, self._tasks = session, session.wire, tasks
-        self._deliver, self._log, self._permits = session.on_message, log, permits
+        self._deliver, self._log = session.on_message, log
+        self._tools: RestrictedTools | None = None
+        if policy.restricts:
+            target = session.wire.target
+            (server,) = server_names([(target.package, target.id)]).values()
+            self._tools = RestrictedTools(session, server, policy)
+            session.on_message = self._on_message
         self._timeout = session.wire.target.connection.timeout
         self._running: dict[object, anyio.CancelScope] = {}
 
     async def take(self, line: bytes | None) -> None:
+        message: Message = {}
         try:
             message = read_line(line)
+            if self._tools:
+                check_message(message)
         except RequestError as error:
-            self._deliver(error.response(None))
+            if not message or is_request(message):
+                self._deliver(error.response(message.get("id")))
             return
         method = message.get("method")
         if method == "notifications/cancelled":  # the session tells the provider
             if (key := cancelled_id(message)) is not None and key in self._running:
                 self._session.set_cancel_reason(key, at(message, "params", "reason"))
                 self._running.pop(key).cancel()
-        elif method == "tools/call" and not self._permits(name := str(at(message, "params", "name"))):
-            if is_request(message):
-                text = _("The tool {name} is hidden by `--allow` or `--deny`.").format(name=quoted(name))
-                self._deliver(error_reply(message["id"], INVALID_PARAMS, text))
         elif not is_request(message):  # later messages may depend on it, so it is not sent concurrently
             with suppress(LzcresError):
                 await self._wire.within(self._timeout, self._session.notify(message))
@@ -85,32 +94,52 @@ class _Forwarder:
         for key in self._running:
             self._deliver(self._error(key, network.no_response(self._wire.target)))
 
+    def _on_message(self, message: Message) -> None:
+        if self._tools and message["method"] == "notifications/tools/list_changed":
+            self._tools.forget()
+        self._deliver(message)
+
     async def _run(self, request: Message, scope: anyio.CancelScope) -> None:
         with scope:
             await self._forward(request)
             self._running.pop(request["id"], None)
 
     async def _forward(self, request: Message) -> None:
-        method = request["method"]
         try:
-            if method == "initialize":
-                reply = await diagnosed(self._wire, self._session.initialize(request))
-            elif method in ("server/discover", "ping") or method.endswith("/list"):
-                reply = await self._wire.within(self._timeout, self._session.send(request))
-            else:  # a tool may run for hours, and the agent has its own timeout for that
-                reply = await self._session.send(request)
+            response = await self._response(request)
+        except RequestError as error:
+            response = error.response(None)
         except LzcresError as error:
-            response = _providers_error(method, error) or self._error(None, error)
-        else:
-            response = reply.message
-            if method == "tools/list" and isinstance(tools := at(response, "result", "tools"), list):
-                tools = [tool for tool in tools if self._permits(str(at(tool, "name")))]
-                response = {**response, "result": {**response["result"], "tools": tools}}
+            response = _providers_error(request["method"], error) or self._error(None, error)
         self._deliver({**response, "id": request["id"]})
+
+    async def _response(self, request: Message) -> Message:
+        method = request["method"]
+        if method == "tools/call":
+            try:
+                reject_mask(at(request, "params", "arguments"))
+            except LzcresError as error:  # as a result, so that the model sees it
+                result = text_result(f"{error.message} {error.hint}", error=True)
+                return _response_with(request, result)
+        if self._tools and method in TOOL_METHODS:
+            return _response_with(request, await self._tools.result(request))
+        if method == "initialize":
+            reply = await diagnosed(self._wire, self._session.initialize(request))
+        elif method in ("server/discover", "ping") or method.endswith("/list"):
+            reply = await self._wire.within(self._timeout, self._session.send(request))
+        else:  # a tool may run for hours, and the agent has its own timeout for that
+            reply = await self._session.send(request)
+        return reply.message
 
     def _error(self, key: object, error: LzcresError) -> Message:
         self._log(error)
         return error_reply(key, messages.INTERNAL_ERROR, f"{error.message} {error.hint}".strip())
+
+
+def _response_with(request: Message, result: Message) -> Message:
+    """The response for a result that may have been made here, in the agent's protocol version."""
+    kind = {"resultType": "complete"} if stated_version(request) else {}
+    return {"jsonrpc": "2.0", "result": kind | result}
 
 
 def _providers_error(method: str, error: LzcresError) -> Message | None:

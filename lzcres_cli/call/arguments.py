@@ -12,6 +12,7 @@ from lzcres_cli.client.exchange import parse_json
 from lzcres_cli.core.decode import decode
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import ExactNumber
 from lzcres_cli.core.safe import argument_text, did_you_mean, listed, nearest, quoted
 from lzcres_cli.project.address import is_package_id
 from lzcres_cli.protocol.schema import Resolver, Schema, properties_of, types_of
@@ -19,7 +20,7 @@ from lzcres_cli.protocol.validation import describe_errors
 
 MAX_JSON_FILE = 16 * 1024 * 1024
 _TYPE_OF = {
-    bool: "boolean", int: "integer", float: "number", str: "string",
+    bool: "boolean", int: "integer", float: "number", ExactNumber: "number", str: "string",
     list: "array", dict: "object", type(None): "null",
 }  # fmt: skip
 

@@ -1,10 +1,10 @@
 """A tool's arguments, summarized from its schema."""
 
-import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from lzcres_cli.call.arguments import allowed_types, properties_in
+from lzcres_cli.core import jsontext
 from lzcres_cli.protocol.schema import Resolver, Schema
 
 _MAX_DEPTH = 2  # a schema may refer to itself
@@ -57,4 +57,4 @@ def _at_most(texts: list[str]) -> list[str]:
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return jsontext.dumps(value, ensure_ascii=False)

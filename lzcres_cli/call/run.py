@@ -16,6 +16,7 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.protocol.fronts import is_search_front
 from lzcres_cli.protocol.messages import OnProgress
 from lzcres_cli.protocol.validation import describe_errors, schema_errors
 from lzcres_cli.rules.tool import replies
@@ -54,6 +55,7 @@ async def call_tool(
     findings = replies.check_call(target.name, result, tool, session.version)
     if findings and mask(result) != result:  # the messages quote values, which must be masked first
         findings = replies.check_call(target.name, mask(result), mask(tool), session.version)
+    findings = [*replies.check_arguments(target.name, mask(tool), arguments), *findings]
     return Outcome(mask(result), None, _without_ignored(findings, target))
 
 
@@ -86,7 +88,10 @@ def _without_ignored(findings: list[Finding], target: Target) -> list[Finding]:
 
 
 async def _find(session: Session, name: str) -> Json:
-    target, tools = session.wire.target, await session.list_tools()
+    target = session.wire.target
+    tools = await session.list_tools()
+    if all(tool["name"] != name for tool in tools) and is_search_front(tools):
+        tools = await session.list_tools(whole=True)
     if tool := await listing.find_tool(session, tools, name):
         return tool
     names = [target.connection.mask(tool["name"]) for tool in tools]

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Literal, TextIO, TypeVar
 
+from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable, printable_lines
 
@@ -116,15 +117,15 @@ def notice(text: str = "") -> None:
 def echo_json(data: object) -> None:
     """JSON that is valid UTF-8 whatever the terminal's encoding, and safe to show."""
     data = _masked(data)
-    text = json.dumps(data, indent=2, ensure_ascii=not _is_utf8(sys.stdout), default=str)
+    text = jsontext.dumps(data, indent=2, ensure_ascii=not _is_utf8(sys.stdout), default=str)
     if printable_lines(text) != text:
-        text = json.dumps(data, indent=2, default=str)
+        text = jsontext.dumps(data, indent=2, default=str)
     _write(sys.stdout, text + "\n")
 
 
 def echo_message(message: object) -> None:
     """Print a masked JSON-RPC message on one line, in ASCII so that the locale does not matter."""
-    _write(sys.stdout, json.dumps(message, separators=(",", ":")) + "\n")
+    _write(sys.stdout, jsontext.dumps(message, separators=(",", ":")) + "\n")
 
 
 def severity_word(severity: "Severity") -> str:

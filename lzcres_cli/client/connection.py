@@ -15,13 +15,13 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import listed, quoted
-from lzcres_cli.core.secrets import mask
+from lzcres_cli.core.secrets import HIDDEN, mask
 from lzcres_cli.project.address import TICKET_HEADER
 
 DEFAULT_TIMEOUT = 10.0
 MAX_TICKET = 16 * 1024
 _KEPT_TICKETS = 64  # for masking; a relay may get a new one with each request
-_SHORTEST_SECRET = 6  # masking a placeholder such as `x` would only garble the output
+_SHORTEST_SECRET = 3  # masking a placeholder such as `x` would only garble the output
 _HOST = r"(?:[A-Za-z0-9_](?:[A-Za-z0-9_-]{0,62})(?:\.[A-Za-z0-9_-]{1,63})*\.?|\[[0-9A-Fa-f:.]+\])"
 _SECRET_HEADER = regex(r"auth|cookie|token|key|secret|ticket|password", re.IGNORECASE)
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
@@ -122,6 +122,10 @@ class Connection:
     def mask(self, value: T) -> T:
         """A text or a JSON value with `***` for each secret. Mask before serialising or truncating."""
         return mask(value, self.secrets())
+
+    def mask_for_model(self, value: T) -> T:
+        """Like `mask`, with a mark that `reject_mask` recognizes if the model writes it back."""
+        return mask(value, self.secrets(), replacement=HIDDEN)
 
 
 def is_secret_header(name: str) -> bool:

@@ -1,6 +1,5 @@
 """One HTTP request and what came back: the evidence for a diagnosis."""
 
-import json
 import math
 import re
 import time
@@ -10,6 +9,7 @@ from typing import Any
 import httpx2
 
 from lzcres_cli.client.connection import Connection, is_secret_header
+from lzcres_cli.core import jsontext
 from lzcres_cli.core.safe import shorten
 from lzcres_cli.core.secrets import mask, redact
 
@@ -84,7 +84,7 @@ class Exchange:
     def safe(self, value: object, limit: int = 120) -> str:
         """A server's text for use in a message: masked first, then truncated."""
         value = self.connection.mask(value)
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        text = value if isinstance(value, str) else jsontext.dumps(value, ensure_ascii=False)
         return shorten(redact(text[: limit + 4000]), limit)
 
     def shown_body(self, limit: int) -> str:
@@ -108,22 +108,17 @@ class Exchange:
 
 
 def parse_json(data: bytes | str, *, strict: bool = True) -> Any:
-    """Parse JSON of limited depth, or raise ValueError. NaN and infinity become null unless `strict`."""
+    """Parse JSON of limited depth, or raise ValueError. `NaN` and `Infinity` become null unless `strict`."""
 
-    def number(text: str) -> float | None:
-        if math.isfinite(value := float(text)):
-            return value
+    def constant(text: str) -> None:
         if strict:
-            raise ValueError(text if text[-1].isalpha() else "a number out of range")
-        return None
+            raise ValueError(text)
 
-    try:
-        value = json.loads(data, parse_constant=number, parse_float=number)
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
-    level = [value]
-    for _depth in range(MAX_DEPTH if strict else 2 * MAX_DEPTH):
-        holders = (v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list))
-        if not (level := [child for holder in holders for child in holder]):
-            return value
-    raise ValueError("nested too deeply")
+    def finite(text: str) -> float:
+        if not math.isfinite(value := jsontext.number(text)):
+            raise ValueError("a number out of range")
+        return value
+
+    if strict:
+        return jsontext.loads(data, max_depth=MAX_DEPTH, parse_constant=constant, parse_float=finite)
+    return jsontext.loads(data, parse_constant=constant)

@@ -20,6 +20,7 @@ class Failure(CheckFailed):
         self.cause = cause
         self.exchange = exchange
         self.from_app = False  # for a denied request: it is known that the gateway let it through
+        self.response_error: Json | None = None  # the `error` of a response with a 2xx status, not masked
 
     @property
     def rejected(self) -> bool:

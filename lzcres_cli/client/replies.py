@@ -25,7 +25,9 @@ class Reply(NamedTuple):
     def result(self) -> Json:
         """The result. Raises Failure if the server sent an error."""
         if isinstance(error := self.message.get("error"), dict):
-            raise responses.rpc_error(self.exchange, error)
+            failure = responses.rpc_error(self.exchange, error)
+            failure.response_error = error
+            raise failure
         result: Json = self.message["result"]
         return result
 

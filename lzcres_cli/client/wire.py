@@ -1,6 +1,5 @@
 """HTTP to one provider. Exchanges are recorded, and time, bytes and redirects are limited."""
 
-import json
 import math
 import time
 from collections import deque
@@ -20,6 +19,7 @@ from lzcres_cli.client.exchange import KEPT_BYTES, Exchange, Json
 from lzcres_cli.client.failure import Failure
 from lzcres_cli.client.target import Target
 from lzcres_cli.client.transport import MAX_REPLY_BYTES, http_client, resolve_route
+from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import LzcresError, innermost
 from lzcres_cli.core.i18n import _
 from lzcres_cli.protocol.headers import SESSION_HEADER, fits_header
@@ -181,7 +181,7 @@ class Wire:
         http = await self.start()
         if http.is_closed:  # background streams run until their task group ends, which is after `close`
             raise network.closed(self.target)
-        content = None if body is None else json.dumps(body).encode()
+        content = None if body is None else jsontext.dumps(body).encode()
         headers = {**self.identity.headers, **headers}
         if content:
             headers["Content-Type"] = "application/json"

@@ -3,7 +3,13 @@
 import json
 import os
 import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
+
+MAX_DEPTH = 200
+_MAX_INT_DIGITS = 4300  # Python refuses to convert more
+_HOLDERS = (dict, list, tuple)
 
 
 class ExactNumber(float):
@@ -11,30 +17,60 @@ class ExactNumber(float):
 
     text: str
 
+    def __repr__(self) -> str:
+        return self.text
 
-def loads(data: str | bytes, **options: Any) -> Any:
-    """Like `json.loads`. Pass the value to `dumps` to get the same digits back."""
-    return json.loads(data, parse_float=_number, **options)
+
+def loads(data: str | bytes, *, max_depth: int = MAX_DEPTH, **options: Any) -> Any:
+    """Like `json.loads`. Pass the value to `dumps` to get the same digits back. Raises only ValueError."""
+    options = {"parse_float": number, "parse_int": _integer, **options}
+    try:
+        value = json.loads(data, **options)
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+    if any(depth == max_depth for depth, _level in enumerate(_levels(value))):
+        raise ValueError("nested too deeply")
+    return value
 
 
 def dumps(value: object, **options: Any) -> str:
     """Like `json.dumps`, which has no way to write a number's own text."""
+    if not any(ExactNumber in map(type, level) for level in islice(_levels(value), 2 * MAX_DEPTH)):
+        return json.dumps(value, **options)
     marker = os.urandom(16).hex()
     text = json.dumps(_marked(value, marker), **options)
-    return re.sub(f'"{marker}([^"]+)"', r"\1", text) if marker in text else text
+    return re.sub(f'"{marker}([^"]+)"', r"\1", text)
 
 
 def compact(value: object) -> str:
     return dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def _number(text: str) -> float:
+def number(text: str) -> float:
     value = float(text)
     if repr(value) == text:
         return value
     exact = ExactNumber(value)
     exact.text = text
     return exact
+
+
+def _integer(text: str) -> float:
+    if text == "-0" or len(text) > _MAX_INT_DIGITS:
+        return number(text)
+    return int(text)
+
+
+def _levels(value: object) -> Iterator[list[object]]:
+    """The value, then its children, then theirs."""
+    level = [value]
+    while level:
+        yield level
+        children: list[object] = []
+        for each in level:
+            if isinstance(each, _HOLDERS):
+                children += each.values() if isinstance(each, dict) else each
+        level = children
 
 
 def _marked(value: object, marker: str) -> object:

@@ -46,7 +46,7 @@ def unwrap(arguments: Message) -> Call | None:
     if isinstance(inner, str):  # models often encode a free-form object twice
         try:
             inner = jsontext.loads(inner or "{}")
-        except (ValueError, RecursionError):
+        except ValueError:
             return None
     if arguments.keys() - {"name", "arguments"} or not isinstance(name, str):
         return None
@@ -62,3 +62,13 @@ def layers(name: str, arguments: Message) -> list[Call]:
             break
         calls.append(inner)
     return calls
+
+
+def wrap(calls: list[Call]) -> Call:
+    """The reverse of `layers`. It is built anew, so that a server reads exactly what was checked."""
+    call = calls[-1]
+    for runner in reversed(calls[:-1]):
+        encoded = isinstance(runner.arguments.get("arguments"), str)
+        arguments = jsontext.compact(call.arguments) if encoded else call.arguments
+        call = Call(runner.name, {"name": call.name, "arguments": arguments})
+    return call

@@ -31,10 +31,7 @@ URL_REQUIRED = -32042
 
 def parse(data: str | bytes) -> Message | None:
     """None for JSON that is not one message. Raises ValueError for anything that is not JSON."""
-    try:
-        message = jsontext.loads(data)
-    except RecursionError:
-        raise ValueError from None
+    message = jsontext.loads(data)
     if not isinstance(message, dict) or not isinstance(message.get("id"), str | int | float | None):
         return None
     valid = (

@@ -83,4 +83,5 @@ class RelayTools(ImportedTools):
 
     async def read_only_names(self) -> list[str]:
         tools = await super().tools("") if self.ticket else ()
-        return sorted({SEARCH_TOOL, READ_TOOL, *(tool.name for tool in tools if tool.read_only)})
+        names = (tool.name for tool in tools if tool.read_only and not tool.unlisted)
+        return sorted({SEARCH_TOOL, READ_TOOL, *names})

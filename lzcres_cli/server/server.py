@@ -10,6 +10,7 @@ from lzcres_cli.core.errors import LzcresError, innermost
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.protocol import messages
+from lzcres_cli.protocol.fronts import Call
 from lzcres_cli.protocol.messages import (
     HEALTH,
     LEGACY_VERSIONS,
@@ -46,6 +47,13 @@ class RequestError(Exception):
     def __init__(self, code: int, message: str, data: object = None) -> None:
         super().__init__(message)
         self.error = {"code": code, "message": message} | ({} if data is None else {"data": data})
+
+    @classmethod
+    def passing(cls, error: Message) -> "RequestError":
+        """Another server's error, unchanged."""
+        passed = cls(messages.INTERNAL_ERROR, "")
+        passed.error = error
+        return passed
 
     def response(self, request_id: object) -> Message:
         return {"jsonrpc": "2.0", "id": request_id, "error": self.error}
@@ -174,12 +182,10 @@ class Server:
             await asyncio.Event().wait()
 
     async def _call(self, params: Message, peer: Peer) -> Message:
-        name, arguments = params.get("name"), params.get("arguments")
-        if not isinstance(name, str) or not isinstance(arguments, dict | None):
-            raise RequestError(INVALID_PARAMS, _("`name` must be text, and `arguments` an object."))
+        name, arguments = read_call(params)
         try:
             toolset = await self.toolset(peer.user)
-            resolved = toolset.resolve(name, arguments or {})
+            resolved = toolset.resolve(name, arguments)
             if resolved is None:
                 raise RequestError(INVALID_PARAMS, toolset.unknown(name))
             if isinstance(resolved, dict):
@@ -196,6 +202,13 @@ class Server:
             error = LzcresError(_("lzcres hit a bug: {error}").format(error=type(error).__name__))
         self._log(error)
         return f"{error.message} {error.hint}".strip()
+
+
+def read_call(params: Message) -> Call:
+    name, arguments = params.get("name"), params.get("arguments")
+    if not isinstance(name, str) or not isinstance(arguments, dict | None):
+        raise RequestError(INVALID_PARAMS, _("`name` must be text, and `arguments` an object."))
+    return Call(name, arguments or {})
 
 
 def negotiate(initialize: Message) -> str:

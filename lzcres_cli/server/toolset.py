@@ -116,11 +116,11 @@ class Toolset:
         if not isinstance(query, str) or not isinstance(limit, int | float) or not limit >= 1:
             return text_result(_("`query` must be text, and `limit` a positive integer."), error=True)
         matches = self.search(query, int(min(limit, MAX_MATCHES)))
-        found = {"tools": [_summary(each) for each in _definitions(matches)]}
-        if found["tools"]:
-            return text_result(compact(found)) | {"structuredContent": found}
-        advice = {**found, "hint": sentences(_("No tool matches. Try other words."), self._contents())}
-        return text_result(compact(advice)) | {"structuredContent": advice}
+        found = [_summary(each) for each in _definitions(matches)]
+        if limit > MAX_MATCHES and len(found) == MAX_MATCHES:
+            hint = _("A search returns at most {limit} tools. Use more specific words.")
+            return search_result(found, hint.format(limit=MAX_MATCHES))
+        return search_result(found, "" if found else self._contents())
 
     def _contents(self) -> str:
         """What there is to find: the groups, with their descriptions if there is room."""
@@ -134,6 +134,15 @@ class Toolset:
         if len(text) > _MAX_GROUPS_TEXT:
             text = shorten(", ".join(names), _MAX_GROUPS_TEXT)
         return f"Groups: {text}"
+
+
+def search_result(tools: list[Message], hint: str = "") -> Message:
+    found: Message = {"tools": tools}
+    if not tools:
+        hint = sentences(_("No tool matches. Try other words."), hint)
+    if hint:
+        found["hint"] = hint
+    return text_result(compact(found)) | {"structuredContent": found}
 
 
 def malformed_call() -> Message:

@@ -1,8 +1,8 @@
 """Rewrites tools and results from any protocol version for the version that a client speaks."""
 
-import json
-
+from lzcres_cli.core import jsontext
 from lzcres_cli.protocol.messages import META, MODERN_VERSION, Message, at
+from lzcres_cli.protocol.structured import is_repeated
 
 # The version that introduced each later type of content.
 _CONTENT_SINCE = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
@@ -24,9 +24,11 @@ def result_for(version: str, result: Message) -> Message:
     content = [_content_for(version, block) for block in (blocks if isinstance(blocks, list) else ())]
     structured = result.get("structuredContent")
     if structured is not None and not content:  # many agents show the model only the content
-        content = [_text(json.dumps(structured, ensure_ascii=False))]
+        content = [_text(jsontext.dumps(structured, ensure_ascii=False))]
     if version != MODERN_VERSION and not isinstance(structured, dict):
         kept.pop("structuredContent", None)
+        if structured is not None and not is_repeated(structured, content):
+            content.append(_text(jsontext.dumps(structured, ensure_ascii=False)))
     return kept | {"content": content}
 
 
@@ -41,9 +43,9 @@ def _content_for(version: str, block: Message) -> Message:
     kind = str(at(block, "type"))
     if version >= _CONTENT_SINCE.get(kind, ""):
         return block
-    return _text(
-        json.dumps({key: value for key, value in block.items() if key != "data"}, ensure_ascii=False)
-    )
+    if "data" in block:
+        block = block | {"data": f"(left out: protocol version {version} cannot carry it)"}
+    return _text(jsontext.dumps(block, ensure_ascii=False))
 
 
 def _text(text: str) -> Message:

@@ -1,12 +1,13 @@
 """Tools, calls and results in the shapes of the model APIs."""
 
-import json
 from collections.abc import Mapping
 from typing import Any, Literal, Protocol
 
+from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
 from lzcres_cli.protocol.messages import Message
+from lzcres_cli.protocol.structured import is_repeated
 
 Api = Literal["chat", "responses", "anthropic"]
 MAX_RESULT = 48_000
@@ -60,9 +61,9 @@ def answer(call: ModelCall, text: str, failed: bool) -> Message:
 def parse_arguments(given: object) -> Message:
     """APIs send JSON text; a few send the object, or nothing for a tool without arguments."""
     try:
-        value = json.loads(given.strip() or "{}") if isinstance(given, str) else given
+        value = jsontext.loads(given.strip() or "{}") if isinstance(given, str) else given
         # This rejects lone surrogates, which servers fail on, and turns other objects into strings.
-        value = json.loads(json.dumps(value, ensure_ascii=False, default=_plain).encode())
+        value = jsontext.loads(jsontext.dumps(value, ensure_ascii=False, default=_plain).encode())
     except (ValueError, RecursionError) as error:
         raise CheckFailed(_("The arguments are not JSON: {reason}").format(reason=error)) from None
     if value is not None and not isinstance(value, Mapping):
@@ -78,8 +79,8 @@ def result_text(result: dict[str, Any]) -> str:
     """A result for a model that reads only text. As in the prompt, the labels are not translated."""
     content, structured = result["content"], result.get("structuredContent")
     parts = [_block_text(block) for block in content]
-    if structured is not None and not any(block["type"] == "text" for block in content):
-        parts.append(json.dumps(structured, ensure_ascii=False))
+    if structured is not None and not is_repeated(structured, content):
+        parts.append(jsontext.dumps(structured, ensure_ascii=False))
     text = "\n".join(parts) or "(no output)"
     return f"Error: {text}" if result.get("isError") else text
 

@@ -15,6 +15,7 @@ from lzcres_cli.client.connection import Connection
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.protocol.messages import Message
+from lzcres_cli.protocol.policy import Policy
 from lzcres_cli.server.source import ServedTool, ToolCall, ToolSource
 from lzcres_cli.toolbox.offer import Offer, join_instructions
 
@@ -51,7 +52,8 @@ class ImportedTools(ToolSource):
     ) -> None:
         super().__init__()
         self.resources: Resources | None = None
-        self._connection, self._root, self._offer, self._log = connection, root, Offer(allow, deny), log
+        self._connection, self._root, self._log = connection, root, log
+        self._offer = Offer(Policy(allow, deny))
         self._links: dict[str, Link] = {}  # by server name
         self._tasks: set[asyncio.Task[None]] = set()
         self._scanned = asyncio.Event()

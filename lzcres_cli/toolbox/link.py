@@ -132,5 +132,5 @@ class Link:
             self.settled.set()
 
 
-def _visible(tools: list[ServedTool]) -> list[tuple[Message, str]]:
-    return [(tool.definition, tool.instructions) for tool in tools]
+def _visible(tools: list[ServedTool]) -> list[tuple[Message, str, bool]]:
+    return [(tool.definition, tool.instructions, tool.unlisted) for tool in tools]

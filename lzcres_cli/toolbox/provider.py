@@ -1,6 +1,7 @@
 """One provider's tools, named and filtered for a model. Nothing that leaves here contains a ticket."""
 
 import math
+from dataclasses import replace
 from typing import TypeVar
 
 import anyio
@@ -8,6 +9,7 @@ import anyio
 from lzcres_cli.client.connection import Connection
 from lzcres_cli.client.failure import Failure
 from lzcres_cli.client.handshake import discover
+from lzcres_cli.client.listing import Listing
 from lzcres_cli.client.opening import start_session
 from lzcres_cli.client.session import Session
 from lzcres_cli.client.target import Target, make_target
@@ -15,15 +17,18 @@ from lzcres_cli.client.wire import Wire
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.core.secrets import map_strings
+from lzcres_cli.core.secrets import map_strings, reject_mask
 from lzcres_cli.discovery.resources import Problem, Provider
 from lzcres_cli.project.runtime import PROVIDERS
+from lzcres_cli.protocol.fronts import FRONT_TOOLS, Call
 from lzcres_cli.protocol.messages import MODERN_VERSION, Message, at
 from lzcres_cli.protocol.names import function_names
+from lzcres_cli.protocol.policy import is_destructive
 from lzcres_cli.server.source import ServedTool, ToolCall
 from lzcres_cli.toolbox.definitions import portable
 from lzcres_cli.toolbox.functions import truncate
-from lzcres_cli.toolbox.offer import Offer, permitted
+from lzcres_cli.toolbox.gate import Gate, Route, full_name
+from lzcres_cli.toolbox.offer import Offer
 
 MAX_INSTRUCTIONS = 4000
 T = TypeVar("T")
@@ -38,6 +43,7 @@ class ProviderClient:
         self.session: Session | None = None
         self.tools: dict[str, ServedTool] = {}
         self.instructions = self.about = ""
+        self._gate = Gate(provider.server, offer.policy, Listing())
         self._originals: dict[str, tuple[str, dict[str, str]]] = {}  # of each tool and renamed argument
 
     async def load(self) -> None:
@@ -46,55 +52,82 @@ class ProviderClient:
         if self.session and self.session.version == MODERN_VERSION:  # no lost session reveals an upgrade
             await self.wire.within(deadline - anyio.current_time(), discover(self.session))
         session = self.session = self.session or await start_session(self.wire)
-        listed = []
+        listing = Listing()
         if session.offers("tools"):
-            listed = await self.wire.within(deadline - anyio.current_time(), session.list_tools())
+            listing = await self.wire.within(
+                deadline - anyio.current_time(), session.tool_listing(whole=True)
+            )
         self.instructions = truncate(self._safe(session.instructions).strip(), MAX_INSTRUCTIONS)
         texts = (at(session.server, key) for key in ("description", "title"))
         self.about = self._safe(next((t for t in texts if t and isinstance(t, str)), self.instructions))
-        self._adopt(listed)
+        self._adopt(Gate(self.provider.server, self._offer.policy, listing))
 
-    def _adopt(self, listed: list[Message]) -> None:
-        server, offer = self.provider.server, self._offer
-        shown = self._safe(listed)
-        functions = function_names(server, (tool["name"] for tool in shown))
+    def _adopt(self, gate: Gate) -> None:
+        server = self.provider.server
+        offered = [
+            ServedTool(each, front=gate.searched and each["name"] in FRONT_TOOLS) for each in gate.listed
+        ]
+        offered += gate.unlisted
+        shown = self._safe([tool.definition for tool in offered])
+        functions = function_names(server, (each["name"] for each in shown))
         tools, originals = {}, {}
-        for tool, safe in zip(listed, shown, strict=True):
-            function = functions[safe["name"]]
-            name = offer.prefix + function.removeprefix("mcp__")
-            wanted = permitted(server, tool["name"], function, offer.allow, offer.deny)
-            if wanted and name not in tools and not ServedTool(tool).ui_only:
-                definition, arguments = portable(safe)
-                # The name may be shortened or have lost its Chinese, so search gets the original too.
-                keywords = "" if name.endswith(f"__{safe['name']}") else safe["name"]
-                tools[name] = ServedTool(definition | {"name": name}, server, keywords)
-                originals[name] = tool["name"], arguments
-        self.tools, self._originals = tools, originals
+        for tool, safe in zip(offered, shown, strict=True):
+            name = self._offer.prefix + functions[safe["name"]].removeprefix("mcp__")
+            if name in tools or tool.ui_only:
+                continue
+            # No API reads the schema of an unlisted tool: it reaches the model as the text of a search.
+            definition, arguments = (safe, {}) if tool.unlisted else portable(safe)
+            # The name may be shortened or have lost its Chinese, so search gets the original too.
+            original = "" if name.endswith(f"__{safe['name']}") else safe["name"]
+            keywords = " ".join(filter(None, [original, tool.group, tool.keywords]))
+            tools[name] = replace(
+                tool, definition=definition | {"name": name}, group=server, keywords=keywords
+            )
+            originals[name] = tool.name, arguments
+        self.tools, self._originals, self._gate = tools, originals, gate
+
+    def destructive(self, call: ToolCall) -> Call | None:
+        """The innermost function that a call would run, if it may delete or overwrite data."""
+        route = self._resolve(call)
+        if not isinstance(route, Route) or route.must_read or not is_destructive(route.definition):
+            return None
+        if len(route.calls) == 1 and not call.tool.front:
+            return Call(call.tool.name, call.arguments)
+        name = self._safe(full_name(route.calls))
+        function = function_names(self.provider.server, [name])[name]
+        return Call(self._offer.prefix + function.removeprefix("mcp__"), route.calls[-1].arguments)
 
     async def call(self, call: ToolCall, timeout: float = math.inf) -> Message:
         """The tool's result. Raises LzcresError if the provider fails."""
-        current = self.tools.get(call.tool.name)
-        # The list may have changed since the call was checked against it.
-        if not self.session or not current or (call.tool.read_only and not current.read_only):
-            raise CheckFailed(_("There is no tool named {name}.").format(name=quoted(call.tool.name)))
-        name, renamed = self._originals[current.name]
 
         def report(progress: float, total: float | None, text: str | None) -> None:
             if call.progress:
                 call.progress(progress, total, self._safe(text))
 
-        result = await self.session.call_tool(
-            name,
-            {renamed.get(key, key): value for key, value in call.arguments.items()},
-            timeout=timeout,
-            on_progress=report if call.progress else None,
-            meta=call.meta,
-        )
-        return self._safe(result)
+        async def send(sent: Call) -> Message:
+            assert self.session
+            progress = report if call.progress else None
+            return await self.session.call_tool(*sent, timeout=timeout, on_progress=progress, meta=call.meta)
+
+        reject_mask(call.arguments)
+        route = self._resolve(call)
+        return self._safe(await self._gate.run(route, send) if isinstance(route, Route) else route)
+
+    def _resolve(self, call: ToolCall) -> Route | Message:
+        current = self.tools.get(call.tool.name)
+        route = None
+        # The list may have changed since the call was checked against it.
+        if current and (current.read_only or not call.tool.read_only):
+            name, renamed = self._originals[current.name]
+            arguments = {renamed.get(key, key): value for key, value in call.arguments.items()}
+            route = self._gate.resolve(Call(name, arguments))
+        if route is None:
+            raise CheckFailed(_("There is no tool named {name}.").format(name=quoted(call.tool.name)))
+        return route
 
     def _safe(self, value: T) -> T:
         """Mask secrets, and replace lone surrogates, which cannot be encoded for a model's API."""
-        masked = self.wire.target.connection.mask(value)
+        masked = self.wire.target.connection.mask_for_model(value)
         return map_strings(
             masked, lambda text: text if text.isascii() else text.encode(errors="replace").decode()
         )

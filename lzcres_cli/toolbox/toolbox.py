@@ -15,6 +15,7 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import listed, quoted
 from lzcres_cli.discovery.resources import Problem, Provider
 from lzcres_cli.protocol.messages import Message
+from lzcres_cli.protocol.policy import Policy
 from lzcres_cli.server.source import ToolCall, text_result
 from lzcres_cli.server.toolset import Budget, Toolset
 from lzcres_cli.toolbox import functions
@@ -59,7 +60,7 @@ class Toolbox:
         self.definitions = self.definitions_for("chat")
         self.instructions = join_instructions(clients)
         every = (*(tool.definition for tool in self._toolset.tools.values()), *self._toolset.listed)
-        self.annotations = {tool["name"]: dict(tool.get("annotations", {})) for tool in every}
+        self.annotations = {tool["name"]: _annotations(tool) for tool in every}
 
     def definitions_for(self, api: functions.Api) -> list[dict[str, Any]]:
         """The `tools` for `"chat"` completions, OpenAI's `"responses"` or `"anthropic"` messages."""
@@ -71,14 +72,14 @@ class Toolbox:
     def destructive(self, tool_call: functions.ModelCall) -> tuple[str, dict[str, Any]] | None:
         """The function and the arguments that a call would run, if it may delete or overwrite data.
 
-        It looks through `call_tool`. As in MCP, a tool is destructive unless its annotations say otherwise.
+        It looks through every `call_tool`. As in MCP, a tool is destructive unless its annotations
+        say otherwise.
         """
         with suppress(LzcresError):  # then nothing would run
             resolved = self._resolve(*functions.read_call(tool_call))
-            if isinstance(resolved, ToolCall) and not resolved.tool.read_only:
-                hints = resolved.tool.definition.get("annotations", {})
-                if hints.get("destructiveHint", True):
-                    return resolved.tool.name, resolved.arguments
+            if isinstance(resolved, ToolCall):
+                found = self._clients[resolved.tool.name].destructive(resolved)
+                return (found.name, found.arguments) if found else None
         return None
 
     async def run(
@@ -97,7 +98,7 @@ class Toolbox:
             result = await self._call(*functions.read_call(tool_call), timeout)
         except LzcresError as error:
             result = text_result(error.message, error=True)
-        text = functions.truncate(self._connection.mask(functions.result_text(result)), limit)
+        text = functions.truncate(self._connection.mask_for_model(functions.result_text(result)), limit)
         return functions.answer(tool_call, text, bool(result.get("isError")))
 
     async def call(
@@ -125,6 +126,11 @@ class Toolbox:
         return ToolCall(*resolved) if isinstance(resolved, tuple) else resolved
 
 
+def _annotations(definition: Message) -> Message:
+    hints = definition.get("annotations")
+    return dict(hints) if isinstance(hints, dict) else {}
+
+
 @asynccontextmanager
 async def toolbox_over(
     providers: Iterable[Provider],
@@ -133,7 +139,7 @@ async def toolbox_over(
     deny: Sequence[str],
     max_tools: int | None = None,
 ) -> AsyncIterator[Toolbox]:
-    offer, toolbox = Offer(allow, deny, prefix="mcp__"), None
+    offer, toolbox = Offer(Policy(allow, deny), prefix="mcp__"), None
     failures: dict[Provider, LzcresError] = {}
 
     async def load(client: ProviderClient) -> None:

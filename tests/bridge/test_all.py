@@ -11,6 +11,7 @@ from mcp import Client, StdioServerParameters
 from mcp.shared.exceptions import MCPError
 
 import programs
+from lzcres_cli.core.secrets import HIDDEN
 from support.apps import install, mock_apps, notes_app, odd_tools
 from support.project import LZCRES, run
 from support.servers import TICKET, until
@@ -52,11 +53,11 @@ async def test_everything_passes_between_any_two_protocol_versions(tmp_path, mod
             tools = await listed(agent)
             assert [tool.name for tool in tools] == NOTES
             assert tools[0].annotations.read_only_hint and tools[0].output_schema
-            assert [tool.description.endswith("List before you delete. ***") for tool in tools[:2]] == [
+            assert [tool.description.endswith(f"List before you delete. {HIDDEN}") for tool in tools[:2]] == [
                 True,
                 False,
             ]
-            assert (await agent.call_tool(NOTES[0])).structured_content == {"notes": ["milk", "***"]}
+            assert (await agent.call_tool(NOTES[0])).structured_content == {"notes": ["milk", HIDDEN]}
 
             async with anyio.create_task_group() as calls:
 
@@ -66,7 +67,7 @@ async def test_everything_passes_between_any_two_protocol_versions(tmp_path, mod
 
                 await agent.call_tool("notes__reindex", {"seconds": 600}, progress_callback=cancel)
             await until(lambda: server.events, "the cancellation")
-            assert (progress, server.events) == ([(1, 2, "half ***")], ["cancelled"])
+            assert (progress, server.events) == ([(1, 2, f"half {HIDDEN}")], ["cancelled"])
 
 
 async def test_search_never_finds_or_runs_a_hidden_tool(tmp_path):
@@ -163,7 +164,7 @@ def test_the_typescript_clients(tmp_path, tool, sdk, options):
 
     with notes_app() as server:
         count, result = ask("notes", server, {})
-        assert (count, result["structuredContent"]) == (4, {"notes": ["milk", "***"]})
+        assert (count, result["structuredContent"]) == (4, {"notes": ["milk", HIDDEN]})
     with mock_apps(odd=odd_tools()) as server:
         count, result = ask("odd", server, {"filter_id": "7"})
         assert count == 4 and "filter[id]" in result["content"][0]["text"]

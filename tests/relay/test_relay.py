@@ -127,7 +127,9 @@ def test_a_rejected_request_reaches_neither_the_agent_nor_the_ticket(relay, head
     with connect(relay.port, "/", headers) as (head, _stream):
         assert f" {status} " in head
     result = relay.mcp("tools/call", {"name": "notes__list_notes"}, ticket=None)["result"]
-    assert result["structuredContent"] == {"notes": ["milk", "***"]}  # the provider echoes TICKET
+    assert result["structuredContent"] == {
+        "notes": ["milk", "[lzcres:hidden-secret]"]
+    }  # the provider echoes TICKET
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from lzcres_cli import LzcresError, Provider, open_toolbox
+from lzcres_cli.core.secrets import HIDDEN
 from support.apps import mock_apps, notes_app, odd_tools
 from support.servers import TICKET
 
@@ -30,11 +31,12 @@ def use(function, **arguments):
 async def test_annotations_instructions_and_structured_results(notes):
     async with opened(notes) as toolbox:
         assert (
-            toolbox.instructions == "Instructions for the tools mcp__notes__*:\nList before you delete. ***"
+            toolbox.instructions
+            == f"Instructions for the tools mcp__notes__*:\nList before you delete. {HIDDEN}"
         )
         assert toolbox.definitions[0]["function"]["description"] == "List the notes."
         assert toolbox.annotations[LIST] == {"readOnlyHint": True}
-        assert (await toolbox.call(LIST))["structuredContent"] == {"notes": ["milk", "***"]}
+        assert (await toolbox.call(LIST))["structuredContent"] == {"notes": ["milk", HIDDEN]}
         with pytest.raises(LzcresError, match="no tool named"):
             await toolbox.call("mcp__notes__redraw")
     async with opened(notes, deny="*") as toolbox:

@@ -8,6 +8,7 @@ import pytest
 
 from lzcres_cli import LzcresError
 from lzcres_cli.client.connection import Connection
+from lzcres_cli.core.secrets import HIDDEN
 from lzcres_cli.project.runtime import PROVIDERS, digest_path
 from lzcres_cli.server.source import ToolCall
 from lzcres_cli.toolbox import imported, link
@@ -138,7 +139,7 @@ async def test_a_renewed_ticket_does_not_abort_a_call_and_a_later_greeting_has_i
             slow = (await source.tools(""))[-1]
             call = ToolCall(slow, {"seconds": 0.5}, progress=lambda *_: tickets.append("renewed-ticket"))
             assert (await source.call(call))["content"][0]["text"] == "done"
-            assert (await source.instructions("")).endswith("notes__*:\nList before you delete. ***")
+            assert (await source.instructions("")).endswith(f"notes__*:\nList before you delete. {HIDDEN}")
 
 
 async def test_an_upgrade_brings_new_instructions_and_a_result_is_always_json(tmp_path):

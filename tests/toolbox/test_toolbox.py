@@ -10,9 +10,10 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from lzcres_cli import LzcresError, Provider, connect, open_toolbox
+from lzcres_cli.core.secrets import HIDDEN
 from lzcres_cli.protocol.parameters import parameters
+from lzcres_cli.protocol.policy import Policy
 from lzcres_cli.toolbox.functions import result_text, truncate
-from lzcres_cli.toolbox.offer import permitted
 from support.apps import notes_app
 from support.project import HOST, PACKAGE
 from support.servers import TICKET, free_port, guarded, sdk_app, serve, todo_server
@@ -239,7 +240,7 @@ async def test_a_ticket_in_a_tools_description_does_not_reach_the_model():
 
     with serve(sdk_app(server)) as provider:
         async with open_toolbox([DEMO], TICKET, gateway=provider.address, timeout=60) as toolbox:
-            assert json.dumps(toolbox.definitions).count("***") == 2
+            assert json.dumps(toolbox.definitions).count(HIDDEN) == 2
 
 
 async def test_the_callers_exception_stays_itself_and_sessions_are_ended():
@@ -270,7 +271,7 @@ async def test_connect_gives_the_sdks_client_or_the_cause(box):
     ],
 )
 def test_patterns(tool, allow, deny, kept):
-    assert permitted("todo", tool, "mcp__todo__" + tool.replace(".", "_"), allow, deny) == kept
+    assert Policy(allow, deny).permits("todo", tool, "mcp__todo__" + tool.replace(".", "_")) == kept
 
 
 def test_schemas_that_model_apis_reject_are_fixed():

@@ -91,9 +91,8 @@ def _bridge_one(package: str, options: TargetOptions, allow: list[str], deny: li
     import anyio
 
     from lzcres_cli.bridge.single import serve
-    from lzcres_cli.protocol.names import server_names
+    from lzcres_cli.protocol.policy import Policy
     from lzcres_cli.server.stdin import read_lines
-    from lzcres_cli.toolbox.offer import permitted
 
     target = resolve_target(package, options)
     conceal_secrets(target.connection)
@@ -102,13 +101,7 @@ def _bridge_one(package: str, options: TargetOptions, allow: list[str], deny: li
     if sys.stdin and sys.stdin.isatty():
         notice = _("Forwarding JSON-RPC lines from stdin to {url}. An agent runs this; Ctrl-C stops it.")
         output.notice(notice.format(url=printable(target.url)))
-
-    (server,) = server_names([(package, target.id)]).values()
-
-    def permits(tool: str) -> bool:
-        return permitted(server, tool, f"{server}__{tool}", allow, deny)
-
-    anyio.run(serve, target, read_lines(0), output.echo_message, _log, permits)
+    anyio.run(serve, target, read_lines(0), output.echo_message, _log, Policy(allow, deny))
 
 
 def _log(error: LzcresError) -> None:

@@ -112,5 +112,5 @@ def _show_result(tool: str, result: dict[str, Any]) -> None:
 
 
 def _show_progress(done: float, total: float | None, message: str | None) -> None:
-    amount = f"{done:g}/{total:g}" if total else f"{done:g}"
+    amount = f"{done:.15g}/{total:.15g}" if total else f"{done:.15g}"
     output.notice(f"[{amount}] {printable(shorten(message or '', 200))}".rstrip())

@@ -1,13 +1,14 @@
 """A tool's definition or result as text."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
 from lzcres_cli.call.describe import arguments_of
 from lzcres_cli.cli.output import paint
+from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable, printable_lines
+from lzcres_cli.protocol.structured import is_repeated
 
 
 def render_tool(tool: dict[str, Any]) -> str:
@@ -31,11 +32,11 @@ def _indented(text: str, columns: int) -> list[str]:
 
 
 def render_result(result: dict[str, Any]) -> Iterator[str]:
-    texts = [_block(item) for item in result.get("content", [])]
-    yield from texts
+    content = result.get("content", [])
+    yield from map(_block, content)
     structured = result.get("structuredContent")
-    if structured is not None and not _repeats(structured, texts):
-        yield json.dumps(structured, indent=2, ensure_ascii=False)
+    if structured is not None and not is_repeated(structured, content):
+        yield jsontext.dumps(structured, indent=2, ensure_ascii=False)
 
 
 def _block(item: dict[str, Any]) -> str:
@@ -49,20 +50,3 @@ def _block(item: dict[str, Any]) -> str:
         size = len(data.rstrip("=")) * 3 // 4
         return _("[{what}, {size} bytes: `--format json` has the data]").format(what=about, size=size)
     return f"[{about}]"
-
-
-def _repeats(structured: object, texts: list[str]) -> bool:
-    """Servers send a result twice, as text for older clients. The Python SDK also wraps it in `result`."""
-    wrapped = isinstance(structured, dict) and list(structured) == ["result"]
-    inner = structured["result"] if isinstance(structured, dict) and wrapped else structured
-    for values in ([structured], [inner], inner if isinstance(inner, list) else []):
-        if texts and len(values) == len(texts) and all(map(_same_value, texts, values)):
-            return True
-    return False
-
-
-def _same_value(text: str, value: object) -> bool:
-    try:
-        return text == value or json.loads(text) == value
-    except (ValueError, RecursionError):
-        return False
