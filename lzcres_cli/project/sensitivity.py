@@ -1,6 +1,7 @@
 """Whether an operation of an API should be off until its author turns it on, and why."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from lzcres_cli.core.i18n import N_, _
@@ -46,9 +47,9 @@ class _Topic:
     def __init__(self, call: Call) -> None:
         self.call = call
         self.path = _nouns(call.path_words)
-        self.name = _nouns(call.name_words)
+        self.name = _nouns(list(takewhile(lambda word: word != "by", call.name_words)))
         self.summary = _nouns(call.summary)
-        if not _subjects(self.summary):
+        if self.summary and not _subjects(self.summary):
             self.summary += [word for word in _nouns(words(call.subject)) if word != "admin"]
         self.phrases = (self.path, self.name, self.summary)
         self.words = {word for phrase in self.phrases for word in phrase}
@@ -136,6 +137,8 @@ def _is_account(topic: _Topic) -> bool:
     target = _target(topic.path)
     if _target(topic.summary) in known.ACCOUNTS or known.RIGHTS.intersection(subjects):
         return True
+    if target == "access" and topic.verbs & {"grant", "revoke"}:
+        return True
     if target in known.ACCOUNTS - {"admin"}:
         return _target(topic.summary) not in known.CONFIGURATION
     if target in known.ACCOUNT_PARTS and {"user", "account"}.intersection(subjects[-2:-1]):
@@ -200,10 +203,11 @@ def _secret_argument(topic: _Topic) -> str | None:
     is_stored = "username" in topic.argument_words and not topic.verbs & {"migrate", "import", "clone"}
     if topic.words & known.CONTENT and not is_stored and not topic.is_setting:
         return None
+    connects = topic.argument_words & {"url", "host", "endpoint", "provider"}
     for field in _fields({"properties": topic.call.arguments}):
         # An API may take the caller's own token as an argument of every operation.
         is_callers = not field.parents and field.name.lower().removeprefix("x-") in _CALLERS
-        is_incidental = is_callers or len(field.parents) > 1
+        is_incidental = (is_callers and not connects) or len(field.parents) > 1
         if _is_secret(field, topic) and (topic.is_setting or not is_incidental):
             return field.name
     return None

@@ -148,7 +148,7 @@ LOGIN_ACCOUNTS = _words("user username email service admin my own me self login 
 SHARES = _words("share sharing sharelink")
 SHARE_PHRASES = (
     "share link", "shared link", "sharing link", "public link", "link share", "share url", "signed url",
-    "presigned url", "presign", "invite link", "invitation link",
+    "presigned url", "presign", "invite link", "invitation link", "invite url",
 )  # fmt: skip
 
 CONFIGURATION = _words("config configuration conf cfg setting env")

@@ -7,6 +7,7 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted, shell_word
 from lzcres_cli.core.source import Source
 from lzcres_cli.project.server_file import ServerFile
+from lzcres_cli.rules.server.tools import sensitivity_of
 from lzcres_cli.scaffold.excluded import own_routes, route_key, update_excluded
 from lzcres_cli.scaffold.merge import ToolChanges, Update, merge_tools, tool_lines, tool_record
 from lzcres_cli.scaffold.openapi.document import ApiDocument, Object, mapping, string
@@ -65,7 +66,7 @@ class ApiTools:
 
     def merge(self) -> Source:
         left_out = _("it is left out by `--include`, `--exclude` or `--read-only`")
-        reasons = self._reasons | dict.fromkeys(self._conversion.left_out, left_out)
+        reasons = self._old_reasons() | self._reasons | dict.fromkeys(self._conversion.left_out, left_out)
         update = Update(self._tools, reasons, dict.fromkeys(self._newly_filtered(), left_out), self._moves)
         source, changes = merge_tools(self._old.document, update, self._records)
         self.summary.changes = changes
@@ -79,6 +80,11 @@ class ApiTools:
     def _key(self, old_tool: Object) -> str:
         key = key_of(old_tool)
         return self._moves.get(key, key)
+
+    def _old_reasons(self) -> dict[str, str]:
+        """Why tools of the file should be off. The document may no longer have them."""
+        found = zip(self._old_tools, map(sensitivity_of, self._old.operations), strict=True)
+        return {self._key(tool): str(reason) for tool, reason in found if reason}
 
     def _check_result(self, old_names: list[str]) -> None:
         conversion = self._conversion

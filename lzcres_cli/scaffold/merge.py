@@ -112,7 +112,7 @@ def merge_tools(document: Document, update: Update, records: Object) -> tuple[So
         edits.append(Edit(source.path, start, end, text))
     new = {key: tool for key, tool in generated.items() if key not in present and key not in records}
     changes.added = [tool["name"] for tool in new.values()]
-    changes.turned_off += [(new[key]["name"], update.reasons[key]) for key in new if key in update.reasons]
+    changes.turned_off += [(new[key]["name"], update.reasons[key]) for key in new if "enabled" in new[key]]
     start, end = item_lines(source, node.items[-1])
     margin = source.text.index("-", start) - start
     lines = "".join(line + source.newline for line in tool_lines(list(new.values()), update.reasons, margin))

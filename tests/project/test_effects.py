@@ -101,6 +101,7 @@ ORDINARY = cases("""
     POST /notes | | | title, token
     GET /backups | listBackups
     GET /notes/export
+    GET /feed/{apiKey} | get_feed_by_api_key
 """)
 SENSITIVE = {
     sensitivity.CREDENTIALS: """
@@ -127,7 +128,11 @@ SENSITIVE = {
     sensitivity.SHARES: "POST /notes/{id}/shares\nGET /a1 | op1 | 获取分享链接",
     sensitivity.CONFIGURATION: "GET /rest/config\nPUT /v3/config/global\nGET /a1 | op1 | 获取系统配置",
     sensitivity.BACKUPS: "GET /backups/{id}/download\nGET /settings/export\nPOST /a1 | op1 | 导出数据库",
-    sensitivity.TAKES_SECRET: "POST /hooks | | Create a webhook | url, secret\nPUT /settings/bot | | | token",
+    sensitivity.TAKES_SECRET: """
+        POST /hooks | | Create a webhook | url, secret
+        PUT /settings/bot | | | token
+        POST /models | | | base_url, api_key
+    """,
 }
 
 

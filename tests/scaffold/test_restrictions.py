@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from lzcres_cli.cli.commands.add import add_mcp
 from lzcres_cli.project.server_file import load
 from lzcres_cli.scaffold.add import Addition
 from lzcres_cli.scaffold.provider import ServerAddition
@@ -88,6 +89,13 @@ def test_an_update_turns_off_what_an_older_lzcres_left_on(app, newline):
     assert "create_token" not in enabled(app) and "set_password" in enabled(app)
     assert b"enabled: false  # it handles credentials or logins" + newline in app.server_file.read_bytes()
     assert app.add(document).off == [] and app.saved == {}
+
+
+def test_an_update_turns_off_an_edited_tool_that_the_document_lost(app):
+    app.add(app.document(NOTES))
+    replace(app, "description: Delete a note.", "description: Delete a password.")
+    summary = app.add(app.document({"/notes": NOTES["/notes"]}))
+    assert summary.changes.orphans == ["delete_note"] and "delete_note" not in enabled(app)
 
 
 def test_a_tool_stays_off_when_the_document_no_longer_shows_why(app):
@@ -187,3 +195,38 @@ def test_an_edited_command_and_its_packages_are_kept(app):
     for command in ("db", "db --verbose"):
         assert "Kept `command`" in add_stdio(app, command, "db==2")
         assert (app.read()["command"], app.read()["with"]) == (["db", "--read-only"], ["driver", "db==2"])
+
+
+@pytest.mark.parametrize(
+    ("name", "off", "on", "writes"),
+    [
+        (
+            "gotify.json",
+            ["GET /client", "DELETE /client/{id}", "POST /user/{id}", "POST /current/user/password"],
+            ["GET /current/user", "POST /message", "GET /application/{id}/message"],
+            [],
+        ),
+        ("changedetection.yaml", [], ["POST /watch"], ["GET /watch", "GET /watch/{uuid}"]),
+        (
+            "grocy.json",
+            ["GET /system/config", "POST /users", "GET /calendar/ical/sharing-link"],
+            ["GET /user", "PUT /user/settings/{settingKey}"],
+            ["GET /stock/barcodes/external-lookup/{barcode}", "GET /print/shoppinglist/thermal"],
+        ),
+    ],
+)
+def test_real_documents(app, corpus, name, off, on, writes):
+    app.add(corpus / "openapi" / name)
+    tools = {f"{tool.method} {tool.path}": tool for tool in load(app.server_file).operations}
+    assert [route for route in off + on if not tools[route].enabled] == off
+    assert not any(tools[route].read_only for route in writes)
+
+
+def test_the_command_ends_with_what_it_turned_off(app, monkeypatch, capsys):
+    app.document(NOTES | TOKENS)
+    monkeypatch.chdir(app.folder)
+    add_mcp("default", openapi="api.json", service="web")
+    *_earlier, title, names, advice, _next = capsys.readouterr().out.splitlines()
+    assert title == "Tools that were turned off: 1"
+    assert names == "  it handles credentials or logins: create_token"
+    assert "`enabled: true` in content/default.server.yml" in advice

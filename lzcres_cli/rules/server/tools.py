@@ -7,7 +7,7 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
 from lzcres_cli.project import server_file as model
-from lzcres_cli.project.sensitivity import why_sensitive
+from lzcres_cli.project.sensitivity import Reason, why_sensitive
 from lzcres_cli.project.server_file import Operation, ServerFile, entries
 from lzcres_cli.project.wording import Call
 from lzcres_cli.protocol.schema import invalid_keywords, walk
@@ -83,10 +83,16 @@ def _check_tool(node: Node, operation: Operation) -> Iterator[Finding]:
             yield TOOL_INVALID.at(item, message, hint, unsafe_edits=set_text(item, close))
 
 
-def _check_sensitive(node: Node, operation: Operation) -> Iterator[Finding]:
+def sensitivity_of(operation: Operation) -> Reason | None:
+    """Why a tool should be off, as far as the server file tells."""
     arguments = {argument.key: argument.schema for argument in operation.arguments.values()}
-    call = Call(operation.method, operation.path, operation.name, operation.description, arguments)
-    if reason := why_sensitive(call):
+    return why_sensitive(
+        Call(operation.method, operation.path, operation.name, operation.description, arguments)
+    )
+
+
+def _check_sensitive(node: Node, operation: Operation) -> Iterator[Finding]:
+    if reason := sensitivity_of(operation):
         message = _("{name} is on, but {reason}.").format(name=quoted(operation.name), reason=reason)
         hint = _("Set `enabled: false`, or `enabled: true` if agents should have it.")
         yield TOOL_SENSITIVE.at(node.entries["name"], message, hint)
