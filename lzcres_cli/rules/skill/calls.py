@@ -25,9 +25,10 @@ _MAX_LENGTH = 4000  # of one example
 _WORD = r"[A-Za-z_][\w.-]*+"
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
 _TOKEN = regex(rf"{_STRING}|(?:#|//) .*|[()\[\]{{}},]|```")
-_KEY = regex(rf"""(?a)\s*(?:(?:#|//) .*\s*)*["']?({_WORD})["']?\s*(?::|=(?!=))\s*""")
+_KEY = regex(rf"""(?a)\s*+(?:(?:#|//) .*+\s*+)*+["']?({_WORD})["']?\s*(?::|=(?!=))\s*""")
 _TEXTS = regex(rf"(?:{_STRING})|\[(?:\s*(?:{_STRING})\s*,?)*+\s*\]")
-_NAMED = regex(rf"""(?a)\{{\s*["']?(?:name|tool|tool_name)["']?\s*:\s*["']{_WORD}["']\s*,""")
+_NAME_KEYS = ("name", "tool", "tool_name")
+_NAMED = regex(rf"""(?a)\{{\s*["']?(?:{"|".join(_NAME_KEYS)})["']?\s*:\s*["'](?P<tool>{_WORD})["']\s*,""")
 _ARGUMENT_KEYS = ("arguments", "args", "input", "params")
 _NAME = regex(rf"(?a)(?<![\w./$-]){_WORD}")
 _AFTER_NAME = regex(r"""(?:["'], *(?:arguments=)?|[ \t]*)(?=\{)""")
@@ -53,16 +54,20 @@ def example_calls(source: Source, start: int, tools: Collection[str]) -> Iterato
     """Yield each example. A form that code or prose also has counts only with the name of one of `tools`."""
     text = source.text
     for match in _NAMED.finditer(text, start):
-        yield from _request(source, match.start())
+        yield _request(source, match.start(), _tool_name(source.span(*match.span("tool"))))
     for match in _COMMAND.finditer(text, start):
         yield from _command(source, *match.span(1), tools)
     for match in _NAME.finditer(text, start):
         name = _tool_name(source.span(*match.span()))
         after = match.end()
-        if text.startswith("(", after):
-            yield from _function(source, name, after)
+        is_function = text.startswith("(", after)
+        if is_function and name.text in RUNNERS:
+            yield _request(source, after, name)
         elif name.text not in tools:
-            continue
+            if is_function and "_" in name.text:
+                yield Call(name, [], explicit=False)
+        elif is_function:
+            yield _function(source, name, after)
         elif gap := _AFTER_NAME.match(text, after):
             yield Call(name, _arguments(source, gap.end()), explicit=False)
         elif phrase := _WITH.match(text, after):
@@ -117,23 +122,20 @@ def _texts(value: Span) -> list[Span]:
     return [value] if re.fullmatch(r"[\w-]+", value.text) else _quoted_texts(value)
 
 
-def _request(source: Source, opening: int) -> Iterator[Call]:
-    """`{"name": "add_task", "arguments": {...}}`, or the same as the arguments of `call_tool`."""
+def _request(source: Source, opening: int, outer: Span) -> Call:
+    """`{"name": "add_task", "arguments": {...}}`, or the same as the arguments of the tool `outer`."""
     members = {name.text: value for name, value in _members(source, opening)}
-    names = [text for key in ("name", "tool", "tool_name") if key in members for text in _texts(members[key])]
+    names = [text for key in _NAME_KEYS if key in members for text in _quoted_texts(members[key])]
     key = next((key for key in _ARGUMENT_KEYS if key in members), None)
-    if names and key and members[key].text.startswith("{"):
-        yield Call(_tool_name(names[0]), _arguments(source, members[key].start), explicit=key == "arguments")
+    if not (names and key and members[key].text.startswith("{")):
+        return Call(outer, [], explicit=False)
+    return Call(_tool_name(names[0]), _arguments(source, members[key].start), explicit=key == "arguments")
 
 
-def _function(source: Source, name: Span, opening: int) -> Iterator[Call]:
+def _function(source: Source, name: Span, opening: int) -> Call:
     """`add_task(title="Milk")`, or `add_task({title: "Milk"})`."""
-    if name.text in RUNNERS:
-        yield from _request(source, opening)
-    elif brace := re.compile(r"\(\s*(?=\{)").match(source.text, opening):
-        yield Call(name, _arguments(source, brace.end()), explicit=False)
-    else:
-        yield Call(name, _arguments(source, opening), explicit=False)
+    brace = re.compile(r"\(\s*(?=\{)").match(source.text, opening)
+    return Call(name, _arguments(source, brace.end() if brace else opening), explicit=False)
 
 
 def _command(source: Source, start: int, end: int, tools: Collection[str]) -> Iterator[Call]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from lzcres_cli.core.errors import UsageError
@@ -22,6 +23,7 @@ from lzcres_cli.project.sidecar import server_file_path
 from lzcres_cli.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.protocol.schema import Resolver, Schema, properties_of
 from lzcres_cli.rules import examples as ex
+from lzcres_cli.rules.files import NOT_CHECKED
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.skill.calls import Argument, Call, example_calls
 from lzcres_cli.rules.skill.removed_names import ARGUMENT_MISSING, mentions, skill_documents
@@ -39,7 +41,9 @@ VALUE_INVALID = Rule(
     good={**_SNAPSHOT, **ex.skill(body='Call `add_task(priority="high")`.\n')},
 )
 
+_MAX_EXAMPLES = 2000  # in one file
 _PLACEHOLDER = regex(r"[<>{}$|/*…]|\.\.\.|^$|^[Xx]+$|(?i:^(?:string|value|your[-_ ].*)$)")
+_DEFINITION = regex(r"\b(?:def|function|import) [^\n(]*")  # of a function in a code sample
 # A skill may show what not to do, or say that a tool is off.
 _WRONG = regex(r"(?i)\b(?:wrong|bad|incorrect|invalid|never|don't|not|avoid)\b|[❌✗✘]|错误|不要|不能|勿")
 _OFF = regex(
@@ -130,7 +134,8 @@ class ToolUse:
 
     def _disabled(self, source: Source) -> Iterator[Finding]:
         text = source.text
-        for word in mentions(text, {name for name in self.disabled if name in text} - self.offered.removed):
+        present = {name for name in self.disabled - self.offered.removed if name in text}
+        for word in islice(mentions(text, present), _MAX_EXAMPLES):
             span = source.span(word.start, word.end)
             is_quotation = word.name in self.described and not text.endswith("`", 0, word.start)
             if not is_quotation and not _is_counterexample(span) and not _says_off(span):
@@ -140,7 +145,12 @@ class ToolUse:
 
     def _examples(self, source: Source) -> Iterator[Finding]:
         judge_names = self.offered.complete and not self.names.mentions_other_app(source.text)
-        for call in example_calls(source, 0, self.schemas):
+        defined = set(re.findall(r"\w+", " ".join(_DEFINITION.findall(source.text))))
+        for count, call in enumerate(example_calls(source, 0, self.schemas)):
+            if count == _MAX_EXAMPLES:
+                message = _("The file has too many examples of calls, so some were not checked.")
+                yield NOT_CHECKED.at(call.tool, message, _("Move some of the content to other files."))
+                return
             name = call.tool.text
             if name in FRONT_TOOLS or name in self.disabled or _is_counterexample(call.tool):
                 continue
@@ -149,16 +159,14 @@ class ToolUse:
                 current = call._replace(arguments=arguments)
                 by_provider = [list(_check_call(current, schema)) for schema in self.schemas[name]]
                 yield from min(by_provider, key=len)
-            elif judge_names and name not in self.explained and self._is_unknown_tool(call, source.text):
+            elif judge_names and name not in self.explained and self._is_unknown_tool(call, defined):
                 yield self.names.missing(call.tool, name)
 
-    def _is_unknown_tool(self, call: Call, text: str) -> bool:
+    def _is_unknown_tool(self, call: Call, defined: set[str]) -> bool:
         name = call.tool.text
-        if self.names.is_known(name) or re.search(
-            rf"\b(?:def|function|import) [^\n(]*\b{re.escape(name)}\b", text
-        ):
+        if self.names.is_known(name) or not (call.explicit or self.names.resembles(name)):
             return False
-        return call.explicit or self.names.resembles(name)
+        return call.explicit or name not in defined
 
 
 def _is_counterexample(span: Span) -> bool:
@@ -174,8 +182,9 @@ def _is_counterexample(span: Span) -> bool:
 def _says_off(span: Span) -> bool:
     """Whether the line or its heading is about tools that are off. A row of a table describes the tool."""
     text = span.source.text
-    line = text[slice(*line_bounds(text, span.start))]
-    heading = text[text.rfind("\n#", 0, span.start) + 1 : span.start].partition("\n")[0]
+    start, end = line_bounds(text, span.start)
+    line = text[start : min(end, start + 500)]
+    heading = text[text.rfind("\n#", 0, span.start) + 1 : start][:200].partition("\n")[0]
     return bool(_OFF.search(heading) or (_OFF.search(line) and not line.startswith("|")))
 
 
