@@ -23,7 +23,7 @@ from lzcres_cli.probe.compare import Comparison
 from lzcres_cli.probe.ignored import Ignored
 from lzcres_cli.probe.report import Report
 from lzcres_cli.project.project import Project
-from lzcres_cli.protocol.fronts import READ_TOOL, SEARCH_TOOL, is_search_front
+from lzcres_cli.protocol.fronts import is_search_front
 from lzcres_cli.protocol.messages import METHOD_NOT_FOUND
 from lzcres_cli.rules.provider import server
 from lzcres_cli.rules.skill import tool_mentions
@@ -68,8 +68,6 @@ def check_skills(reports: Sequence[Report], project: Project | None, ignored: Ig
             "The server lists only its search tools. For a sidecar, build the app again with this lzcres."
         )
         return _skills_not_checked(reports, ignored, hint)
-    if any(is_search_front(report.tools) for report in reports):
-        listed += [{"name": SEARCH_TOOL}, {"name": READ_TOOL}]  # `call_tool` is always accepted
     return ignored.drop(
         f for skill in project.skills() for f in tool_mentions.check(skill, listed, project.package or "")
     )

@@ -19,11 +19,10 @@ TRUNCATED = "lzcres/truncated"
 UNREACHABLE = "lzcres/unreachable"
 _PROTOCOL_ERRORS = (-32700, -32600, -32601, -32603)  # all of JSON-RPC's own, but invalid parameters
 _ESCAPES = regex(r'(?:\\(?:u[0-9A-Fa-f]{4}|["\\/bfnrt]))+')
-# A sidecar marks these cases in `_meta`. One that was packed before it did, and any other server, only
-# describes them in the text.
+# A sidecar marks most of these cases in `_meta`. An older one, or another server, says them only in text.
 _SAYS_TRUNCATED = regex(
     r"(?m)^(?:\[The result was truncated because|\[结果过长，已被截断"
-    r"|The response is binary data \(|响应是二进制数据（)"
+    r"|The response is binary data \(|响应是二进制数据（|HTTP 206\b|A file was left out|有一个文件含有密钥)"
 )
 _SAYS_BROKEN = regex(
     r"(?i)\AHTTP (?:401|407|429|5\d\d)\b|\AError executing tool \S+\Z|Traceback \(most recent call last\)"

@@ -13,6 +13,7 @@ from support.scenarios import FILE, GUEST, SNAPSHOT, returning, text
 STEPS = "steps:\n  - call: add_todo\n    expect: {contains: never}\n"
 CUT = "[The result was truncated because it is too long. Ask for less, with a filter or a smaller page.]"
 TRUNCATED = [
+    {"content": text('{"a": "Tea"}') + text("HTTP 206 Partial Content\nContent-Range: items 0-0/900")},
     {"content": text('{"a": "Tea", "b": []}'), "_meta": {"lzcres/truncated": True}},
     {"content": text(f'{{"a": "Tea", "b\n\n{CUT}')},
     {"content": text('{"a": "Tea", "b') + text("[结果过长，已被截断。请加上筛选条件或减小分页大小。]")},

@@ -47,7 +47,7 @@ def render_ending(suite: Suite) -> Iterator[str]:
             yield f"{paint(_('ok'), 'good')} {path} {paint(_('(no changes)'), 'dim')}"
     yield from (_("Wrote {path}.").format(path=printable(path)) for path in suite.written)
     if suite.findings:
-        yield "\n" + render_findings(suite.findings).removesuffix("\n")
+        yield render_findings(suite.findings).removesuffix("\n")
     failed, breaking = sum(not r.ok for r in suite.results), sum(c.breaking for c in suite.changes)
     counts = []
     if suite.results:
