@@ -1,5 +1,6 @@
 """Sets up .venv from the lock file, given only Python, and runs one job in it.
 
+setup      nothing more
 demo       scaffold a todo app, validate it, serve it, list its tools and test it
 test       the tests that need only Python; further arguments go to pytest
 test-sdks  install the official MCP SDKs (needs Node.js or micromamba), and compare our verdicts with theirs
@@ -46,18 +47,22 @@ def demo(_arguments: list[str]) -> None:
         run("lzcres", "dev", "--run", "python app/server.py", "--", "lzcres", "test", cwd=folder)
 
 
+def pytest(*arguments: str) -> None:
+    run("python", "-m", "pytest", "-n", "auto", *arguments)
+
+
 def test(arguments: list[str]) -> None:
-    run("python", "-m", "pytest", "-n", "auto", "-m", "not extra", *arguments)
+    pytest("-m", "not extra", *arguments)
 
 
 def test_sdks(arguments: list[str]) -> None:
     run("python", "scripts/install.py", "mcp1", "ts-sdk", "ts-sdk2")
-    run("python", "-m", "pytest", "-n", "auto", "tests/protocol/test_differential.py", *arguments)
+    run("python", "-m", "pytest", "-m", "extra", "tests/protocol/test_differential.py", *arguments)
 
 
 def test_all(arguments: list[str]) -> None:
     run("python", "scripts/install.py")
-    run("python", "-m", "pytest", "-n", "auto", *arguments)
+    pytest("--hypothesis-profile", "thorough", *arguments)
 
 
 def lint(_arguments: list[str]) -> None:
@@ -67,7 +72,14 @@ def lint(_arguments: list[str]) -> None:
     run("lint-imports")
 
 
-JOBS = {"demo": demo, "test": test, "test-sdks": test_sdks, "test-all": test_all, "lint": lint}
+JOBS = {
+    "setup": lambda _arguments: None,
+    "demo": demo,
+    "test": test,
+    "test-sdks": test_sdks,
+    "test-all": test_all,
+    "lint": lint,
+}
 
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036 - this script is run by whatever Python is there

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import tempfile
@@ -13,10 +14,10 @@ from support.project import PACKAGE, REPOSITORY, SCRIPTS, commit_all, write
 
 pytest_plugins = ["support.importer"]
 
-settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-)
-settings.load_profile("seeded")
+_SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+settings.register_profile("quick", _SEEDED, max_examples=40)
+settings.register_profile("thorough", _SEEDED, max_examples=500)
+settings.load_profile("quick")
 
 _OUTSIDE = (
     "LZCRES_GATEWAY",
@@ -44,6 +45,11 @@ def pytest_configure(config):
         PATH=f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}",
     )
     guard.install()
+    gc.set_threshold(50_000)  # as the command does
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the collector need not scan the imported modules and the tests again
 
 
 @pytest.fixture(autouse=True)

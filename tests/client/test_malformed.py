@@ -14,6 +14,7 @@ from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.probe.run import probe
 from support.mock_mcp import HELLO, STREAM, a_tool, mock, target_of, usual
 from support.project import PACKAGE
+from support.sampling import sample
 from support.valid_replies import changes
 
 pytestmark = pytest.mark.anyio
@@ -80,7 +81,7 @@ async def test_each_changed_field(user, kind):
         call.send(200, "".join(f"data: {event}\n\n" for event in events), STREAM)
 
     with mock({method: answer}) as server:
-        for label, changed in changes({"jsonrpc": "2.0", **valid}):  # noqa: B007 - `answer` reads it
+        for label, changed in sample(changes({"jsonrpc": "2.0", **valid})):  # noqa: B007 - `answer` reads it
             print(label)  # shown if it fails
             with anyio.fail_after(60):
                 await user(server)

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from lzcres_cli.export.editors.base import Uneditable
@@ -200,7 +200,6 @@ def test_json5_values_are_read_as_javascript_reads_them():
     assert JSON5.parse(text) == {"a": [1, 0.5, 5, -31, 100], "b": "Aé😀'z", "$c_": float("-inf")}
 
 
-@settings(max_examples=60)
 @given(st.text(), st.sampled_from([JSON, TOML, YAML, ENV]))
 def test_any_text_stays_that_text(value, editor):
     text = put(editor, "", KEYS, {"url": value, "args": [value]})
@@ -208,7 +207,6 @@ def test_any_text_stays_that_text(value, editor):
     assert found == {"servers": {"todo": {"url": value, "args": [value]}}}
 
 
-@settings(max_examples=400)
 @given(
     st.sampled_from(FILES),
     st.integers(0, 200),

@@ -6,7 +6,7 @@ import re
 import shutil
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
@@ -73,7 +73,6 @@ def mutate(text, changes):
     return text
 
 
-@settings(max_examples=500)
 @given(st.sampled_from(sorted(CLEAN)), CHANGES)
 def test_any_input_gives_correct_positions_and_fixes_that_converge(fresh, name, changes):
     folder = fresh({name: mutate(CLEAN[name], changes)})
@@ -124,7 +123,6 @@ def keys_of(schema):
 
 
 @pytest.mark.parametrize("name", SCHEMAS)
-@settings(max_examples=150)
 @given(data=st.data())
 def test_the_fast_path_never_accepts_what_jsonschema_rejects(name, data):
     schema = load_schema(name)

@@ -3,7 +3,7 @@
 import json
 
 import anyio
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from lzcres_cli.cli.render.probe import LivePrinter
@@ -33,7 +33,6 @@ HEADERS = st.dictionaries(
 )
 
 
-@settings(max_examples=150)
 @given(
     st.sampled_from(["*", "server/discover", "initialize", "notifications/initialized", "tools/list", "GET"]),
     st.sampled_from([200, 200, 200, 202, 302, 307, 400, 403, 404, 421]),

@@ -57,8 +57,7 @@ def ask(request, tool):
 
 
 def each_sdk(test):
-    marked = [pytest.param(*each, marks=[] if each[0] == PYTHON else [pytest.mark.extra]) for each in SDKS]
-    return pytest.mark.parametrize(("sdk", "modern"), marked)(test)
+    return pytest.mark.extra(pytest.mark.parametrize(("sdk", "modern"), SDKS)(test))
 
 
 def case(method, result, modern=False, tool=PLAIN_TOOL):

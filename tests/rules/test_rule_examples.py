@@ -17,32 +17,27 @@ def options(rule):
     return {"store": "--store" in rule.flags, "host": rule.flags[1] if "--host" in rule.flags else None}
 
 
-def reported(demo, rule, example):
+def reported(folder, rule):
     """The rule's findings, and every other warning or error. The demo project has a note of its own."""
-    findings = check(lay(demo, example), notes=True, **options(rule))
+    findings = check(folder, notes=True, **options(rule))
     return [finding for finding in findings if finding.rule == rule.name or finding.severity != "note"]
 
 
 @pytest.mark.parametrize("rule", PROJECT_RULES, ids=lambda rule: rule.name)
-def test_bad_example(demo, rule):
-    findings = reported(demo, rule, rule.bad)
+def test_bad_example(demo, rule, monkeypatch):
+    monkeypatch.chdir(lay(demo, rule.bad))
+    findings = reported(Path(), rule)
     ours = [finding for finding in findings if finding.rule == rule.name]
     assert [finding.severity for finding in ours] == [rule.severity]
     assert ours[0].message and ours[0].hint
+    assert_snapshot(rule.name, render_findings(ours))
     if "--store" not in rule.flags:
         assert findings == ours, "one cause gives one finding"
 
 
 @pytest.mark.parametrize("rule", PROJECT_RULES, ids=lambda rule: rule.name)
-def test_the_report_of_the_bad_example(demo, rule, monkeypatch):
-    monkeypatch.chdir(lay(demo, rule.bad))
-    findings = check(Path(), notes=True, **options(rule))
-    assert_snapshot(rule.name, render_findings([f for f in findings if f.rule == rule.name]))
-
-
-@pytest.mark.parametrize("rule", PROJECT_RULES, ids=lambda rule: rule.name)
 def test_good_example(demo, rule):
-    findings = reported(demo, rule, rule.good)
+    findings = reported(lay(demo, rule.good), rule)
     assert [f for f in findings if f.rule == rule.name or "--store" not in rule.flags] == []
 
 

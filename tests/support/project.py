@@ -6,6 +6,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from support import in_process
+
 REPOSITORY = Path(__file__).parents[2]
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 LZCRES = str(SCRIPTS / ("lzcres.exe" if sys.platform == "win32" else "lzcres"))
@@ -13,18 +15,17 @@ PACKAGE = "cloud.lazycat.app.demo"
 HOST = f"app.{PACKAGE}.lzcx"
 
 
-def run(*arguments, cwd=None, env=None, timeout=120, **options):
-    """Run `lzcres`, and fail the test if it crashes."""
-    done = subprocess.run(
-        [LZCRES, *map(str, arguments)],
-        cwd=cwd,
-        env={**os.environ, **(env or {})},
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        timeout=timeout,
-        **options,
-    )
+def run(*arguments, cwd=None, env=None, **options):
+    """Run `lzcres`, and fail the test if it crashes. `options` go to subprocess, and force a process."""
+    arguments = list(map(str, arguments))
+    env = env or {}
+    if not options and in_process.is_possible(arguments, env):
+        done = in_process.run(arguments, cwd, env)
+    else:
+        options = {"timeout": 120, "encoding": "utf-8", "errors": "replace", **options}
+        done = subprocess.run(
+            [LZCRES, *arguments], cwd=cwd, env=os.environ | env, capture_output=True, **options
+        )
     assert "Traceback" not in done.stderr and "lzcres hit a bug" not in done.stderr, done.stderr
     return done
 

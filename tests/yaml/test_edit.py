@@ -2,7 +2,7 @@ import json
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from lzcres_cli.core.source import Source
@@ -73,7 +73,6 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=100)
 @given(VALUES, st.sampled_from(["a:\n  b: [0]\n", "a: {b: [0]}\n", "a:\n  b:\n  - 0"]))
 def test_pyyaml_reads_back_any_value(value, text):
     assert yaml.safe_load(edited(text, set_value, "a.b", value)) == {"a": {"b": value}}
@@ -103,7 +102,6 @@ def files(draw):
     return draw(st.sampled_from([text, text.rstrip("\n"), text.replace("\n", "\r\n"), text + "...\n"]))
 
 
-@settings(max_examples=400)
 @given(files(), st.sampled_from(["a", "map.p", "map.q", "map", "new", "map.new", "list"]), st.booleans())
 def test_every_edit_keeps_the_value_of_everything_else(text, place, remove):
     *above, key = place.split(".")
