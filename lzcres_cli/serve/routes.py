@@ -17,10 +17,8 @@ class Routes:
 
     def __init__(self, operations: list[Operation], excluded: Iterable[Route]) -> None:
         spanning = {prefix for each in operations for prefix in _spanning_prefixes(each)}
-        self._patterns = [_Pattern(each, spanning, harmless=False) for each in excluded]
-        for each in operations:
-            route = Route(each.method, each.path)
-            self._patterns.append(_Pattern(route, spanning, harmless=each.enabled and each.read_only))
+        self._patterns = [_Pattern(each, spanning) for each in excluded]
+        self._patterns += [_Pattern(Route(each.method, each.path), spanning, each) for each in operations]
 
     def reach_another(self, operation: Operation, path: str, query: str) -> bool:
         """Whether the request fits a route that it would not fit with other values."""
@@ -42,13 +40,16 @@ class Routes:
 class _Pattern:
     """Matches the paths of a route. Its query may choose the operation, as in `/api?action=delete`."""
 
-    def __init__(self, route: Route, spanning: set[str], harmless: bool) -> None:
+    def __init__(self, route: Route, spanning: set[str], tool: Operation | None = None) -> None:
         path, _sign, query = route.path.partition("?")
         self.method = _routed_as(route.method)
         self.query = {pair for pair in _pairs(query) if "{" not in pair[1]}
-        self.harmless = harmless
+        self.harmless = tool is not None and tool.enabled and tool.read_only
         self._parts = _WILDCARD.split(_shape(path))  # text and wildcards, in turn
         self._spanning = spanning
+        arguments = tool.arguments.values() if tool else ()
+        schemas = {each.key: each.schema for each in arguments if each.place == "path"}
+        self._schemas = [schemas.get(each[1:-1], {}) for each in _PLACEHOLDER.findall(path)]
 
     def fits(self, paths: set[str]) -> bool:
         return any(path.startswith(self._parts[0]) and self._regex.fullmatch(path) for path in paths)
@@ -57,11 +58,18 @@ class _Pattern:
     def _regex(self) -> re.Pattern[str]:
         parts = self._parts
         pattern = re.escape(parts[0])
+        has_choices = self.harmless and any("enum" in schema for schema in self._schemas)
+        schemas = iter(self._schemas)
         for index in range(1, len(parts), 2):
             text = re.escape(parts[index + 1])
-            if parts[index] == "*" or "".join(parts[:index]) in self._spanning:
+            schema = next(schemas, {}) if parts[index] == "{}" else {}
+            spans = "".join(parts[:index]) in self._spanning and schema.get("type") != "integer"
+            if has_choices and isinstance(choices := schema.get("enum"), list):
+                # Beside `/{sha}.{format}`, the tag `v1.2` is still a value of `/{sha}`.
+                pattern += f"(?:{'|'.join(re.escape(str(each).casefold()) for each in choices)}){text}"
+            elif spans or parts[index] == "*":
                 pattern += f".+{text}"
-            elif index + 2 < len(parts):
+            elif index + 2 < len(parts) and not has_choices:
                 pattern += f"(?>[^/]+?{text})"  # atomic, so that a long value cannot make it slow
             else:
                 pattern += f"[^/]+{text}"

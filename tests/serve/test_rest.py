@@ -118,12 +118,10 @@ def test_the_sdk_lists_and_calls(server, mode):
 
 
 @pytest.mark.parametrize(("count", "listed"), [(40, "40 tools"), (400, "4 tools")])
-def test_probe_finds_nothing(tmp_path, count, listed):
+def test_probe_finds_nothing(tmp_path, api, count, listed):
     tool = '  - {name: get_N, method: GET, path: "/N/{id}", description: Get item N., group: items}\n'
     tools = "".join(tool.replace("N", f"n{number}") for number in range(count))
-    text = "version: 1\napi: http://127.0.0.1:1\ntools:\n" + tools.replace(
-        "items}", "items, pinned: true}", 1
-    )
+    text = f"version: 1\napi: {api.url}\ntools:\n" + tools.replace("items}", "items, pinned: true}", 1)
     headers = [f"-H{name}: {value}" for name, value in ADMIN.items()]
     with served(tmp_path, text) as server:
         done = run("probe", PACKAGE, "--strict", "--url", server.url.replace("/mcp", "/any/path"), *headers)

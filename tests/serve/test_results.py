@@ -59,7 +59,7 @@ def test_settings_that_were_read_cannot_overwrite_the_key(answered, api):
         ("admin", f"Basic {b64('me:admin')} {b64('administrator')}", f"Basic bWU6# {b64('administrator')}"),
         ("admin", f"/a/{b64('admin')} {b'admin'.hex()}", "/a/# #"),
         ("admin", f"{b64('you:admin')} {b64('I:admin!')}", "# #"),
-        ("admin", f"{b'me:admin!'.hex()} {b'admins'.hex()}", f"# {b'admins'.hex()}"),
+        ("x7", f"{b'me:x7!'.hex()} {b'0x7f'.hex()}", f"# {b'0x7f'.hex()}"),
         ("password", "passwords: password", "passwords: #"),
         ("secret", "a secret", "a #"),
         ("x7", "x7 0x7f", "# 0x7f"),

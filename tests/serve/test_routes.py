@@ -34,6 +34,8 @@ tools:
   - {name: delete_file, method: DELETE, path: "/files/{path}", arguments: {path: {slashes: true}}}
   - {name: get_branch, method: GET, path: "/branches/{name}", arguments: {name: {slashes: encode}}}
   - {name: get_lock, method: GET, path: "/branches/{name}/lock", enabled: false}
+  - {name: get_commit, method: GET, path: "/commits/{ref}"}
+  - {name: get_diff, method: GET, path: "/commits/{ref}.{type}", arguments: {type: {enum: [diff, patch]}}}
   - {name: rpc, method: GET, path: /rpc, arguments: {action: {type: string}}}
   - {name: send_json, method: POST, path: /notes, arguments: {body: {in: whole-body}}}
   - name: send_form
@@ -173,6 +175,7 @@ def test_ordinary_values_arrive(router, tmp_path):
         ("read_file", {"path": ""}, "/files/"),
         ("get_branch", {"name": "a/b"}, "/branches/a%2Fb"),
         ("get_note", {"id": "notes/7"}, "/notes/7"),
+        ("get_commit", {"ref": "v1.2"}, "/commits/v1.2"),
         ("rpc", {"action": "list"}, "/rpc"),
         ("send_json", {"body": {"key": "a", "method": "b"}}, "/notes"),
     ],
@@ -191,6 +194,7 @@ LIKE_ALL = ["ALL", "all.json", "all;v=1", "all ", "all.", "%61ll", "%2561ll", "A
     [
         *(("delete_note", {"id": value}, "another operation") for value in LIKE_ALL),
         *(("delete_file", {"path": value}, "cannot be empty") for value in ("", "/", " ", ";a", "%2f")),
+        ("get_commit", {"ref": "v1.2.diff"}, "another operation"),
         ("rpc", {"action": "Wipe"}, "another operation"),
         ("list_notes", {"_method": "DELETE"}, "reserved"),
         *(("list_notes", {"filter": {key: "a"}}, "reserved") for key in (".method", "_METHOD[]", "KEY")),
