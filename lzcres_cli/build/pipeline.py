@@ -8,8 +8,9 @@ from pathlib import Path
 from lzcres_cli.build.destination import check_output
 from lzcres_cli.build.package import BuiltPackage, pack, reject_images
 from lzcres_cli.build.script import run_script
+from lzcres_cli.build.secrets import excluded_secrets, reject_secrets
 from lzcres_cli.core.errors import CheckFailed, UsageError
-from lzcres_cli.core.findings import Finding, fails
+from lzcres_cli.core.findings import Finding, fails, in_order
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.progress import Progress
 from lzcres_cli.core.safe import quoted
@@ -40,7 +41,9 @@ def build_package(
         run_script(script, folder, {**os.environ, **project.build.envs})
         project = _open_project(folder, build_file)
     findings = lint_project(project, LintOptions(building=readable))
+    findings = in_order([*findings, *excluded_secrets(project, folder)])
     on_findings(findings)
+    reject_secrets(findings)
     if fails(findings) and not (force and readable):
         raise CheckFailed(
             _("Validation failed. No package was built."),

@@ -10,7 +10,8 @@ from typing import IO
 from lzcres_cli.build.blockers import raise_if_blocking
 from lzcres_cli.build.items import CHUNK, ArchiveItem, file_item, quoted_path, scan
 from lzcres_cli.build.tar import tar_chunks, tar_size
-from lzcres_cli.core.errors import CheckFailed, UsageError
+from lzcres_cli.build.times import content_times
+from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.project import MAX_KINDS, PACKAGE_FILE, PACKED_EXPORTS, Export, Project, Resource
@@ -73,21 +74,8 @@ class Sources:
                         self.skipped.append(str(child.source))
                     else:
                         items.append(child)
-        return ArchiveItem(
-            "content.tar", "file", tar_size(items), source=partial(tar_chunks, items, self._mtime())
-        )
-
-    def _mtime(self) -> int:
-        """Return the time for content files.
-
-        The default is 0, which Go's file server treats as no date, so it never reports an upgraded file
-        as "not modified".
-        """
-        text = self._project.environ.get("SOURCE_DATE_EPOCH") or "0"
-        if not re.fullmatch("[0-9]{1,10}", text) or int(text) >= 8**11:
-            message = _("SOURCE_DATE_EPOCH is not a valid timestamp: {value}.").format(value=quoted(text))
-            raise UsageError(message, _("Set it to a whole number of seconds since 1970, or unset it."))
-        return int(text)
+        times = content_times(self._project.version or "", self._project.environ)
+        return ArchiveItem("content.tar", "file", tar_size(items), source=partial(tar_chunks, items, times))
 
     def _extension(self, path: str) -> ArchiveItem:
         if self._inside(path).is_file():

@@ -1,7 +1,7 @@
 """Writes a tar with the same bytes as the official builder. `tarfile` formats and pads differently."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from lzcres_cli.build.items import ArchiveItem
 
@@ -15,9 +15,11 @@ _LAYOUT = struct.Struct("100s48s8sc100s88s167s")
 _FIXED_SUM = sum(_MAGIC) + sum(b" " * 8)
 
 
-def tar_chunks(items: Iterable[ArchiveItem], time: int = PACKAGE_TIME) -> Iterator[bytes]:
+def tar_chunks(
+    items: Iterable[ArchiveItem], time: Callable[[ArchiveItem], int] = lambda _item: PACKAGE_TIME
+) -> Iterator[bytes]:
     for item in items:
-        yield _headers(item, time)
+        yield _headers(item, time(item))
         yield from item.chunks()
         yield bytes(-item.size % BLOCK)
     yield _END

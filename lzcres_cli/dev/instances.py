@@ -1,7 +1,7 @@
 """Starts an app's servers and sidecars: once, or once for each user under `multi_instance`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,15 +12,17 @@ from lzcres_cli.core.secrets import mask
 from lzcres_cli.dev import sidecars
 from lzcres_cli.dev.apps import GUEST, OWNER, App, open_project
 from lzcres_cli.dev.backends import ServerCommand
-from lzcres_cli.dev.content import content_folder
-from lzcres_cli.dev.environment import Folders, service_environment
+from lzcres_cli.dev.environment import Folders, server_environment, service_environment
 from lzcres_cli.dev.events import Emit, Notice
 from lzcres_cli.dev.gateway import NO_BACKEND_PATH
 from lzcres_cli.dev.ingress import browser_host
 from lzcres_cli.dev.server import Launch, ServerProcess
+from lzcres_cli.dev.shell import make_home
 from lzcres_cli.dev.view import ResourceView
+from lzcres_cli.dev.writes import ContentGuard
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.parameters import Value
+from lzcres_cli.protocol.names import short_hash
 from lzcres_cli.proxy.listener import LOOPBACK
 
 # Calls its argument when it is ready, then runs until cancelled.
@@ -36,6 +38,7 @@ class Box:
     view: ResourceView
     emit: Emit
     start: Callable[[Component], Awaitable[None]]  # returns when the component is ready
+    overrides: Mapping[str, str]  # from `--env`
 
     def variables(self, app: App | None) -> dict[str, str]:
         root = self.view.root(app.package if app else None)
@@ -43,11 +46,12 @@ class Box:
 
 
 class Instances:
-    def __init__(self, app: App, runs: Sequence[ServerCommand], box: Box) -> None:
+    def __init__(self, app: App, runs: Sequence[ServerCommand], box: Box, content: ContentGuard) -> None:
         self._app = app
         self._runs = [run for run in runs if run.app is app]
         self._box = box
-        self._content = partial(content_folder, app.path, box.folder / "content" / app.package)
+        self._content = content.folder
+        self._guard = content
         self._sidecars: list[sidecars.LocalSidecar] = []
         named = {run.service.lower() for run in self._runs} | app.backends.keys()
         self._wanted = [each for each in app.config.sidecars if each.service.lower() not in named]
@@ -102,7 +106,8 @@ class Instances:
 
     async def _launch(self, user: str, service: str, launch: Launch) -> None:
         on_origin = partial(self._app.started[user].__setitem__, service.lower())
-        await self._box.start(ServerProcess(launch, on_origin, self._box.emit).run)
+        with self._guard.starting():
+            await self._box.start(ServerProcess(launch, on_origin, self._box.emit).run)
 
     def _label(self, user: str, service: str) -> str:
         label = f"{self._app.label}/{service}" if service else self._app.label
@@ -112,13 +117,23 @@ class Instances:
         package, box = self._app.package, self._box
         return Folders(box.folder / "data" / package / user, box.view.root(package), self._content)
 
+    def _disk(self, user: str, service: str) -> Path:
+        """The folder that stands in for a container's own disk. A service's name may not suit a folder."""
+        return self._box.folder / "disks" / short_hash(self._app.package, user, service)
+
+    def _environment(self, user: str, service: str, variables: dict[str, str]) -> dict[str, str]:
+        home = Path(variables.get("HOME") or self._disk(user, service) / "root")
+        if home.is_relative_to(self._box.folder) and ".." not in home.parts:
+            make_home(home)
+        return server_environment(home) | variables
+
     def _read_environments(self, user: str, services: Sequence[str]) -> dict[str, dict[str, str]]:
         """The variables for each of these services, and under "" for a plain `--run`."""
         app, box = self._app, self._box
         domain, uid = browser_host(app, box.port, user), user if app.multi_instance else ""
         common = box.variables(app) | {"LAZYCAT_APP_ID": app.package, "LAZYCAT_APP_DOMAIN": domain}
         common |= {"LAZYCAT_APP_DEPLOY_UID": uid}
-        found = {"": common}
+        found = {"": self._environment(user, "", common | dict(box.overrides))}
         if not services:
             return found
         system: dict[str, Value] = {"AppDomain": domain, "DeployUID": uid, "IsMultiInstance": bool(uid)}
@@ -126,14 +141,16 @@ class Instances:
             containers = app.params.fill(project, system).containers(app.package)
         for name in services:
             own = (
-                service_environment(containers[name], common, self._folders(user))
+                service_environment(containers[name], common, self._folders(user), self._disk(user, name))
                 if name in containers
                 else {}
             )
+            own = {key: value for key, value in own.items() if key not in box.overrides}
             app.params.require(name, own)
             unknown = [key for key, value in own.items() if UNKNOWN in key + value or "\0" in key + value]
             if unknown and user == OWNER:
                 message = _("{service} starts without {names}: only a box can compute the values.")
                 box.emit(Notice(message.format(service=quoted(name), names=listed(unknown))))
-            found[name] = {key: value for key, value in own.items() if key not in unknown} | common
+            known = {key: value for key, value in own.items() if key not in unknown}
+            found[name] = self._environment(user, name, known | common | dict(box.overrides))
         return found

@@ -19,8 +19,7 @@ import httpx2
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.processes import OWN_SCRIPTS, running_async, wait_for_exit
-from lzcres_cli.core.safe import quoted
-from lzcres_cli.dev.environment import child_environment
+from lzcres_cli.core.safe import quoted, sentences
 from lzcres_cli.dev.events import Emit, Notice, ServerOutput
 from lzcres_cli.project.tree import display_path
 from lzcres_cli.proxy.listener import LOOPBACK, listen
@@ -49,7 +48,7 @@ class ServerProcess:
         self._emit = emit
         self._origins = [spec.origin] if spec.origin else _free_origins()
         self._port = _socket_address(self._origins[0])[1]
-        self._env = child_environment({**spec.variables, "PORT": str(self._port)})
+        self._env = {**spec.variables, "PORT": str(self._port)}
         self._env.setdefault("PYTHONUNBUFFERED", "1")  # otherwise Python buffers output to a pipe
         self._buffer: list[str] | None = None
         self._missing = ""  # a Python module that the server failed to import
@@ -163,7 +162,10 @@ class ServerProcess:
         if sys.platform == "win32" and re.search(r"\$\{?PORT\b", self._spec.name):
             return _("Windows runs the command with cmd. Write `%PORT%` instead of `$PORT`.")
         hint = _("The command ran in {folder}. It must stay in the foreground and listen on $PORT.")
-        return hint.format(folder=quoted(display_path(self._spec.folder)))
+        return sentences(
+            hint.format(folder=quoted(display_path(self._spec.folder))),
+            _("It has a home of its own. To give it a variable of your shell, pass `--env NAME`."),
+        )
 
 
 def _installed(module: str) -> bool:

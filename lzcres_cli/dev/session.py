@@ -17,14 +17,16 @@ from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.secrets import mask
 from lzcres_cli.dev.apps import GUEST, OWNER, App, load_apps
 from lzcres_cli.dev.backends import assign_backends, require_app
-from lzcres_cli.dev.environment import child_environment
+from lzcres_cli.dev.environment import command_environment, parse_overrides, search_path
 from lzcres_cli.dev.events import DevEvent, Emit, Notice, Ready, RequestLog, ServerOutput
 from lzcres_cli.dev.gateway import Gateway, TunnelProtocol
 from lzcres_cli.dev.ingress import Ingress, browser_host
 from lzcres_cli.dev.instances import Box, Component, Instances
 from lzcres_cli.dev.params import parse_params
+from lzcres_cli.dev.shell import is_secret_name
 from lzcres_cli.dev.view import ResourceView
 from lzcres_cli.dev.watch import Watcher
+from lzcres_cli.dev.writes import Activity, ContentGuard
 from lzcres_cli.project.address import lzcx_url
 from lzcres_cli.proxy.listener import LOOPBACK, listen, serving
 
@@ -39,6 +41,7 @@ class DevOptions:
     command: Sequence[str] = ()
     params: Sequence[str] = ()
     ticket_ttl: float | None = None
+    variables: Sequence[str] = ()
 
 
 def run_session(options: DevOptions, emit: Emit) -> int:
@@ -55,35 +58,56 @@ class _Emulator:
             raise UsageError(_("`--ticket-ttl` must be a positive number of seconds."))
         self._apps = load_apps(options.paths, parse_params(options.params))
         self._secrets = {secret for app in self._apps for secret in app.params.secrets}
+        self._overrides = parse_overrides(options.variables)
+        self._secrets |= {value for name, value in self._overrides.items() if value and is_secret_name(name)}
         self._runs = assign_backends(self._apps, options.backends, options.runs)
         self._caller = require_app(self._apps, options.caller) if options.caller is not None else None
         self._command = _find_program(options.command)
         self._ingress = Ingress(self._apps, options.ticket_ttl)
         self._reporter = emit
         self._tasks: list[asyncio.Task[None]] = []
+        self._activity = Activity()
+        self._guards: list[ContentGuard] = []
         self._command_has_terminal = False
 
     async def run(self, listener: socket.socket, folder: Path) -> int:
         self._outcome: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._port: int = listener.getsockname()[1]
         self._check_for_loops()
+        gateway = self._activity.observe(Gateway(self._ingress, self._emit))
         with self._signals():
             try:
-                async with serving(Gateway(self._ingress, self._emit), listener, self._end, TunnelProtocol):
+                async with serving(gateway, listener, self._end, TunnelProtocol):
                     self._spawn(self._start(folder))
-                    return await self._outcome
+                    code = await self._outcome
             finally:
-                # The gateway has stopped, so no open stream can delay a server's shutdown.
+                await self._stop()
+        return code or int(any(guard.written for guard in self._guards))
+
+    async def _stop(self) -> None:
+        """The gateway has stopped by now, so no open stream can delay a server's shutdown."""
+        try:
+            for guard in self._guards:  # now, so that an earlier change is not blamed on the shutdown
+                guard.check()
+        finally:
+            with self._activity.period():
                 for task in self._tasks:
                     task.cancel()
                 await asyncio.gather(*self._tasks, return_exceptions=True)
+        for guard in self._guards:
+            guard.finish()
 
     async def _start(self, folder: Path) -> None:
         view = ResourceView(folder)
         for app in self._apps:  # one by one, so that their reports keep their order
             await self._start_and_wait(Watcher(app, view, self._emit).run)
-        box = Box(self._port, folder, view, self._emit, self._start_and_wait)
-        instances = [Instances(app, self._runs, box) for app in self._apps]
+        box = Box(self._port, folder, view, self._emit, self._start_and_wait, self._overrides)
+        instances = []
+        for app in self._apps:
+            guard = ContentGuard(app, folder / "content" / app.package, self._activity, self._emit)
+            self._guards.append(guard)
+            self._spawn(guard.watch())
+            instances.append(Instances(app, self._runs, box, guard))
         await asyncio.gather(*(self._start_and_wait(each.run) for each in instances))
         variables = box.variables(self._caller) | {
             "LZCRES_TICKET": self._ingress.ticket(OWNER, self._caller),
@@ -98,7 +122,7 @@ class _Emulator:
 
     async def _run_command(self, variables: dict[str, str]) -> None:
         self._command_has_terminal = at_terminal()
-        env = child_environment(variables)
+        env = command_environment(variables)
         async with running_async(self._command, terminal=self._command_has_terminal, env=env) as process:
             self._end(await wait_for_exit(process))
             await asyncio.Event().wait()  # processes that it left behind are stopped at shutdown
@@ -188,7 +212,7 @@ def _find_program(command: Sequence[str]) -> list[str]:
     """Resolve the program before anything starts. On Windows this also finds scripts like `npx.cmd`."""
     if not command:
         return []
-    if program := shutil.which(command[0], path=child_environment({})["PATH"]):
+    if program := shutil.which(command[0], path=search_path()):
         return [program, *command[1:]]
     raise UsageError(
         _("Command not found: {program}.").format(program=quoted(command[0])),

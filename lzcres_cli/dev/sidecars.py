@@ -17,8 +17,9 @@ from lzcres_cli.core.processes import running_async
 from lzcres_cli.core.safe import listed, printable, quoted
 from lzcres_cli.core.secrets import map_strings, redact
 from lzcres_cli.dev.apps import App
-from lzcres_cli.dev.environment import Folders, child_environment
+from lzcres_cli.dev.environment import Folders, search_path
 from lzcres_cli.dev.events import Emit, Notice
+from lzcres_cli.dev.shell import toolchain_folders
 from lzcres_cli.project.server_file import SUFFIX, ServerFile, load
 from lzcres_cli.project.sidecar import Sidecar
 from lzcres_cli.protocol.names import short_hash
@@ -42,10 +43,12 @@ class LocalSidecar:
         return [*serve, "--cwd", str(self.file.parent), str(self._localized(folders))]
 
     def _localized(self, folders: Folders) -> Path:
-        """The server file, or a copy with local paths if its `command` or `env` has paths of the box."""
+        """The server file, or a copy whose `command` and `env` have this machine's paths."""
         file = load(self.file)
         written = {"command": file.command, "env": file.mapping("env")}
-        if (local := map_strings(written, folders.localize)) == written:
+        # `serve` passes on few variables, and a tool such as npx finds nothing in the service's home.
+        local = map_strings(written | {"env": toolchain_folders() | file.mapping("env")}, folders.localize)
+        if local == written:
             return self.file
         folders.data.mkdir(parents=True, exist_ok=True)
         copy = folders.data / self.file.name
@@ -68,10 +71,10 @@ async def prepare(app: App, sidecar: Sidecar, content: Callable[[], Path], emit:
         api = _API.fullmatch(file.text("api").strip())
         host, rest = (api[1].lower(), api[2]) if api else ("", "")
         return LocalSidecar(sidecar.service, path, host.removesuffix(f".{app.package}.lzcapp"), rest, {})
-    search_path, variables = child_environment({})["PATH"], {}
+    variables = {}
     program = file.command[0]
-    if file.requirements and (program.startswith("python") or not shutil.which(program, path=search_path)):
-        variables["PATH"] = await _install(file, path.parent, emit) + os.pathsep + search_path
+    if file.requirements and (program.startswith("python") or not shutil.which(program, path=search_path())):
+        variables["PATH"] = await _install(file, path.parent, emit) + os.pathsep + search_path()
     return LocalSidecar(sidecar.service, path, None, "", variables)
 
 

@@ -64,9 +64,10 @@ class ResourceChecker:
 
     def _check(self, resource: Resource, collector: FindingCollector) -> None:
         tree, contents = self.tree, list(self._contents(resource.folder))
+        private = list(exposure.check_private_files(tree, resource.folder)) if self.project else []
         if self.project:
             collector.add(check_resource(self.project, resource, contents, self.building))
-            collector.add(exposure.check_private_files(tree, contents))
+            collector.add(private)
             collector.add(junk.check_junk(tree, contents, dependencies=resource.kind == SKILLS))
         contents = list(junk.without_junk(contents))
         collector.add(check_file_names(tree, [resource.folder, *(path for path, _kind in contents)]))
@@ -76,7 +77,8 @@ class ResourceChecker:
         entry, inside = join(resource.folder, found or ""), len(resource.folder)
         for path, kind in contents:  # first, because their comments can suppress any later finding
             if kind == "file" and path != entry and not exposure.is_private(path):
-                secrets = exposure.should_scan(path[inside:])
+                is_reported = any(finding.path == tree.label(path) for finding in private)
+                secrets = not is_reported and exposure.should_scan(path[inside:])
                 if secrets or path.lower().endswith(TEXT_FILES):
                     collector.add(self._other_file(resource, path, secrets, collector))
         if found:

@@ -6,12 +6,15 @@ from lzcres_cli.lint.collector import FindingCollector
 from lzcres_cli.lint.settings import LintSettings
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.tree import FolderTree
+from lzcres_cli.rules.app.private import check_packed_folders
+from lzcres_cli.rules.app.written import check_test_data
 from lzcres_cli.rules.project.build import check_build, misnamed_files
 from lzcres_cli.rules.project.checks import check_app
 from lzcres_cli.rules.project.exports import check_exports
 from lzcres_cli.rules.project.near_names import check_near_names
 from lzcres_cli.rules.project.os_version import check_os_version
 from lzcres_cli.rules.project.package import check_package
+from lzcres_cli.rules.resource.copies import check_copies
 from lzcres_cli.rules.server.content import check_server_files
 
 
@@ -30,9 +33,12 @@ def check_configuration(
 
         collector.add(check_variables(project, building))
     collector.add(check_exports(project, building))
+    collector.add(check_copies(project))
     collector.add(check_os_version(project))
     collector.add_reading(partial(check_server_files, project))  # first, for the comments in them
     collector.add(check_app(project, building))
+    collector.add(check_test_data(project))
+    collector.add_reading(partial(check_packed_folders, project))
     if "tests" in project.tree.listing(""):
         from lzcres_cli.rules.provider.scenario import check_tests
 

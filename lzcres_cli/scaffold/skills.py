@@ -6,15 +6,27 @@ is only if its parent can be that folder.
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.filenames import windows_problem
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.source import Source
 from lzcres_cli.project.address import is_resource_name
 from lzcres_cli.project.buildfile import BUILD_FILE
-from lzcres_cli.project.payload import PayloadFile, digest_files
+from lzcres_cli.project.copies import (
+    RECORD_FILE,
+    TOOL_FILES,
+    Original,
+    Payload,
+    digests,
+    payload,
+    read_originals,
+    record_text,
+)
+from lzcres_cli.project.payload import digest_files
 from lzcres_cli.project.runtime import SKILL_FILE, SKILLS, entry_file
 from lzcres_cli.project.skill import read_skill
 from lzcres_cli.project.tree import FolderTree, display_path, join
@@ -23,11 +35,6 @@ from lzcres_cli.rules.skill.repairs import slug
 from lzcres_cli.scaffold.changes import PendingChanges
 
 DEFAULT_SOURCE = f"resources/{SKILLS}"
-_TOOL_FILES = {
-    ".git", ".hg", ".svn", ".tox", ".venv", ".DS_Store", "__MACOSX", "__pycache__", "node_modules",
-    "site-packages",
-}  # fmt: skip
-_PROJECT_FILES = ("package.yml", "lzc-*.yml", "*.lpk", ".*")
 
 
 def find_skills(folder: Path, depth: int = 8) -> list[Path]:
@@ -43,7 +50,7 @@ def find_skills(folder: Path, depth: int = 8) -> list[Path]:
             # Other SKILL.md files in a skill are its examples, but a repository may also have `skills`.
             names = {name: kind for name, kind in names.items() if name == SKILLS and not path}
         for name, kind in names.items() if left and follow else ():
-            if kind in ("dir", "link") and name not in _TOOL_FILES:
+            if kind in ("dir", "link") and name not in TOOL_FILES:
                 yield from search(join(path, name), left - 1, kind == "dir" or name == SKILLS)
 
     return _unique(list(search("", depth)))
@@ -96,24 +103,33 @@ def take_skills(changes: PendingChanges, folder: Path, source: str, skills: Sequ
     tree, notices, duplicated = FolderTree(folder), [], []
     target = Path(os.path.abspath(tree.root / source))
     taken = {_key(name): target / name for name in tree.listing(source)}
+    originals = {}
     for skill in _unique(skills):
         in_source = skill.parent == target or skill.resolve().parent == target.resolve()
         if in_source and not skill.name.startswith("."):  # the builder skips a hidden folder
             continue
-        name, (files, skipped) = _skill_id(skill, tree.root), _payload(skill, target, skills)
+        name = _skill_id(skill, tree.root)
+        files, secrets, skipped = _payload(skill, target, skills)
         shown = quoted(display_path(skill), 200)
         if other := taken.get(_key(name)):
-            if digest_files(files) == digest_files(_payload(other, target, skills)[0]):
+            if digest_files(files) == digest_files(_payload(other, target, skills).files):
                 continue
             message = _("The skills {path} and {other} would have the same name. No files were changed.")
             message = message.format(path=shown, other=quoted(display_path(other), 200))
             raise UsageError(message, _("Rename or remove one of the two folders."))
         taken[_key(name)] = skill
         changes.copies[join(source, name)] = files
+        with suppress(ValueError):  # no relative path leads to another drive
+            originals[name] = Original(Path(os.path.relpath(skill, tree.root)).as_posix(), digests(files))
+        if secrets:
+            message = _("Not copied from {path}, to keep secrets out of the package: {names}.")
+            notices.append(message.format(path=shown, names=listed(secrets)))
         if skipped:
             notices.append(_("Not copied from {path}: {names}.").format(path=shown, names=listed(skipped)))
         if skill.is_relative_to(tree.root):
             duplicated.append(skill)
+    if originals:
+        _record(changes, tree, source, originals)
     if duplicated:
         message = _(
             "A package exports skills from one folder that contains nothing else, so the skills were "
@@ -137,27 +153,19 @@ def _skill_id(skill: Path, root: Path) -> str:
     return next(valid, f"skill-{short_hash(skill.name)}")
 
 
-def _payload(skill: Path, target: Path, skills: Sequence[Path]) -> tuple[dict[str, PayloadFile], list[str]]:
-    """The files to copy, and the paths left out that the user may miss: secrets and some symlinks."""
-    tree, files, skipped = FolderTree(skill), {}, []
-    is_project_root, separate = target.is_relative_to(skill), {target, *skills}
-
-    def is_foreign(path: str) -> bool:
-        return (
-            path.rpartition("/")[2] in _TOOL_FILES
-            or skill / path in separate
-            or (is_project_root and "/" not in path and any(map(Path(path).match, _PROJECT_FILES)))
-        )
-
-    for path, kind in tree.walk("", is_foreign):
-        if kind == "dir" or is_foreign(path):
-            continue
-        entry = tree.entry(path)
-        if entry and entry.kind == "file" and not tree.escapes(path) and Path(path).name != ".env":
-            files[path] = PayloadFile.of(skill / path, bool(entry.mode & 0o100))
-        else:
-            skipped.append(path)
-    if (name := entry_file(tree, "", SKILL_FILE)) and name not in files:
+def _payload(skill: Path, target: Path, skills: Sequence[Path]) -> Payload:
+    tree = FolderTree(skill)
+    found = payload(skill, target, skills)
+    name = entry_file(tree, "", SKILL_FILE)
+    if name and name not in found.files:
         message = _("Cannot copy {path}: it is not a regular file in the skill's folder.")
+        if name in found.secrets:
+            message = _("Cannot copy {path}: it contains a secret.")
         raise UsageError(message.format(path=quoted(tree.label(name), 200)))
-    return files, skipped
+    return found
+
+
+def _record(changes: PendingChanges, tree: FolderTree, source: str, added: dict[str, Original]) -> None:
+    """Note the originals, so that `validate` can tell when one is edited instead of its copy."""
+    path = join(source, RECORD_FILE)
+    changes.edited[path] = Source(tree.label(path), record_text(read_originals(tree, source) | added))

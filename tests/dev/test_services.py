@@ -85,7 +85,7 @@ def test_each_service_gets_only_its_own_requests(dev):
 
 def test_a_service_gets_its_environment(dev):
     env = environment(dev)
-    assert (env["KEY"], env["COLOR"], env["FROM_SHELL"]) == (SECRET, "red", "shell")
+    assert (env["KEY"], env["COLOR"], env["FROM_SHELL"]) == (SECRET, "red", "manifest")
     assert (env["LISTEN_ADDRESS"], env["LAZYCAT_APP_ID"]) == ("127.0.0.1", PACKAGE) and env["PORT"] != "8000"
     assert env["PAGE"] == f"http://demo.localhost:{dev.port}/lzcapp"
     assert "BOX" not in env and "`web` starts without `BOX`" in dev.log

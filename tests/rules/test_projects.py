@@ -164,7 +164,7 @@ def test_valid_manifests(demo, application):
         ({ex.MCP: None, ex.MCP.replace(".yml", ".yaml"): "endpoint: /a"}, [("entry-file-name", "error")]),
         (
             {f"{ex.SKILL_FOLDER}/.git/objects/a": "x", f"{ex.SKILL_FOLDER}/.git/HEAD": "x"},
-            [("resource-private-file", "warning")],
+            [("resource-private-file", "error")],
         ),
     ],
 )

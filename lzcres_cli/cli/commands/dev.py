@@ -70,6 +70,13 @@ def dev(
         list[str] | None,
         typer.Option(metavar="ID=VALUE", help=_("Set a deploy parameter, as a user does when installing.")),
     ] = None,
+    env: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME[=VALUE]",
+            help=_("Set a variable for the servers, over the manifest's value. Default value: your shell's."),
+        ),
+    ] = None,
     ticket_ttl: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help=_("Make each ticket expire. Default: when `dev` stops.")),
@@ -96,7 +103,15 @@ def dev(
             _("Missing command after `--`."), _("Add a command, or omit `--` to keep `dev` running.")
         )
     options = DevOptions(
-        paths or [Path()], backend or (), run or (), port or 0, caller, command or (), param or (), ticket_ttl
+        paths or [Path()],
+        backend or (),
+        run or (),
+        port or 0,
+        caller,
+        command or (),
+        param or (),
+        ticket_ttl,
+        env or (),
     )
     with DevReporter(interactive=command is None) as reporter:
         code = run_session(options, reporter.emit)

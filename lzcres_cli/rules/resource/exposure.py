@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.regex import regex
+from lzcres_cli.core.safe import quoted, sentences
 from lzcres_cli.core.secrets import find_secrets
 from lzcres_cli.core.source import Source
+from lzcres_cli.project import private
 from lzcres_cli.project.tree import Tree
 from lzcres_cli.rules import examples as ex
-from lzcres_cli.rules.resource.folder import Contents
 from lzcres_cli.rules.rule import Rule
 
 _SHARED = N_(
@@ -20,19 +21,25 @@ SECRET = Rule(
     "resource-secret",
     "warning",
     N_("A resource contains what looks like a password or a key."),
-    N_("Every importing app can read it, and agents send it to their model."),
+    N_(
+        "Every importing app can read it, and agents send it to their model. "
+        "The key of an account, such as a GitHub token, is an error, which `--force` does not override."
+    ),
     _SHARED,
     bad=ex.skill(body="Sign in with the password: `k7Rw2mQx9`\n"),
     good=ex.skill(body="Ask the user for the password.\n"),
 )
 PRIVATE_FILE = Rule(
     "resource-private-file",
-    "warning",
+    "error",
     N_("A resource contains a private file such as `.env` or `.git`."),
-    N_("The builder has no ignore list, so the file is packed even if git ignores it."),
+    N_(
+        "The builder has no ignore list, so the file is packed even if git ignores it. "
+        "`--force` does not override this error. A file that shows no sign of a secret is only a warning."
+    ),
     _SHARED,
-    bad={f"{ex.SKILL_FOLDER}/.env": "MODE=release\n"},
-    good={f"{ex.SKILL_FOLDER}/.env.example": "MODE=release\n"},
+    bad={f"{ex.SKILL_FOLDER}/.env": "API_TOKEN=k7Rw2mQx9\n"},
+    good={f"{ex.SKILL_FOLDER}/.env.example": "API_TOKEN=\n"},
 )
 PRIVATE_HOST = Rule(
     "skill-private-host",
@@ -48,11 +55,6 @@ _PRIVATE_NAME = regex(
     r"\.(?:git|svn|hg|ssh|aws|netrc|npmrc|pypirc)|id_(?:rsa|ecdsa|ed25519)"
     r"|\.env(?:\.(?!example|sample|template|dist|default)[\w.-]+)?"
 )
-# A test folder, or code that is named like a test. A document such as `api-spec.md` is neither.
-_TEST_FILE = regex(
-    r"/(?:tests?|__tests__|testdata|fixtures?)/"
-    r"|[/._-](?:tests?|spec|fixtures?)(?:[/._-].*)?\.(?:py|[mc]?[jt]sx?|go|rb|rs|java|php|sh|bats)$"
-)
 _LOGIN = regex(
     r"ssh [^\n@]{0,60}@(?:192\.168|10\.[0-9]{1,3}|172\.(?:1[6-9]|2[0-9]|3[01]))\.[0-9]{1,3}\.[0-9]{1,3}"
 )
@@ -64,23 +66,34 @@ def is_private(path: str) -> bool:
 
 def should_scan(path: str) -> bool:
     """Whether to scan a file for secrets. Private files have their own rule, and test keys are fake."""
-    return not is_private(path) and not _TEST_FILE.search("/" + path)
+    return not is_private(path) and not private.is_test_file(path)
 
 
-def check_private_files(tree: Tree, contents: Contents) -> Iterator[Finding]:
-    for path, _kind in contents:
-        if is_private(path):
-            message = _(
-                "This private file or folder is packed with the resource, so every importing app can read it."
+def ignore_hint(rule: Rule) -> str:
+    hint = _("If it is meant to be public, list {rule} for it under `per-file-ignores` in .lzcres.yml.")
+    return hint.format(rule=quoted(rule.name))
+
+
+def check_private_files(tree: Tree, folder: str) -> Iterator[Finding]:
+    message = _("This is packed with the resource, so every importing app can read it.")
+    hint = _("Move it out of the resource folder.")
+    for path in private.own_files(tree, folder):
+        if reason := private.why_private(tree, folder, path):
+            yield PRIVATE_FILE.at(
+                tree.place(path), sentences(message, reason), sentences(hint, ignore_hint(PRIVATE_FILE))
             )
-            yield PRIVATE_FILE.at(tree.place(path), message, _("Move it out of the resource folder."))
+        elif any(map(is_private, path.removeprefix(folder).split("/"))):
+            yield PRIVATE_FILE.at(tree.place(path), message, hint, severity="warning")
 
 
 def check_secrets(source: Source) -> Iterator[Finding]:
-    for start, end in find_secrets(source.text)[:20]:
+    secrets = find_secrets(source.text)
+    certain = [(start, end) for start, end in secrets if private.is_account_token(source.text[start:end])]
+    for start, end in sorted({*secrets[:20], *certain[:20]}):
         message = _("This looks like a password or a key, and every importing app can read it.")
         hint = _("Remove the secret and revoke it. Let the user or the app's server provide it instead.")
-        yield SECRET.at(source.span(start, end), message, hint)
+        severity: Severity = "error" if (start, end) in certain else "warning"
+        yield SECRET.at(source.span(start, end), message, hint, severity=severity)
 
 
 def check_private_hosts(source: Source) -> Iterator[Finding]:

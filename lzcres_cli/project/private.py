@@ -1,0 +1,202 @@
+"""Decides which files are private, so that no command packs or copies them."""
+
+import os
+import posixpath
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.regex import regex
+from lzcres_cli.core.secrets import find_secrets
+from lzcres_cli.project.git import is_singled_out
+from lzcres_cli.project.tree import FolderTree, Tree, join
+
+_MAX_BYTES = 1 << 20
+_HISTORY = (".git", ".hg", ".svn")
+_DEPENDENCIES = ("node_modules", "bower_components", "site-packages", "dist-packages", "lzcres_cli")
+
+# File names, in lower case.
+_EXAMPLE = regex(r"(?:^|[._-])(?:examples?|sample|template|tmpl|tpl|dist|defaults?|schema)(?:[._-]|$)")
+_ENV_FILE = regex(r"\.env(?:[._-].+|rc|~)?|.+\.env|\.dev\.vars|\.flaskenv")
+_LOGIN_FILE = regex(
+    r"[._]netrc|\.(?:npmrc|yarnrc(?:\.yml)?|pypirc|git-credentials|pgpass|my\.cnf|s3cfg|boto|dockercfg)"
+    r"|(?:pip|rclone)\.(?:conf|ini)|kubeconfig|requirements.*\.txt|.+\.tf(?:state|vars)"
+)
+_SETTINGS_SUFFIX = r"(?:\.(?:json[c5]?|ya?ml|toml|ini|conf|cfg|properties|txt|xml|csv))"
+_SETTINGS_FILE = regex(rf".+{_SETTINGS_SUFFIX}|\.?[^.]+")
+_CREDENTIAL_FILE = regex(
+    r"(?:.*[._-])?(?:tokens?|secrets?|credentials?|creds|passwords?|api[_-]?keys?|o?auth|cookies?"
+    rf"|service[_-]?account(?:[_-]?key)?)(?:(?:[._-].*)?{_SETTINGS_SUFFIX}|\.pickle)?|.+\.key|\.htpasswd"
+)
+_KEY_STORE = regex(r"(?!.*(?:trust|cacerts)).+\.(?:p12|pfx|jks|keystore|kdbx|ppk)|secring\.gpg")
+
+# Paths.
+_LOGIN_FOLDER = regex(r"/\.(?:aws|azure|docker|kube|config/(?:gh|gcloud))/")
+_TRANSLATION = regex(r"/_?(?:locales?|i18n|l10n|langs?|languages|translations?|messages)/")
+# A test folder, or code that is named like a test. A document such as `api-spec.md` is neither.
+_TEST_FILE = regex(
+    r"/(?:tests?|__tests__|testdata|fixtures?)/"
+    r"|[/._-](?:tests?|spec|fixtures?)(?:[/._-].*)?\.(?:py|[mc]?[jt]sx?|go|rb|rs|java|php|sh|bats)$"
+)
+_THIRD_PARTY = regex(r"/(?:vendor|_vendor|third[_-]?party)/[^/]+/")
+
+# Contents.
+_KEY_FILE = regex(
+    r"(?:\A|(?m:^)|\": ?\")-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:\s|\\[rn]|[\w-]{1,20}: .{1,80}\n){1,20}[A-Za-z0-9+/]{20}"
+)
+_ACCOUNT_TOKEN = regex(
+    r"(?<![\w-])(?:sk-(?=[\w-]{0,200}?[A-Za-z0-9]{20})|gh[pousr]_|github_pat_|glpat-|xox[abp]-)[\w-]{20}"
+)
+_ACCOUNT_SIGNS = ("sk-", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox")
+_SETTING = regex(
+    r"""(?<![\w.-])([\w.-]{1,100})["']?[ \t]{0,20}[=:][ \t]{0,20}("[^"\n]*"|'[^'\n]*'|[^\s,{\[]*)"""
+)
+_SECRET_NAME = regex(
+    r"(?i)(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:^|[_.-])(?:pass|pwd|auth|pat|cookie)"
+    r"|(?:api|access|secret|private|encryption|signing|master)[_-]?key(?:[_-]data)?)$"
+)
+_NOT_A_SECRET = regex(
+    r"(?i)^(?:[$<{\[(%/~=]|\./|\w+://)|\)$|your|example|placeholder|change[_-]?(?:me|it|this)|xxx|\*\*\*|\.\.\."
+    r"|^(?:true|false|yes|off|none|null|todo|string|required|optional|basic|bearer|enabled|disabled"
+    r"|password|postgres|root|admin|include|same-origin)$|^[a-z]+(?:\.[a-z]+)+(?:\.[0-9]+)?$"
+)
+_PASSWORD_IN_TEXT = regex(r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@|(?<!\S)password[ \t]+([^\s=:]\S*)")
+
+
+def is_test_file(path: str) -> bool:
+    return bool(_TEST_FILE.search("/" + path))
+
+
+def is_account_token(text: str) -> bool:
+    """Whether a secret has the form of a key to a paid or personal account, which is never public."""
+    return bool(_ACCOUNT_TOKEN.match(text))
+
+
+def account_tokens(text: str) -> list[tuple[int, int]]:
+    """Where each such key starts and ends."""
+    if not any(sign in text for sign in _ACCOUNT_SIGNS) or not _ACCOUNT_TOKEN.search(text):
+        return []
+    return [(start, end) for start, end in find_secrets(text) if is_account_token(text[start:end])]
+
+
+def own_files(tree: Tree, folder: str, skip: Callable[[str], bool] = lambda _path: False) -> Iterator[str]:
+    """The files and links below a folder, and version control folders, but not installed packages."""
+    packages: dict[str, set[str]] = {}
+
+    def is_closed(path: str) -> bool:
+        parent, _slash, name = path.rpartition("/")
+        if parent not in packages:
+            packages[parent] = _python_packages(tree, parent)
+        return name in (*_HISTORY, *_DEPENDENCIES) or name in packages[parent] or skip(path)
+
+    for path, kind in tree.walk(folder, is_closed):
+        if kind in ("file", "link") or posixpath.basename(path) in _HISTORY:
+            yield path
+
+
+def _python_packages(tree: Tree, folder: str) -> set[str]:
+    """The folders that `pip install --target` wrote here."""
+    records = (join(folder, name, "RECORD") for name in tree.listing(folder) if name.endswith(".dist-info"))
+    texts = (read_text(tree, record) for record in records if tree.is_file(record))
+    return {line.partition("/")[0] for text in texts for line in text.splitlines()}
+
+
+def read_text(tree: Tree, path: str) -> str:
+    """The start of a text file, or nothing for a binary one. PowerShell's `>` writes UTF-16."""
+    data = tree.read(path, 1024)
+    encoding = "utf-16" if data.startswith(b"\xff\xfe") else "utf-8-sig"
+    if b"\0" in data and encoding != "utf-16":
+        return ""
+    if len(data) > 1024:
+        data = tree.read(path, _MAX_BYTES)
+    return data.decode(encoding, "replace")
+
+
+def may_have_samples(path: str) -> bool:
+    """Whether keys in a file are likely to be public samples. `path` starts below the packed folder."""
+    return is_test_file(path) or bool(_THIRD_PARTY.search("/" + path))
+
+
+def why_private(tree: Tree, folder: str, path: str, text: str | None = None) -> str | None:
+    """Why an entry below `folder` must not be shared, as a sentence, or None if it may be."""
+    inside = "/" + path.removeprefix(folder + "/").lower()
+    name = posixpath.basename(inside)
+    if name in _HISTORY and tree.is_dir(path):
+        return _("It has the repository's whole history, and may have the credentials of its remotes.")
+    if text is None:
+        if not tree.is_file(path):
+            return None
+        text = read_text(tree, path)
+    is_example = bool(_EXAMPLE.search(name))
+    is_env = bool(_ENV_FILE.fullmatch(name))
+    is_for_logins = is_env or bool(_LOGIN_FILE.fullmatch(name) or _LOGIN_FOLDER.search(inside))
+    is_program = "." not in name and (not text or text.startswith("#!"))
+    is_for_credentials = not is_program and bool(_CREDENTIAL_FILE.fullmatch(name))
+    has_key = bool(_KEY_STORE.fullmatch(name) or ("PRIVATE KEY" in text and _KEY_FILE.search(text)))
+    if not may_have_samples(inside):
+        if has_key or "/.gnupg/private-keys" in inside:
+            return _("It contains a private key.")
+        is_judged = (
+            (is_for_logins or is_for_credentials) and not is_example and not _TRANSLATION.search(inside)
+        )
+        if is_judged and (_has_credential(text, is_for_logins) or _is_bare_secret(name, text)):
+            return _("It contains a password or a token.")
+    if is_example or not isinstance(tree, FolderTree):
+        return None
+    if is_env:
+        is_suspect = bool(_SETTING.search(text))
+    else:
+        is_suspect = is_for_credentials or has_key or _has_secret_setting(name, text)
+    entry = tree.entry(path)
+    if is_suspect and entry and entry.size and is_singled_out(tree.disk_path(path)):
+        return _("Git ignores it, and it looks like your own settings or credentials.")
+    return None
+
+
+def why_target_private(tree: Tree, path: str) -> str | None:
+    """Like `why_private`, for the file that a symlink leads to."""
+    if not isinstance(tree, FolderTree):
+        return None
+    target = Path(os.path.realpath(tree.disk_path(path)))
+    if not set(_HISTORY).isdisjoint(target.parts):
+        return _("It has the repository's whole history, and may have the credentials of its remotes.")
+    return why_private(FolderTree(target.parent.parent), "", f"{target.parent.name}/{target.name}")
+
+
+def _has_credential(text: str, is_for_logins: bool = False) -> bool:
+    """Whether settings give a value to a name such as `password`. It need not look random."""
+    lines = [line for line in text.splitlines() if not line.lstrip().startswith(("#", ";"))]
+    settings = "\n".join(line for line in lines if "PUBLIC" not in line.partition("=")[0])
+    values = []
+    for match in _SETTING.finditer(settings):
+        value = match[2].strip("\"'")
+        is_long_key = is_for_logins and match[1].upper().endswith("KEY") and len(value) >= 16
+        if is_long_key or _SECRET_NAME.search(match[1]):
+            values.append(value)
+    if is_for_logins:
+        values += [match[1] or match[2] for match in _PASSWORD_IN_TEXT.finditer(settings)]
+    else:
+        values = [value for value in values if value.isascii() and " " not in value]  # not a label
+    has_value = any(len(value) >= 4 and not _NOT_A_SECRET.search(value) for value in values)
+    return has_value or bool(account_tokens(text))
+
+
+def _is_bare_secret(name: str, text: str) -> bool:
+    """Whether a file is the secret itself, as `token.txt` or `.pgpass` is."""
+    words = text.split()
+    if name == ".pgpass":
+        return bool(words)
+    if len(words) != 1 or name == ".htpasswd" or _NOT_A_SECRET.search(words[0]):
+        return False
+    return len(words[0]) >= 16 and not _SETTING.match(words[0].rstrip("="))
+
+
+def _has_secret_setting(name: str, text: str) -> bool:
+    if name.partition(".")[0] in ("config", "settings", "local_settings", "secret", "secrets", "credentials"):
+        return _has_credential(text)
+    if not _SETTINGS_FILE.fullmatch(name):
+        return False
+    lower = text.lower()
+    has_label = any(word in lower for word in ("pass", "token", "secret", "key", "auth", "://"))
+    return has_label and bool(find_secrets(text))
