@@ -7,6 +7,7 @@ import pytest
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.rule import Padded, Saved
 from support.linting import check, fixed, lay, rules
+from support.project import run
 
 IGNORE = "ignore: [skill-name-mismatch]\n"
 MISMATCH = ex.skill("name: other\n" + ex.DESCRIPTION)
@@ -53,6 +54,10 @@ def test_a_file_with_nearly_the_right_name(demo, name, text, wanted):
         ex.skill(body="\n" * 10_000 + "[b](missing.md)\n"),
         ex.skill(body="a " * 30_000 + "[b](missing.md)\n"),
         ex.skill(body="a.py\n" * 500 + "`python3 scripts/missing.py`\n"),
+        {
+            "tests/mcp/default.tools.json": '{"version": 1, "tools": [{"name": "a"}]}',
+            **ex.skill(body="a()" * 2001),
+        },
         ex.build("manifest: out.yml\nbuildscript: make\n"),
         {
             **ex.service("    command: /lzcapp/pkg/content/a\n"),
@@ -65,6 +70,11 @@ def test_a_file_with_nearly_the_right_name(demo, name, text, wanted):
 )
 def test_what_was_not_checked_gets_a_note(demo, files):
     assert [f.rule for f in check(lay(demo, files), notes=True)].count("not-checked") == 1
+
+
+def test_a_run_that_excludes_everything_says_so(demo):
+    done = run("validate", ex.SKILL, cwd=lay(demo, {".lzcres.yml": "exclude: [resources]\n"}))
+    assert done.returncode == 0 and "Nothing was checked" in done.stdout
 
 
 def test_a_deep_skill_is_found(tmp_path):

@@ -9,6 +9,7 @@ from lzcres_cli.rules import examples as ex
 from support.linting import check, lay
 
 PRIORITY = {"anyOf": [{"$ref": "#/$defs/Priority"}, {"type": "null"}]}
+MODE = {"enum": ["get_task"]}
 ADD = {
     "properties": {"title": {"type": "string"}, "priority": PRIORITY, "tags": {"items": {"enum": ["home"]}}},
     "$defs": {"Priority": {"enum": ["low", "high"]}},
@@ -16,7 +17,7 @@ ADD = {
 TOOLS = [
     {"name": "add_task", "inputSchema": ADD},
     {"name": "list_tasks", "inputSchema": {"properties": {}}},
-    {"name": "set_options", "inputSchema": {"properties": {}, "additionalProperties": True}},
+    {"name": "set_options", "inputSchema": {"properties": {"mode": MODE}, "additionalProperties": True}},
 ]
 SERVER = """\
 version: 1
@@ -73,6 +74,7 @@ def test_each_form_of_example(demo, form, name, key, value, expected):
         'Do not write `add_task(priority="urgent")`.',
         'Wrong:\n\n```\nadd_task(name="Milk")\n```',
         '`set_options(theme="dark")`',
+        'Call `set_options` with `mode: "get_task"`.',
         '`list_tasks` returns `{"tasks": []}`.',
         "```python\ndef print_task(task): ...\ndef get_task(id): ...\nget_task(id=1)\n```",
         "Find others with `search_tools`, and call `call_read_tool`.",

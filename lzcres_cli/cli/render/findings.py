@@ -141,8 +141,9 @@ def render_summary(findings: Sequence[Finding], checked: Counter[str]) -> str:
         "mcp-providers": ngettext("{count} provider", "{count} providers", checked["mcp-providers"]),
     }
     things = _(", ").join(noun.format(count=checked[kind]) for kind, noun in nouns.items() if checked[kind])
-    line = _("Checked {things}: {counts}.").format(
-        things=things or _("resources"), counts=render_counts(findings)
-    )
+    if not things and not findings:
+        return paint(_("Nothing was checked: `exclude` in .lzcres.yml matches every path."), "bold")
+    line = _("Checked {things}: {counts}.")
+    line = line.format(things=things or _("resources"), counts=render_counts(findings))
     line = sentences(line, render_fixable(findings))
     return paint(line, "bold" if fails(findings, strict=True) else "good")

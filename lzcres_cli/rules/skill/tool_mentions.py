@@ -13,7 +13,7 @@ from lzcres_cli.core.source import Source, Span
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.protocol.messages import at
-from lzcres_cli.protocol.schema import property_names
+from lzcres_cli.protocol.schema import properties_of, walk
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.tool.checks import name_of
 from lzcres_cli.rules.tool.listed import example
@@ -54,6 +54,7 @@ _BUILT_IN_TOOLS = (
     "read_file", "write_file", "edit_file", "list_dir", "search_files", "apply_patch", "exec_command",
     "view_image", "update_plan", "web_search", "web_fetch", "web_extract", "skill_view", "skills_list",
     "execute_code", "tool_search", "ask_user", "list_tools", "call_tool", "list_resources", "read_resource",
+    "create_file", "read_skill",
 )  # fmt: skip
 _VERBS = (
     "add", "create", "get", "list", "read", "search", "find", "update", "edit", "set", "finish", "complete",
@@ -75,7 +76,7 @@ class ToolNames:
         self.package = package
         self.names = {name for tool in tools if (name := name_of(tool))}
         schemas = (at(tool, key) for tool in tools for key in ("inputSchema", "outputSchema"))
-        self.fields: set[str] = set().union(*map(property_names, schemas))
+        self.fields = {word for schema in schemas for word in _words_of(schema)}
         self._verbs = {*_VERBS, *(name.partition("_")[0] for name in self.names)}
         self._nouns = {name.partition("_")[2].rstrip("s") for name in self.names}
 
@@ -122,6 +123,14 @@ class ToolNames:
         message = _("The skill calls tool {tool}, but none of this package's providers offers it.")
         hint = did_you_mean(close) if close else _("Add the tool, or update the skill.")
         return MISSING.at(span, message.format(tool=quoted(name)), hint)
+
+
+def _words_of(schema: object) -> Iterator[str]:
+    """The names of a schema's properties, and its choices, such as `get_comments` for a `method`."""
+    for _path, each in walk(schema):
+        yield from properties_of(each)
+        if isinstance(each.get("enum"), list):
+            yield from map(str, each["enum"])
 
 
 def _bare_name(match: re.Match[str]) -> str:
