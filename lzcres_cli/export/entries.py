@@ -33,11 +33,16 @@ class EntryOptions:
         if self.gateway is not None:
             split_address(self.gateway)
 
+    @property
+    def bridge_filters(self) -> list[str]:
+        """With any pattern, the bridge also keeps a provider's `call_read_tool` from running a write."""
+        return self.rules.filters or (["--allow=*"] if self.rules.approve == "read-only" else [])
+
     def needs_bridge(self, entry_format: EntryFormat) -> bool:
         if self.ticket_file or (self.gateway and not entry_format.sends_host):
             return True
         # An agent's own filter cannot see the tools inside `call_tool`.
-        return bool(self.rules.filters) and not (entry_format.tools.filters_itself and self.rules.is_simple)
+        return bool(self.bridge_filters) and not (entry_format.tools.filters_itself and self.rules.is_simple)
 
     def policy(self, entry_format: EntryFormat, server: str) -> ToolPolicy:
         """What the agent itself must apply to a server's tools."""
@@ -99,9 +104,9 @@ def _address(
             args += ["--gateway", gateway]
         if options.ticket_file:
             args += ["--ticket-file", os.path.abspath(options.ticket_file)]
-        if options.rules.filters:
+        if options.bridge_filters:
             args += ["--provider", provider.id]  # it is part of the server's name, which a pattern may have
-            args += options.rules.filters
+            args += options.bridge_filters
         return entry_format.stdio(StdioServer(program[0], args, needs_variable=not options.ticket_file))
     if gateway:
         headers = {"Host": lzcx_host(provider.package)}

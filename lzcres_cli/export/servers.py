@@ -161,7 +161,7 @@ class ServerExport:
         """An entry that cannot be updated is a failure if it offers more than the user wants."""
         options = self.wanted.options
         entry_format = self._agent.entry_format
-        filters = options.rules.filters if options.needs_bridge(entry_format) else []
+        filters = options.bridge_filters if options.needs_bridge(entry_format) else []
         unrestricted = []
         for change in self.section.changes:
             if change.action != "keep" or change.name not in self.planned:

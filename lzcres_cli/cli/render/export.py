@@ -1,16 +1,13 @@
 """The report of `lzcres export`."""
 
 import os
-import shlex
-import subprocess
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from lzcres_cli.cli.output import Style, echo, paint, severity_word
 from lzcres_cli.cli.table import align
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import printable
+from lzcres_cli.core.safe import printable, shell_word
 from lzcres_cli.export.report import ExportAction, ExportReport, Section
 from lzcres_cli.export.tool_rules import ToolRules
 
@@ -33,8 +30,7 @@ def shown_rules(rules: ToolRules) -> str:
 
 
 def _command_line(words: Iterable[str]) -> str:
-    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-    return printable(join(list(words)))
+    return printable(" ".join(map(shell_word, words)))
 
 
 def print_report(report: ExportReport, dry_run: bool, removal: str = "") -> None:
