@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
+from urllib.request import getproxies_environment, proxy_bypass
 
 from lzcres_cli.client.connection import split_address
 from lzcres_cli.discovery.resources import Problem, Provider, Resources
@@ -41,8 +42,16 @@ class EntryOptions:
     def needs_bridge(self, entry_format: EntryFormat) -> bool:
         if self.ticket_file or (self.gateway and not entry_format.sends_host):
             return True
+        if entry_format.has_variables and self._is_proxied():
+            return True
         # An agent's own filter cannot see the tools inside `call_tool`.
         return bool(self.bridge_filters) and not (entry_format.tools.filters_itself and self.rules.is_simple)
+
+    def _is_proxied(self) -> bool:
+        """Whether an agent with our environment would send the ticket to a proxy. The bridge never does."""
+        proxies = getproxies_environment()
+        host = self.gateway or lzcx_host("any")
+        return not proxies.keys().isdisjoint(("http", "all")) and not proxy_bypass(host)
 
     def policy(self, entry_format: EntryFormat, server: str) -> ToolPolicy:
         """What the agent itself must apply to a server's tools."""

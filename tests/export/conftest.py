@@ -67,12 +67,13 @@ ROWS = {
         '# 我的\nMCP_SERVERS_JSON={"servers":[{"name":"todo","url":"u"}]}\nPORT=1\n',
     ),
 }
+PROXIES = [spell(f"{name}_proxy") for name in ("http", "all", "no") for spell in (str.lower, str.upper)]
 MOVERS = {"LOCALAPPDATA", *re.findall(r"'\$([A-Z_]+)", repr(AGENTS))}
 
 
 @pytest.fixture(autouse=True)
 def no_real_home(tmp_path, monkeypatch):
-    for name in MOVERS:
+    for name in (*MOVERS, *PROXIES):
         monkeypatch.delenv(name, raising=False)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "real-home"))

@@ -30,6 +30,17 @@ def test_through_the_gateway_the_host_header_names_the_app(box, host):
     assert entry["http_headers" if host == "codex" else "headers"]["Host"] == NAME
 
 
+@pytest.mark.parametrize(
+    ("exempt", "flags", "direct"),
+    [("lan", [], False), (".lzcx", [], True), ("127.0.0.1", ["--gateway", "127.0.0.1:81"], True)],
+)
+def test_the_ticket_does_not_go_to_a_proxy(box, monkeypatch, exempt, flags, direct):
+    monkeypatch.setenv("HTTP_PROXY", "http://127.0.0.1:9")
+    monkeypatch.setenv("NO_PROXY", exempt)
+    box.export("claude", *flags)
+    assert ("url" in box.servers("claude")["todo"]) == direct
+
+
 def test_openclaw_drops_the_host_header_so_it_gets_the_bridge(box, monkeypatch):
     monkeypatch.setenv("LZCRES_GATEWAY", "127.0.0.1:81")
     box.export("openclaw")
