@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from lzcres_cli.discovery.prompt import skills_prompt
     from lzcres_cli.discovery.resources import Problem, Provider, Resources, Skill, discover
     from lzcres_cli.discovery.updates import Changes, changes
-    from lzcres_cli.protocol.caller import verify_caller
+    from lzcres_cli.mcp.protocol.caller import verify_caller
     from lzcres_cli.toolbox.toolbox import Toolbox, connect, open_toolbox
 else:
     # Loaded on first use: every run of the command imports this file, and the MCP SDK is slow to load.
@@ -35,7 +35,7 @@ else:
         "core.errors": ("LzcresError",),
         "discovery.prompt": ("skills_prompt",),
         "discovery.resources": ("Problem", "Provider", "Resources", "Skill", "discover"),
-        "protocol.caller": ("verify_caller",),
+        "mcp.protocol.caller": ("verify_caller",),
         "toolbox.toolbox": ("Toolbox", "connect", "open_toolbox"),
         "discovery.updates": ("Changes", "changes"),
     }

@@ -14,6 +14,8 @@ import yaml
 
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.source import Source
+from lzcres_cli.formats.yaml.nodes import Document
+from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.project.server_file import ServerFile
 from lzcres_cli.project.tests import UNIQUE, Snapshot
 from lzcres_cli.rules.provider.scenario import check_scenario
@@ -26,8 +28,6 @@ from lzcres_cli.serve.definitions import served_tool
 from lzcres_cli.serve.request import build_request
 from lzcres_cli.testing import expect
 from lzcres_cli.testing.snapshot import compare, take_snapshot
-from lzcres_cli.yaml.nodes import Document
-from lzcres_cli.yaml.reader import read_yaml
 
 API = b"""openapi: 3.1.0
 info: {title: Notes, description: Keeps notes.}

@@ -15,26 +15,26 @@ import httpx2
 
 from lzcres_cli.build.documents import document_items, read_metadata
 from lzcres_cli.build.yaml_writer import write_yaml
-from lzcres_cli.client.channels import Streamable
-from lzcres_cli.client.connection import Connection
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.legacy_sse import LegacySse
-from lzcres_cli.client.target import Target
-from lzcres_cli.client.wire import Wire, background
 from lzcres_cli.core.decode import decode
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.source import Source, Span
+from lzcres_cli.formats.yaml.frontmatter import read_frontmatter
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.lint.project import LintOptions, lint_project
-from lzcres_cli.lpk.archive import ArchiveError, LpkTree, read_lpk
-from lzcres_cli.lpk.member import Member
-from lzcres_cli.lpk.signature import read_signature
+from lzcres_cli.mcp.client.channels import Streamable
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.legacy_sse import LegacySse
+from lzcres_cli.mcp.client.target import Target
+from lzcres_cli.mcp.client.wire import Wire, background
+from lzcres_cli.project.lpk.archive import ArchiveError, LpkTree, read_lpk
+from lzcres_cli.project.lpk.member import Member
+from lzcres_cli.project.lpk.signature import read_signature
 from lzcres_cli.project.project import PackedProject, Project
 from lzcres_cli.project.tree import Entry
 from lzcres_cli.rules.project import archive
-from lzcres_cli.yaml.frontmatter import read_frontmatter
-from lzcres_cli.yaml.nodes import Node
-from lzcres_cli.yaml.reader import read_yaml
 from support import archives, yaml_documents
 
 SKILL = b"---\nname: a\ndescription: >\n  Use it: now\nmetadata: {a: [1]}\n---\n# A\n[b](b.md) `c/d`\n"

@@ -14,8 +14,8 @@ from rich.text import Text
 
 from lzcres_cli.cli.render.rules import by_scope, example_files
 from lzcres_cli.core.i18n import set_language
-from lzcres_cli.hosts.base import SkillLimits
-from lzcres_cli.hosts.registry import AGENTS, HOSTS
+from lzcres_cli.project.hosts.base import SkillLimits
+from lzcres_cli.project.hosts.registry import AGENTS, HOSTS
 from lzcres_cli.rules import examples
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.scaffold.files import DEFAULT_PACKAGE, project_files, write_new

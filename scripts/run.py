@@ -57,7 +57,7 @@ def test(arguments: list[str]) -> None:
 
 def test_sdks(arguments: list[str]) -> None:
     run("python", "scripts/install.py", "mcp1", "ts-sdk", "ts-sdk2")
-    run("python", "-m", "pytest", "-m", "extra", "tests/protocol/test_differential.py", *arguments)
+    run("python", "-m", "pytest", "-m", "extra", "tests/mcp/protocol/test_differential.py", *arguments)
 
 
 def test_all(arguments: list[str]) -> None:

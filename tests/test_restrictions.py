@@ -27,14 +27,14 @@ from starlette.routing import Route
 
 from lzcres_cli import LzcresError, discover, open_toolbox
 from lzcres_cli.bridge import combined, single
-from lzcres_cli.client.target import Connection, make_target
 from lzcres_cli.core import jsontext
-from lzcres_cli.protocol.messages import WHOLE_LIST
-from lzcres_cli.protocol.policy import Policy
-from lzcres_cli.server.http import HttpApp
-from lzcres_cli.server.server import Server
-from lzcres_cli.server.source import ServedTool, ToolSource, text_result
-from lzcres_cli.server.toolset import Budget, search_definitions
+from lzcres_cli.mcp.client.target import Connection, make_target
+from lzcres_cli.mcp.protocol.messages import WHOLE_LIST
+from lzcres_cli.mcp.protocol.policy import Policy
+from lzcres_cli.mcp.server.http import HttpApp
+from lzcres_cli.mcp.server.server import Server
+from lzcres_cli.mcp.server.source import ServedTool, ToolSource, text_result
+from lzcres_cli.mcp.server.toolset import Budget, search_definitions
 from lzcres_cli.toolbox.imported import ImportedTools
 from support.apps import install, mock_apps
 from support.mock_mcp import a_tool

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from measure import CLIENTS, LZCRES, Case, Job, Ratio, benchmark, says, sized
 
-from lzcres_cli.protocol.messages import META, MODERN_VERSION
+from lzcres_cli.mcp.protocol.messages import META, MODERN_VERSION
 
 FIELD = {"type": "string", "description": "A value that the record must have, as the app shows it."}
 SCHEMA = {"type": "object", "properties": dict.fromkeys(("title", "owner", "tag", "since"), FIELD)}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from measure import LZCRES, Case, Job, Ratio, benchmark, run_once, sized
 
-from lzcres_cli.hosts.registry import AGENTS
+from lzcres_cli.project.hosts.registry import AGENTS
 
 FEW = 200
 MANY = 2000

@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterable, Callable
 
 from lzcres_cli.core.errors import LzcresError
-from lzcres_cli.protocol.messages import Deliver
-from lzcres_cli.server.server import Server
-from lzcres_cli.server.stdio import serve_stdio
-from lzcres_cli.server.toolset import Budget
+from lzcres_cli.mcp.protocol.messages import Deliver
+from lzcres_cli.mcp.server.server import Server
+from lzcres_cli.mcp.server.stdio import serve_stdio
+from lzcres_cli.mcp.server.toolset import Budget
 from lzcres_cli.toolbox.imported import FIRST_WAIT, ImportedTools
 
 

@@ -2,13 +2,13 @@
 
 import anyio
 
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.listing import Listing, read_list
-from lzcres_cli.client.session import Session
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.protocol.fronts import Call
-from lzcres_cli.protocol.messages import (
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.listing import Listing, read_list
+from lzcres_cli.mcp.client.session import Session
+from lzcres_cli.mcp.protocol.fronts import Call
+from lzcres_cli.mcp.protocol.messages import (
     HEALTH,
     INVALID_REQUEST,
     META,
@@ -19,8 +19,8 @@ from lzcres_cli.protocol.messages import (
     at,
     is_request,
 )
-from lzcres_cli.protocol.policy import Policy
-from lzcres_cli.server.server import INVALID_PARAMS, RequestError, read_call
+from lzcres_cli.mcp.protocol.policy import Policy
+from lzcres_cli.mcp.server.server import INVALID_PARAMS, RequestError, read_call
 from lzcres_cli.toolbox.gate import Gate, Route
 
 TOOL_METHODS = ("tools/list", "tools/call")

@@ -7,21 +7,21 @@ import anyio
 from anyio.abc import TaskGroup
 
 from lzcres_cli.bridge.restricted import TOOL_METHODS, RestrictedTools, check_message
-from lzcres_cli.client import network
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.opening import diagnosed, open_wire
-from lzcres_cli.client.session import Session
-from lzcres_cli.client.target import Target
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.secrets import reject_mask
-from lzcres_cli.protocol import messages
-from lzcres_cli.protocol.headers import stated_version
-from lzcres_cli.protocol.messages import Deliver, Message, at, error_reply, is_request
-from lzcres_cli.protocol.names import server_names
-from lzcres_cli.protocol.policy import Policy
-from lzcres_cli.server.server import RequestError, cancelled_id
-from lzcres_cli.server.source import text_result
-from lzcres_cli.server.stdio import read_line
+from lzcres_cli.mcp.client import network
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.opening import diagnosed, open_wire
+from lzcres_cli.mcp.client.session import Session
+from lzcres_cli.mcp.client.target import Target
+from lzcres_cli.mcp.protocol import messages
+from lzcres_cli.mcp.protocol.headers import stated_version
+from lzcres_cli.mcp.protocol.messages import Deliver, Message, at, error_reply, is_request
+from lzcres_cli.mcp.protocol.names import server_names
+from lzcres_cli.mcp.protocol.policy import Policy
+from lzcres_cli.mcp.server.server import RequestError, cancelled_id
+from lzcres_cli.mcp.server.source import text_result
+from lzcres_cli.mcp.server.stdio import read_line
 
 LogError = Callable[[LzcresError], None]
 

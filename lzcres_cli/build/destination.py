@@ -9,11 +9,11 @@ from lzcres_cli.core.atomic import TEMPORARY_NAME
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.lpk.archive import ArchiveError, open_lpk
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.buildfile import BUILD_FILE, Build
+from lzcres_cli.project.lpk.archive import ArchiveError, open_lpk
 from lzcres_cli.project.project import PACKED_MANIFEST, PackedProject
 from lzcres_cli.rules.project.archive import check_layout
-from lzcres_cli.yaml.nodes import Node
 
 _INVALID_IN_FILE_NAME = re.compile(r'[\0-\x1f/\\:*?"<>|]')
 

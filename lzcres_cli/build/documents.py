@@ -11,12 +11,12 @@ from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source
-from lzcres_cli.lpk.archive import LpkFormat
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.formats.yaml.reader import read_yaml
+from lzcres_cli.project.lpk.archive import LpkFormat
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.project import PACKAGE_FILE, PACKED_MANIFEST, STATIC_FIELDS, Project
-from lzcres_cli.yaml.nodes import Node
-from lzcres_cli.yaml.reader import read_yaml
 
 _TOP_KEY = re.compile(r"""(["']?)([\w-]+)\1[ \t]*:(?:\s|$)""")
 _CONTINUES = re.compile(r"[\s#]|-\s")

@@ -8,16 +8,16 @@ from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.findings import Finding, in_order
 from lzcres_cli.core.progress import Progress, no_progress
 from lzcres_cli.core.safe import printable, shorten
-from lzcres_cli.lpk.archive import LpkFormat, LpkTree, open_lpk
-from lzcres_cli.lpk.signature import Signature, read_signature
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.address import is_package_id, lzcx_url
+from lzcres_cli.project.lpk.archive import LpkFormat, LpkTree, open_lpk
+from lzcres_cli.project.lpk.signature import Signature, read_signature
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.project import PACKED_MANIFEST, PackedProject, Resource
 from lzcres_cli.project.provider import read_provider
 from lzcres_cli.project.runtime import DEFAULT_ROOT, ENTRY_FILES, PROVIDERS, SKILLS, resource_path
 from lzcres_cli.project.skill import read_skill
 from lzcres_cli.rules.project import archive
-from lzcres_cli.yaml.nodes import Node
 
 FIELDS = ("package", "version", "name", "description", "author", "license", "homepage", "min_os_version")
 _MAX_TEXT = 4096

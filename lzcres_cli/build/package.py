@@ -16,8 +16,8 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.progress import Progress, no_progress
 from lzcres_cli.core.safe import printable, shell_word
-from lzcres_cli.lpk.archive import LpkFormat
 from lzcres_cli.project.buildfile import BUILD_FILE
+from lzcres_cli.project.lpk.archive import LpkFormat
 from lzcres_cli.project.project import Project
 
 

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
-from lzcres_cli.yaml.nodes import Node
-from lzcres_cli.yaml.scalars import Scalar, Timestamp, js_string, typed
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.formats.yaml.scalars import Scalar, Timestamp, js_string, typed
 
 MAX_CHARACTERS = 8 << 20
 _UNPRINTABLE = "\0-\t\v-\x1f\x7f-\xa0\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff"

@@ -8,15 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from lzcres_cli.client.exchange import parse_json
 from lzcres_cli.core.decode import decode
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import ExactNumber
 from lzcres_cli.core.safe import argument_text, did_you_mean, listed, nearest, quoted
+from lzcres_cli.mcp.client.exchange import parse_json
+from lzcres_cli.mcp.protocol.schema import Resolver, Schema, properties_of, types_of
+from lzcres_cli.mcp.protocol.validation import describe_errors
 from lzcres_cli.project.address import is_package_id
-from lzcres_cli.protocol.schema import Resolver, Schema, properties_of, types_of
-from lzcres_cli.protocol.validation import describe_errors
 
 MAX_JSON_FILE = 16 * 1024 * 1024
 _TYPE_OF = {
@@ -51,7 +51,7 @@ def read_caller(text: str | None) -> dict[str, Any]:
     """The `_meta` that presents `KIND:ID` as 99agent's caller."""
     if text is None:
         return {}
-    from lzcres_cli.protocol.caller import KINDS, SECRET_VARIABLE, Caller, caller_meta
+    from lzcres_cli.mcp.protocol.caller import KINDS, SECRET_VARIABLE, Caller, caller_meta
 
     kind, _colon, id = (part.strip() for part in argument_text(text).partition(":"))
     if kind not in KINDS or not id:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lzcres_cli.call.arguments import allowed_types, properties_in
 from lzcres_cli.core import jsontext
-from lzcres_cli.protocol.schema import Resolver, Schema
+from lzcres_cli.mcp.protocol.schema import Resolver, Schema
 
 _MAX_DEPTH = 2  # a schema may refer to itself
 _MAX_SHOWN = 20  # fields of an object, or values of an enum

@@ -6,19 +6,19 @@ from typing import NamedTuple
 import anyio
 
 from lzcres_cli.call.arguments import Given, typed_arguments
-from lzcres_cli.client import listing, results
-from lzcres_cli.client.exchange import Json
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.opening import open_session
-from lzcres_cli.client.session import Session
-from lzcres_cli.client.target import Target, current_project
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
-from lzcres_cli.protocol.fronts import is_search_front
-from lzcres_cli.protocol.messages import OnProgress
-from lzcres_cli.protocol.validation import describe_errors, schema_errors
+from lzcres_cli.mcp.client import listing, results
+from lzcres_cli.mcp.client.exchange import Json
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.opening import open_session
+from lzcres_cli.mcp.client.session import Session
+from lzcres_cli.mcp.client.target import Target, current_project
+from lzcres_cli.mcp.protocol.fronts import is_search_front
+from lzcres_cli.mcp.protocol.messages import OnProgress
+from lzcres_cli.mcp.protocol.validation import describe_errors, schema_errors
 from lzcres_cli.rules.tool import replies
 
 

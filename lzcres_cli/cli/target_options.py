@@ -18,9 +18,9 @@ import typer
 
 from lzcres_cli.cli import output
 from lzcres_cli.cli.options import Root
-from lzcres_cli.client.connection import DEFAULT_TIMEOUT, parse_header
-from lzcres_cli.client.target import Connection, TargetOptions
 from lzcres_cli.core.i18n import _
+from lzcres_cli.mcp.client.connection import DEFAULT_TIMEOUT, parse_header
+from lzcres_cli.mcp.client.target import Connection, TargetOptions
 
 _SELECTING = ("provider", "endpoint", "root")
 

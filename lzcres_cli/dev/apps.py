@@ -12,8 +12,8 @@ from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted, shell_word
 from lzcres_cli.dev.params import Params, check_known, read_params
-from lzcres_cli.lpk.archive import open_lpk
 from lzcres_cli.project.address import is_package_id, is_resource_name
+from lzcres_cli.project.lpk.archive import open_lpk
 from lzcres_cli.project.manifest.routing import APP_SERVICE, Routing
 from lzcres_cli.project.project import PACKAGE_FILE, PackedProject, Project
 from lzcres_cli.project.sidecar import Sidecar, sidecars

@@ -11,8 +11,8 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, language
 from lzcres_cli.core.processes import OWN_SCRIPTS
 from lzcres_cli.dev.shell import needed_variables, own_home, toolchain_folders
+from lzcres_cli.mcp.proxy.listener import LOOPBACK
 from lzcres_cli.project.manifest.services import CONTENT_MOUNT, Service
-from lzcres_cli.proxy.listener import LOOPBACK
 
 _BOX_PATH = re.compile(r"(?<![\w.~-])/lzcapp(?:(/pkg/content)|(/run/resources)|/(\w+))?(?![\w.-])")
 _HOME_VARIABLE = re.compile(r"HOME|XDG_\w+_HOME|(?:CLAUDE|CODEX|HERMES|OPENCLAW|OPENCODE)_\w*(?:HOME|DIR)")

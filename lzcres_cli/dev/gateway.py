@@ -10,9 +10,9 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.dev.events import Emit, RequestLog
 from lzcres_cli.dev.ingress import Ingress, identity_headers, unsupported_proxy_target
 from lzcres_cli.dev.router import find_destination, no_backend
+from lzcres_cli.mcp.proxy.forward import Proxy, ProxyError, request_target
+from lzcres_cli.mcp.proxy.websocket import UpgradableProtocol
 from lzcres_cli.project.address import package_of_host
-from lzcres_cli.proxy.forward import Proxy, ProxyError, request_target
-from lzcres_cli.proxy.websocket import UpgradableProtocol
 
 NO_BACKEND_PATH = "/.lzcres-no-backend"  # the API of a sidecar whose service has no backend
 _MAX_HEAD_BYTES = 1 << 16

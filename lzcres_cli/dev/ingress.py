@@ -12,9 +12,9 @@ from starlette.datastructures import Headers
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import listed, quoted
 from lzcres_cli.dev.apps import GUEST, OWNER, App
+from lzcres_cli.mcp.proxy.forward import ProxyError
 from lzcres_cli.project.address import TICKET_HEADER, package_of_host
 from lzcres_cli.project.runtime import SELF_DELEGATE, USER_DELEGATE
-from lzcres_cli.proxy.forward import ProxyError
 
 _ROLES = {OWNER: "ADMIN", GUEST: "NORMAL"}
 _FORWARDED = {"X-Forwarded-Proto": "https", "X-Forwarded-By": "lzc-ingress"}

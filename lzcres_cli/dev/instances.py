@@ -20,10 +20,10 @@ from lzcres_cli.dev.server import Launch, ServerProcess
 from lzcres_cli.dev.shell import make_home
 from lzcres_cli.dev.view import ResourceView
 from lzcres_cli.dev.writes import ContentGuard
+from lzcres_cli.mcp.protocol.names import short_hash
+from lzcres_cli.mcp.proxy.listener import LOOPBACK
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.parameters import Value
-from lzcres_cli.protocol.names import short_hash
-from lzcres_cli.proxy.listener import LOOPBACK
 
 # Calls its argument when it is ready, then runs until cancelled.
 Component = Callable[[Callable[[], None]], Awaitable[None]]

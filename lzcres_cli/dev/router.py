@@ -6,9 +6,9 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.dev.events import RequestLog
 from lzcres_cli.dev.ingress import AcceptedRequest
+from lzcres_cli.mcp.proxy.forward import Destination, ProxyError
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.routing import Route
-from lzcres_cli.proxy.forward import Destination, ProxyError
 
 _VISIBLE_ASCII = bytes(range(0x21, 0x7F))
 

@@ -21,8 +21,8 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.processes import OWN_SCRIPTS, running_async, wait_for_exit
 from lzcres_cli.core.safe import quoted, sentences
 from lzcres_cli.dev.events import Emit, Notice, ServerOutput
+from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen
 from lzcres_cli.project.tree import display_path
-from lzcres_cli.proxy.listener import LOOPBACK, listen
 
 START_SECONDS = 120
 _NOTICE_AFTER_SECONDS = 10

@@ -27,8 +27,8 @@ from lzcres_cli.dev.shell import is_secret_name
 from lzcres_cli.dev.view import ResourceView
 from lzcres_cli.dev.watch import Watcher
 from lzcres_cli.dev.writes import Activity, ContentGuard
+from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen, serving
 from lzcres_cli.project.address import lzcx_url
-from lzcres_cli.proxy.listener import LOOPBACK, listen, serving
 
 
 @dataclass(frozen=True, slots=True)

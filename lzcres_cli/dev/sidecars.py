@@ -20,10 +20,10 @@ from lzcres_cli.dev.apps import App
 from lzcres_cli.dev.environment import Folders, search_path
 from lzcres_cli.dev.events import Emit, Notice
 from lzcres_cli.dev.shell import toolchain_folders
+from lzcres_cli.mcp.protocol.names import short_hash
+from lzcres_cli.mcp.proxy.listener import LOOPBACK
 from lzcres_cli.project.server_file import SUFFIX, ServerFile, load
 from lzcres_cli.project.sidecar import Sidecar
-from lzcres_cli.protocol.names import short_hash
-from lzcres_cli.proxy.listener import LOOPBACK
 
 _API = re.compile(r"(?i:https?)://(?:[^/@]*@)?(\[[^\]]*\]|[^/:?#]*)[^/?#]*(.*)", re.DOTALL)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from lzcres_cli.core.safe import printable, shorten
 from lzcres_cli.discovery.resources import Skill
-from lzcres_cli.hosts.spec import MAX_DESCRIPTION, MAX_NAME
+from lzcres_cli.project.hosts.spec import MAX_DESCRIPTION, MAX_NAME
 
 # The model reads this text, so it is not translated.
 _INTRO = (

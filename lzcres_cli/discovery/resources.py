@@ -10,6 +10,7 @@ from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.safe import printable, quoted
+from lzcres_cli.mcp.protocol.names import server_names
 from lzcres_cli.project import runtime
 from lzcres_cli.project.address import is_package_id, lzcx_url
 from lzcres_cli.project.provider import read_provider
@@ -17,7 +18,6 @@ from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.runtime import ENTRY_FILES, SKILLS
 from lzcres_cli.project.skill import read_skill
 from lzcres_cli.project.tree import FolderTree
-from lzcres_cli.protocol.names import server_names
 
 _MAX_DIGEST_BYTES = 4096
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from lzcres_cli.export.record import RELAY_ORIGIN, ExportRecord
 from lzcres_cli.export.tool_rules import ToolRules
-from lzcres_cli.hosts.base import Setting
-from lzcres_cli.hosts.codex import APPROVAL_MODES
-from lzcres_cli.protocol.messages import at
-from lzcres_cli.protocol.names import server_names
-from lzcres_cli.protocol.policy import Approval
+from lzcres_cli.mcp.protocol.messages import at
+from lzcres_cli.mcp.protocol.names import server_names
+from lzcres_cli.mcp.protocol.policy import Approval
+from lzcres_cli.project.hosts.base import Setting
+from lzcres_cli.project.hosts.codex import APPROVAL_MODES
 
 # Where an entry has its patterns: in Codex, Hermes, OpenClaw and 99agent.
 _ALLOW_KEYS = (("enabled_tools",), ("tools", "include"), ("toolFilter", "include"), ("tools", "allow"))

@@ -10,14 +10,14 @@ from pathlib import Path
 from urllib.parse import quote
 from urllib.request import getproxies_environment, proxy_bypass
 
-from lzcres_cli.client.connection import split_address
 from lzcres_cli.discovery.resources import Problem, Provider, Resources
 from lzcres_cli.export.editors.base import ConfigTable
 from lzcres_cli.export.record import RELAY_ORIGIN, ResourceKey
 from lzcres_cli.export.tool_rules import ToolRules
-from lzcres_cli.hosts.base import EntryFormat, HttpServer, StdioServer, ToolPolicy
+from lzcres_cli.mcp.client.connection import split_address
+from lzcres_cli.mcp.protocol.policy import Approval
 from lzcres_cli.project.address import lzcx_host, lzcx_url
-from lzcres_cli.protocol.policy import Approval
+from lzcres_cli.project.hosts.base import EntryFormat, HttpServer, StdioServer, ToolPolicy
 
 RELAY_SERVER = "lazycat"
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from lzcres_cli.hosts.base import Location
+from lzcres_cli.project.hosts.base import Location
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,12 +27,12 @@ from lzcres_cli.export.skill_files import digest_of_copy
 from lzcres_cli.export.skill_names import names_in_use
 from lzcres_cli.export.skills import SkillExport
 from lzcres_cli.export.tool_rules import ToolRules
-from lzcres_cli.hosts import plain
-from lzcres_cli.hosts.base import Agent, Host
-from lzcres_cli.hosts.registry import AGENTS, HOSTS
+from lzcres_cli.mcp.protocol.names import ILLEGAL_IN_FUNCTION
+from lzcres_cli.mcp.protocol.policy import Approval
+from lzcres_cli.project.hosts import plain
+from lzcres_cli.project.hosts.base import Agent, Host
+from lzcres_cli.project.hosts.registry import AGENTS, HOSTS
 from lzcres_cli.project.runtime import ENTRY_FILES
-from lzcres_cli.protocol.names import ILLEGAL_IN_FUNCTION
-from lzcres_cli.protocol.policy import Approval
 
 
 def find_host(name: str) -> Host | None:

@@ -10,7 +10,7 @@ from lzcres_cli.export.config_file import ConfigFile, not_updated, read_config
 from lzcres_cli.export.editors.base import Uneditable, descend
 from lzcres_cli.export.editors.formats import EDITORS
 from lzcres_cli.export.record import OwnedItem
-from lzcres_cli.yaml.editing import Keys
+from lzcres_cli.formats.yaml.editing import Keys
 
 _HEADER = {"manifestVersion": 1, "name": "lazycat"}
 _SKILLS = "skills/"

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from lzcres_cli.export.editors.base import ConfigTable
-from lzcres_cli.hosts.base import TICKET_VARIABLE
+from lzcres_cli.formats.yaml.editing import Keys, put
 from lzcres_cli.project.address import TICKET_HEADER
-from lzcres_cli.yaml.editing import Keys, put
+from lzcres_cli.project.hosts.base import TICKET_VARIABLE
 
 ABSENT = object()
 

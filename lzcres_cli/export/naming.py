@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from lzcres_cli.discovery.resources import Problem
 from lzcres_cli.export.record import OwnedItem, ResourceKey
-from lzcres_cli.protocol.names import short_hash
+from lzcres_cli.mcp.protocol.names import short_hash
 
 _ATTEMPTS = 20
 

@@ -11,9 +11,9 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.export.tool_rules import ToolRules
-from lzcres_cli.hosts.base import Setting, present
+from lzcres_cli.mcp.protocol.policy import Approval
+from lzcres_cli.project.hosts.base import Setting, present
 from lzcres_cli.project.tree import FolderTree
-from lzcres_cli.protocol.policy import Approval
 
 FILE = "lzcres-export.json"
 VERSION = 1

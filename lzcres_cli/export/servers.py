@@ -15,10 +15,10 @@ from lzcres_cli.export.home import Home
 from lzcres_cli.export.record import ExportRecord, OwnedItem, ResourceKey
 from lzcres_cli.export.report import ExportAction, ExportChange, Section
 from lzcres_cli.export.settings import SettingsEdit
-from lzcres_cli.hosts.base import Agent, Setting, Setup, ToolPolicy
+from lzcres_cli.formats.yaml.editing import Keys
+from lzcres_cli.mcp.protocol.names import MAX_SERVER_NAME, server_names
+from lzcres_cli.project.hosts.base import Agent, Setting, Setup, ToolPolicy
 from lzcres_cli.project.runtime import PROVIDERS
-from lzcres_cli.protocol.names import MAX_SERVER_NAME, server_names
-from lzcres_cli.yaml.editing import Keys
 
 
 class ServerExport:

@@ -10,8 +10,8 @@ from lzcres_cli.core.safe import listed, quoted
 from lzcres_cli.export.config_file import ConfigFile
 from lzcres_cli.export.editors.base import Uneditable, descend
 from lzcres_cli.export.merging import ABSENT
-from lzcres_cli.hosts.base import Setting
-from lzcres_cli.yaml.editing import Keys, put
+from lzcres_cli.formats.yaml.editing import Keys, put
+from lzcres_cli.project.hosts.base import Setting
 
 
 class SettingsEdit:

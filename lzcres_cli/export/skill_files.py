@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
-from lzcres_cli.hosts.base import SkillLimits
+from lzcres_cli.project.hosts.base import SkillLimits
 from lzcres_cli.project.payload import PayloadFile, digest_files
 from lzcres_cli.project.runtime import SKILL_FILE
 from lzcres_cli.project.tree import MAX_WALK_DEPTH, FolderTree

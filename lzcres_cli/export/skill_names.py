@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lzcres_cli.export.drafts import DRAFT_FOLDERS
 from lzcres_cli.export.home import Home
-from lzcres_cli.hosts.base import Agent
+from lzcres_cli.project.hosts.base import Agent
 from lzcres_cli.project.runtime import SKILL_FILE
 from lzcres_cli.project.skill import read_skill
 from lzcres_cli.project.tree import FolderTree

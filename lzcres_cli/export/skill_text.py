@@ -3,10 +3,10 @@
 from typing import Any
 
 from lzcres_cli.core.source import Source
-from lzcres_cli.hosts.spec import MAX_DESCRIPTION
+from lzcres_cli.formats.yaml.emit import block
+from lzcres_cli.formats.yaml.scalars import yaml_string
+from lzcres_cli.project.hosts.spec import MAX_DESCRIPTION
 from lzcres_cli.project.skill import SkillFile
-from lzcres_cli.yaml.emit import block
-from lzcres_cli.yaml.scalars import yaml_string
 
 
 def loadable(

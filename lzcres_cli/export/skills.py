@@ -18,9 +18,9 @@ from lzcres_cli.export.drafts import Drafts
 from lzcres_cli.export.record import NAME, OwnedItem, ResourceKey
 from lzcres_cli.export.report import ExportAction, ExportChange, Section
 from lzcres_cli.export.skill_text import loadable
-from lzcres_cli.hosts.base import Host
-from lzcres_cli.hosts.spec import MAX_NAME
 from lzcres_cli.project import skill as model
+from lzcres_cli.project.hosts.base import Host
+from lzcres_cli.project.hosts.spec import MAX_NAME
 from lzcres_cli.project.payload import digest_files
 from lzcres_cli.project.runtime import SKILLS
 from lzcres_cli.project.tree import FolderTree

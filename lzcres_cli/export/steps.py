@@ -12,9 +12,9 @@ from lzcres_cli.export.merging import has_ticket
 from lzcres_cli.export.report import ExportReport, Section
 from lzcres_cli.export.servers import ServerExport
 from lzcres_cli.export.tool_rules import server_of
-from lzcres_cli.hosts.base import TICKET_VARIABLE, Host
-from lzcres_cli.hosts.registry import AGENTS
 from lzcres_cli.project.address import TICKET_HEADER
+from lzcres_cli.project.hosts.base import TICKET_VARIABLE, Host
+from lzcres_cli.project.hosts.registry import AGENTS
 
 
 def next_steps(host: Host, skills: Section, servers: ServerExport, manifest: Path | None) -> Iterator[str]:

@@ -12,8 +12,8 @@ from lzcres_cli.export.editors.formats import EDITORS
 from lzcres_cli.export.home import Home
 from lzcres_cli.export.manifest import is_blank_manifest
 from lzcres_cli.export.record import ExportRecord
-from lzcres_cli.hosts.base import Agent
-from lzcres_cli.protocol.messages import at
+from lzcres_cli.mcp.protocol.messages import at
+from lzcres_cli.project.hosts.base import Agent
 
 
 def missing_paths(agent: Agent, home: Home) -> list[Path]:

@@ -14,10 +14,10 @@ from lzcres_cli.core.findings import Finding, path_and_line
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import argument_text, did_you_mean, listed, nearest, quoted
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.tree import FolderTree, join
 from lzcres_cli.rules.project.near_names import not_read
-from lzcres_cli.yaml.nodes import Node
 
 SETTINGS_FILES = (".lzcres.yml", ".lzcres.yaml")  # in a folder that has both, the first
 KEYS = ("ignore", "per-file-ignores", "exclude", "host")
@@ -171,7 +171,7 @@ def _pattern(text: str, node: Node) -> str:
 
 def check_host(name: str, where: str = "") -> None:
     """Raise a usage error for an unknown host. `where` is the place where the user named it."""
-    from lzcres_cli.hosts.registry import HOSTS
+    from lzcres_cli.project.hosts.registry import HOSTS
 
     if name not in HOSTS:
         message = _("Unknown host {name}.").format(name=quoted(name))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from lzcres_cli.client.exchange import Json
-from lzcres_cli.client.wire import Identity
-from lzcres_cli.protocol.messages import Quirk
+from lzcres_cli.mcp.client.exchange import Json
+from lzcres_cli.mcp.client.wire import Identity
+from lzcres_cli.mcp.protocol.messages import Quirk
 from lzcres_cli.rules.provider.clients import Trigger
 
 _ELICITATION: Json = {"elicitation": {"form": {}, "url": {}}}

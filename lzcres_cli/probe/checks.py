@@ -6,24 +6,24 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from lzcres_cli.client import redirects
-from lzcres_cli.client.channels import Streamable
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.handshake import Handshake
-from lzcres_cli.client.legacy_sse import LegacySse
-from lzcres_cli.client.listing import MAX_OTHER_PAGES, Listing, read_list
-from lzcres_cli.client.paths import backend_host
-from lzcres_cli.client.session import Session
-from lzcres_cli.client.wire import Wire
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.mcp.client import redirects
+from lzcres_cli.mcp.client.channels import Streamable
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.handshake import Handshake
+from lzcres_cli.mcp.client.legacy_sse import LegacySse
+from lzcres_cli.mcp.client.listing import MAX_OTHER_PAGES, Listing, read_list
+from lzcres_cli.mcp.client.paths import backend_host
+from lzcres_cli.mcp.client.session import Session
+from lzcres_cli.mcp.client.wire import Wire
+from lzcres_cli.mcp.protocol.fronts import is_search_front
+from lzcres_cli.mcp.protocol.messages import LEGACY_VERSIONS, MODERN_VERSION, missing_from_initialize
+from lzcres_cli.mcp.protocol.names import server_names
 from lzcres_cli.probe.report import Report
 from lzcres_cli.project.address import lzcx_host
 from lzcres_cli.project.project import Project
-from lzcres_cli.protocol.fronts import is_search_front
-from lzcres_cli.protocol.messages import LEGACY_VERSIONS, MODERN_VERSION, missing_from_initialize
-from lzcres_cli.protocol.names import server_names
 from lzcres_cli.rules.provider import server
 from lzcres_cli.rules.tool import checks as tools
 from lzcres_cli.rules.tool import health, replies

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field, replace
 
 import anyio
 
-from lzcres_cli.client.exchange import Json
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.handshake import Handshake
-from lzcres_cli.client.legacy_sse import LegacySse
-from lzcres_cli.client.wire import Wire, background
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
+from lzcres_cli.mcp.client.exchange import Json
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.handshake import Handshake
+from lzcres_cli.mcp.client.legacy_sse import LegacySse
+from lzcres_cli.mcp.client.wire import Wire, background
+from lzcres_cli.mcp.protocol.headers import SESSION_HEADER
+from lzcres_cli.mcp.protocol.messages import at, missing_from_initialize
 from lzcres_cli.probe import checks, replay
 from lzcres_cli.probe.agents import PROFILES, AgentProfile, differences
 from lzcres_cli.probe.report import Report
-from lzcres_cli.protocol.headers import SESSION_HEADER
-from lzcres_cli.protocol.messages import at, missing_from_initialize
 from lzcres_cli.rules.provider import clients
 from lzcres_cli.rules.provider.clients import Trigger
 

@@ -5,16 +5,16 @@ from contextlib import suppress
 import anyio
 import httpx2
 
-from lzcres_cli.client.exchange import Exchange, Json
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.handshake import discover
-from lzcres_cli.client.listing import read_list
-from lzcres_cli.client.session import Session
-from lzcres_cli.client.wire import Wire
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.mcp.client.exchange import Exchange, Json
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.handshake import discover
+from lzcres_cli.mcp.client.listing import read_list
+from lzcres_cli.mcp.client.session import Session
+from lzcres_cli.mcp.client.wire import Wire
+from lzcres_cli.mcp.protocol import messages
 from lzcres_cli.probe.agents import AgentProfile
-from lzcres_cli.protocol import messages
 
 _STREAM_WAIT = 0.1  # a proxy may hold back the headers of a stream until its first event
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from lzcres_cli.client.access import ACCESS_DENIED
-from lzcres_cli.client.exchange import Exchange, Json
-from lzcres_cli.client.failure import Cause, Failure, failure_json
-from lzcres_cli.client.target import Target, Unusable
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.findings import Finding
+from lzcres_cli.mcp.client.access import ACCESS_DENIED
+from lzcres_cli.mcp.client.exchange import Exchange, Json
+from lzcres_cli.mcp.client.failure import Cause, Failure, failure_json
+from lzcres_cli.mcp.client.target import Target, Unusable
 from lzcres_cli.project.address import GATEWAY_IP
 from lzcres_cli.rules.tool.size import size_of
 

@@ -8,23 +8,23 @@ from dataclasses import replace
 import anyio
 import httpx2
 
-from lzcres_cli.client import paths
-from lzcres_cli.client.failure import Failure, RpcError
-from lzcres_cli.client.handshake import Handshake, shake_hands
-from lzcres_cli.client.legacy_sse import LegacySse
-from lzcres_cli.client.listing import Listing, read_list
-from lzcres_cli.client.session import Session
-from lzcres_cli.client.target import Target, Unusable
-from lzcres_cli.client.wire import Wire, background
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
+from lzcres_cli.mcp.client import paths
+from lzcres_cli.mcp.client.failure import Failure, RpcError
+from lzcres_cli.mcp.client.handshake import Handshake, shake_hands
+from lzcres_cli.mcp.client.legacy_sse import LegacySse
+from lzcres_cli.mcp.client.listing import Listing, read_list
+from lzcres_cli.mcp.client.session import Session
+from lzcres_cli.mcp.client.target import Target, Unusable
+from lzcres_cli.mcp.client.wire import Wire, background
+from lzcres_cli.mcp.protocol.fronts import is_search_front
+from lzcres_cli.mcp.protocol.messages import METHOD_NOT_FOUND
 from lzcres_cli.probe import checks
 from lzcres_cli.probe.compare import Comparison
 from lzcres_cli.probe.ignored import Ignored
 from lzcres_cli.probe.report import Report
 from lzcres_cli.project.project import Project
-from lzcres_cli.protocol.fronts import is_search_front
-from lzcres_cli.protocol.messages import METHOD_NOT_FOUND
 from lzcres_cli.rules.provider import server
 from lzcres_cli.rules.skill import tool_mentions
 from lzcres_cli.rules.tool import health

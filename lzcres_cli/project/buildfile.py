@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.source import Patchwork, Source, Text
+from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.tree import Tree, join
-from lzcres_cli.yaml.nodes import Document, Node
 
 BUILD_FILE = "lzc-build.yml"
 DEV_BUILD_FILE = "lzc-build.dev.yml"

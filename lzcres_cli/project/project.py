@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from lzcres_cli.core.source import Source
+from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.project.buildfile import (
     BUILD_FILE,
     DEFAULT_MANIFEST,
@@ -21,7 +22,6 @@ from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.runtime import ENTRY_FILES, PROVIDERS, SKILLS, subfolders
 from lzcres_cli.project.skill import SkillFile, read_skill
 from lzcres_cli.project.tree import Tree, join
-from lzcres_cli.yaml.nodes import Document, Node
 
 if TYPE_CHECKING:
     from lzcres_cli.project.manifest.manifest import Manifest

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.project.address import endpoint_problem
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.runtime import PROVIDER_FILE
 from lzcres_cli.project.tree import Tree, join
-from lzcres_cli.yaml.nodes import Document, Node
 
 
 class ProviderFile(NamedTuple):

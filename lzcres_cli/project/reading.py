@@ -7,9 +7,9 @@ from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.source import Source, Text
+from lzcres_cli.formats.yaml.nodes import Document
+from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.project.tree import Tree
-from lzcres_cli.yaml.nodes import Document
-from lzcres_cli.yaml.reader import read_yaml
 
 MAX_FILE_BYTES = 1 << 20
 

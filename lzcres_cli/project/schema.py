@@ -7,8 +7,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from lzcres_cli.core.assets import asset_folder
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
-from lzcres_cli.yaml.nodes import Node
 
 Schema = dict[str, Any]
 MAX_VIOLATIONS = 200

@@ -9,12 +9,12 @@ from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote
 
 from lzcres_cli.core.regex import regex
+from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.project import effects
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.schema import load_schema
 from lzcres_cli.project.tree import FolderTree, Tree
 from lzcres_cli.project.wording import Call
-from lzcres_cli.yaml.nodes import Document, Node
 
 SUFFIX = ".server.yml"
 # Holds the server files if the buildscript generates the content folder. The build copies them there.

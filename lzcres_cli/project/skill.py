@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.source import Source
+from lzcres_cli.formats.yaml.frontmatter import Frontmatter, read_frontmatter
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.runtime import SKILL_FILE
 from lzcres_cli.project.tree import FolderTree, Tree, join
-from lzcres_cli.yaml.frontmatter import Frontmatter, read_frontmatter
-from lzcres_cli.yaml.nodes import Node
 
 TEXT_FILES = (".md", ".markdown", ".mdx", ".txt")  # the documents of a skill
 

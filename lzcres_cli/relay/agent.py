@@ -15,8 +15,8 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.processes import running_async, wait_for_exit
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.proxy.forward import ProxyError
-from lzcres_cli.proxy.listener import LOOPBACK, listen
+from lzcres_cli.mcp.proxy.forward import ProxyError
+from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen
 from lzcres_cli.relay.exposure import exposed
 
 URL_VARIABLE = "LZCRES_MCP_URL"

@@ -4,7 +4,7 @@ import os
 from urllib.parse import urlsplit
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.server.http_request import HttpError, HttpRequest
+from lzcres_cli.mcp.server.http_request import HttpError, HttpRequest
 
 
 def check_person(request: HttpRequest) -> None:

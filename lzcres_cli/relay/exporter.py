@@ -15,8 +15,8 @@ from lzcres_cli.discovery.resources import Resources
 from lzcres_cli.export.home import Home
 from lzcres_cli.export.install import export_for_relay
 from lzcres_cli.export.report import ExportReport
-from lzcres_cli.hosts.base import Host
-from lzcres_cli.protocol.policy import Approval
+from lzcres_cli.mcp.protocol.policy import Approval
+from lzcres_cli.project.hosts.base import Host
 from lzcres_cli.relay.tools import RelayTools
 
 RETRY_SECONDS = 10.0

@@ -8,18 +8,18 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
-from lzcres_cli.client.connection import MAX_TICKET
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.mcp.client.connection import MAX_TICKET
+from lzcres_cli.mcp.proxy.forward import Destination, Proxy, ProxyError, request_target
+from lzcres_cli.mcp.proxy.listener import LOOPBACK
+from lzcres_cli.mcp.server.http_request import HttpError, HttpRequest
 from lzcres_cli.project.address import TICKET_HEADER
-from lzcres_cli.proxy.forward import Destination, Proxy, ProxyError, request_target
-from lzcres_cli.proxy.listener import LOOPBACK
 from lzcres_cli.relay.agent import AgentProcess
 from lzcres_cli.relay.callers import check_person, check_site
 from lzcres_cli.relay.owner import Owner
-from lzcres_cli.server.http_request import HttpError, HttpRequest
 
 # Some proxies join repeated Cookie headers with a comma.
 _LOGIN_COOKIE = re.compile(rb"(^|[;,])\s*hc-auth-token\s*=[^;]*", re.IGNORECASE)

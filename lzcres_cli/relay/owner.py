@@ -9,7 +9,7 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.protocol.messages import at
+from lzcres_cli.mcp.protocol.messages import at
 
 OWNER_FILE = "lzcres-relay.json"
 OWNER_VARIABLE = "LAZYCAT_APP_DEPLOY_UID"

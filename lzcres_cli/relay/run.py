@@ -14,26 +14,26 @@ from typing import Protocol
 
 import anyio
 
-from lzcres_cli.client.connection import Connection
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.discovery.resources import Problem, Resources
 from lzcres_cli.export.home import Home
 from lzcres_cli.export.report import ExportReport
-from lzcres_cli.hosts.base import Host
-from lzcres_cli.hosts.registry import AGENTS
-from lzcres_cli.protocol.policy import Approval
-from lzcres_cli.proxy.listener import LOOPBACK, listen, serving
-from lzcres_cli.proxy.websocket import UpgradableProtocol
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.protocol.policy import Approval
+from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen, serving
+from lzcres_cli.mcp.proxy.websocket import UpgradableProtocol
+from lzcres_cli.mcp.server.http import HttpApp
+from lzcres_cli.mcp.server.http_request import HttpError, HttpRequest
+from lzcres_cli.mcp.server.server import Server
+from lzcres_cli.mcp.server.toolset import Budget
+from lzcres_cli.project.hosts.base import Host
+from lzcres_cli.project.hosts.registry import AGENTS
 from lzcres_cli.relay.agent import AgentProcess
 from lzcres_cli.relay.exporter import Exporter
 from lzcres_cli.relay.front import Front
 from lzcres_cli.relay.owner import OWNER_VARIABLE, Owner
 from lzcres_cli.relay.tools import RelayTools
-from lzcres_cli.server.http import HttpApp
-from lzcres_cli.server.http_request import HttpError, HttpRequest
-from lzcres_cli.server.server import Server
-from lzcres_cli.server.toolset import Budget
 from lzcres_cli.toolbox.imported import POLL
 
 _STATE_FOLDER = ("$XDG_STATE_HOME/lzcres", "~/.local/state/lzcres")  # without `--export`

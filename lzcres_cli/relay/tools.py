@@ -8,15 +8,15 @@ from pathlib import Path
 
 import anyio
 
-from lzcres_cli.client.connection import Connection
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import shorten
 from lzcres_cli.discovery.resources import Problem
-from lzcres_cli.protocol.fronts import READ_TOOL, SEARCH_TOOL
-from lzcres_cli.protocol.messages import Message
-from lzcres_cli.server.source import ServedTool, ToolCall
-from lzcres_cli.server.toolset import search_definitions
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.protocol.fronts import READ_TOOL, SEARCH_TOOL
+from lzcres_cli.mcp.protocol.messages import Message
+from lzcres_cli.mcp.server.source import ServedTool, ToolCall
+from lzcres_cli.mcp.server.toolset import search_definitions
 from lzcres_cli.toolbox.imported import ImportedTools
 
 TICKET_WAIT = 3.0  # a box often starts the app because its user has just opened it

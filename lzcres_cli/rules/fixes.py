@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Edit, Source
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.formats.yaml.scalars import double_quoted, typed
 from lzcres_cli.project.schema import Schema, Violation
-from lzcres_cli.yaml.nodes import Node
-from lzcres_cli.yaml.scalars import double_quoted, typed
 
 _BARE = regex(r"[\w./][\w./=@:-]*(?<!:)")
 _TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), "true") | dict.fromkeys(

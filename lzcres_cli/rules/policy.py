@@ -7,11 +7,11 @@ from lzcres_cli.core.findings import Change, Finding, Severity
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import sentences
 from lzcres_cli.core.source import Edit, Span
-from lzcres_cli.hosts.base import Host, SkillLimits
-from lzcres_cli.hosts.defects import DEFECTS
-from lzcres_cli.hosts.registry import HOSTS
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.project.hosts.base import Host, SkillLimits
+from lzcres_cli.project.hosts.defects import DEFECTS
+from lzcres_cli.project.hosts.registry import HOSTS
 from lzcres_cli.rules.rule import Rule
-from lzcres_cli.yaml.nodes import Node
 
 OBSERVED = N_("Observed with Codex, Claude Code, OpenClaw and Hermes.")
 # What each effect means, most severe first.

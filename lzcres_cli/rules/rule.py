@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from lzcres_cli.core.findings import Change, Finding, Place, Severity
 from lzcres_cli.core.secrets import redact
 from lzcres_cli.core.source import Edit, Span, line_bounds
-from lzcres_cli.yaml.nodes import Node
+from lzcres_cli.formats.yaml.nodes import Node
 
 _SHOWN = 100  # characters of a long line that a finding keeps on each side of its place
 

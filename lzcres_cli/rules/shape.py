@@ -9,6 +9,9 @@ from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, listed, quoted, sentences
 from lzcres_cli.core.source import line_bounds
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.formats.yaml.scalars import Timestamp, double_quoted
+from lzcres_cli.formats.yaml.typos import punctuation
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.schema import Schema, Violation, allowed_types, violations
 from lzcres_cli.rules import examples as ex
@@ -16,9 +19,6 @@ from lzcres_cli.rules import files
 from lzcres_cli.rules.fixes import convert_type, meant_value, rename_key, set_text
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.spelling import misspelled_keys, misspelling
-from lzcres_cli.yaml.nodes import Node
-from lzcres_cli.yaml.scalars import Timestamp, double_quoted
-from lzcres_cli.yaml.typos import punctuation
 
 KEY_MISSING = Rule(
     "key-missing",

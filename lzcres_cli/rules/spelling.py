@@ -7,12 +7,12 @@ from functools import lru_cache
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.schema import Schema, mappings
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.fixes import rename_key
 from lzcres_cli.rules.rule import Rule
-from lzcres_cli.yaml.nodes import Node
 
 KEY_MISSPELT = Rule(
     "key-misspelt",

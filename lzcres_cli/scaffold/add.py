@@ -11,10 +11,12 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import did_you_mean, listed, quoted
 from lzcres_cli.core.source import Source
 from lzcres_cli.core.templates import render
-from lzcres_cli.hosts.spec import MAX_DESCRIPTION, MAX_NAME
+from lzcres_cli.formats.yaml.edit import set_value
+from lzcres_cli.formats.yaml.scalars import yaml_string
 from lzcres_cli.lint.project import LintOptions, lint_project
 from lzcres_cli.project.address import DEFAULT_ENDPOINT, endpoint_problem, is_resource_name, lzcx_host
 from lzcres_cli.project.buildfile import BUILD_FILE, DEV_BUILD_FILE
+from lzcres_cli.project.hosts.spec import MAX_DESCRIPTION, MAX_NAME
 from lzcres_cli.project.project import PACKAGE_FILE, Export, Project
 from lzcres_cli.project.provider import read_provider
 from lzcres_cli.project.reading import read_source
@@ -37,8 +39,6 @@ from lzcres_cli.scaffold.changes import PendingChanges, invalid_file
 from lzcres_cli.scaffold.editors import schema_files, schema_for, with_schema
 from lzcres_cli.scaffold.legacy import is_conditional, split_manifest
 from lzcres_cli.scaffold.skills import choose_source, take_skills
-from lzcres_cli.yaml.edit import set_value
-from lzcres_cli.yaml.scalars import yaml_string
 
 OUTPUT_FOLDERS = ("dist", "build", "out", "target")
 

@@ -10,6 +10,7 @@ from lzcres_cli.core.i18n import _, language, normalise, set_language
 from lzcres_cli.core.safe import sentences
 from lzcres_cli.core.source import Source
 from lzcres_cli.core.templates import render
+from lzcres_cli.formats.yaml.scalars import yaml_string
 from lzcres_cli.project.address import lzcx_url
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.runtime import SKILLS
@@ -18,7 +19,6 @@ from lzcres_cli.project.tree import join
 from lzcres_cli.scaffold.add import Addition
 from lzcres_cli.scaffold.openapi.document import Object, mapping, prose, string
 from lzcres_cli.scaffold.openapi.identity import fingerprint
-from lzcres_cli.yaml.scalars import yaml_string
 
 _MAX_GROUPS = 150
 

@@ -13,6 +13,11 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Edit, Source, line_bounds
+from lzcres_cli.formats.yaml.edit import append_item, set_value
+from lzcres_cli.formats.yaml.editing import nested
+from lzcres_cli.formats.yaml.emit import block
+from lzcres_cli.formats.yaml.nodes import Document
+from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.project.manifest.manifest import read_manifest
 from lzcres_cli.project.payload import PayloadFile, copy_files
 from lzcres_cli.project.project import Project
@@ -21,11 +26,6 @@ from lzcres_cli.project.tree import FolderTree
 from lzcres_cli.scaffold.editors import schema_for, with_schema
 from lzcres_cli.scaffold.files import creating
 from lzcres_cli.scaffold.legacy import is_conditional
-from lzcres_cli.yaml.edit import append_item, set_value
-from lzcres_cli.yaml.editing import nested
-from lzcres_cli.yaml.emit import block
-from lzcres_cli.yaml.nodes import Document
-from lzcres_cli.yaml.reader import read_yaml
 
 
 class _EditedTree(FolderTree):

@@ -11,10 +11,10 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import listed, quoted
 from lzcres_cli.core.templates import render
+from lzcres_cli.formats.yaml.scalars import yaml_string
 from lzcres_cli.project.address import is_package_id, lzcx_host
 from lzcres_cli.project.buildfile import DEFAULT_MANIFEST
 from lzcres_cli.project.tree import display_path
-from lzcres_cli.yaml.scalars import yaml_string
 
 DEFAULT_PACKAGE = "cloud.lazycat.app.demo"
 DEFAULT_NAME = "Demo App"

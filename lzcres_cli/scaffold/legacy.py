@@ -3,9 +3,9 @@
 import re
 
 from lzcres_cli.core.source import Patchwork, Source, Span, line_bounds
+from lzcres_cli.formats.yaml.nodes import Document
+from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.project.project import STATIC_FIELDS
-from lzcres_cli.yaml.nodes import Document
-from lzcres_cli.yaml.reader import read_yaml
 
 
 def split_manifest(manifest: Document) -> tuple[str, Source] | None:

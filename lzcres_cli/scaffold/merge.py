@@ -14,14 +14,14 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Edit, Source, line_bounds
+from lzcres_cli.formats.yaml.edit import remove_key, set_value
+from lzcres_cli.formats.yaml.editing import Keys, hash_comments
+from lzcres_cli.formats.yaml.emit import block
+from lzcres_cli.formats.yaml.nodes import Document, Node
+from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.scaffold.changes import invalid_file
 from lzcres_cli.scaffold.openapi.document import Object, mapping
 from lzcres_cli.scaffold.openapi.identity import ID_MARK, fingerprint, key_of, read_record
-from lzcres_cli.yaml.edit import remove_key, set_value
-from lzcres_cli.yaml.editing import Keys, hash_comments
-from lzcres_cli.yaml.emit import block
-from lzcres_cli.yaml.nodes import Document, Node
-from lzcres_cli.yaml.reader import read_yaml
 
 
 @dataclass(slots=True)

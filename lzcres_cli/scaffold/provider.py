@@ -6,6 +6,8 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted, sentences
 from lzcres_cli.core.source import Source
+from lzcres_cli.formats.yaml.edit import set_value
+from lzcres_cli.formats.yaml.emit import block
 from lzcres_cli.project.reading import MAX_FILE_BYTES
 from lzcres_cli.project.server_file import ServerFile
 from lzcres_cli.rules.server.file import check_server_file
@@ -27,8 +29,6 @@ from lzcres_cli.scaffold.openapi.loading import load
 from lzcres_cli.scaffold.openapi.selection import Selection
 from lzcres_cli.scaffold.options import check_auth, merge_requirements, read_command
 from lzcres_cli.scaffold.sidecar import add_sidecar, api_origin, require_manifest
-from lzcres_cli.yaml.edit import set_value
-from lzcres_cli.yaml.emit import block
 
 RECORD_KEY = "x-generated"
 

@@ -5,13 +5,13 @@ import re
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.project.address import DEFAULT_ENDPOINT
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.manifest.routing import covers
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.server_file import TOKEN_VARIABLE
 from lzcres_cli.project.sidecar import sidecar_command, sidecars
-from lzcres_cli.protocol.names import short_hash
 from lzcres_cli.scaffold.add import Addition
 from lzcres_cli.scaffold.changes import invalid_file
 

@@ -14,6 +14,7 @@ from lzcres_cli.core.filenames import windows_problem
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import listed, quoted
 from lzcres_cli.core.source import Source
+from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.project.address import is_resource_name
 from lzcres_cli.project.buildfile import BUILD_FILE
 from lzcres_cli.project.copies import (
@@ -30,7 +31,6 @@ from lzcres_cli.project.payload import digest_files
 from lzcres_cli.project.runtime import SKILL_FILE, SKILLS, entry_file
 from lzcres_cli.project.skill import read_skill
 from lzcres_cli.project.tree import FolderTree, display_path, join
-from lzcres_cli.protocol.names import short_hash
 from lzcres_cli.rules.skill.repairs import slug
 from lzcres_cli.scaffold.changes import PendingChanges
 

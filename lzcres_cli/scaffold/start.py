@@ -10,6 +10,8 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source
 from lzcres_cli.core.templates import render
+from lzcres_cli.formats.yaml.reader import read_yaml
+from lzcres_cli.formats.yaml.scalars import yaml_string
 from lzcres_cli.project.buildfile import BUILD_FILE
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_source
@@ -18,8 +20,6 @@ from lzcres_cli.scaffold.changes import PendingChanges
 from lzcres_cli.scaffold.editors import schema_files
 from lzcres_cli.scaffold.files import check_unused, conflicts
 from lzcres_cli.scaffold.skills import DEFAULT_SOURCE, choose_source, find_skills, take_skills
-from lzcres_cli.yaml.reader import read_yaml
-from lzcres_cli.yaml.scalars import yaml_string
 
 _HOOKS_FILE = ".pre-commit-config.yaml"
 

@@ -7,9 +7,9 @@ from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.mcp.protocol.messages import Message
+from lzcres_cli.mcp.protocol.schema import Schema, properties_of, walk
 from lzcres_cli.project.server_file import Operation
-from lzcres_cli.protocol.messages import Message
-from lzcres_cli.protocol.schema import Schema, properties_of, walk
 
 _MAX_ERRORS = 10
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
@@ -31,7 +31,7 @@ def checked_arguments(operation: Operation, schema: Schema, given: Message) -> M
         _plainly_valid(known[name].schema, value) for name, value in given.items()
     ):
         return given
-    from lzcres_cli.protocol.validation import describe_errors, schema_errors
+    from lzcres_cli.mcp.protocol.validation import describe_errors, schema_errors
 
     schema, values = _lenient(schema), {}
     for name, value in given.items():

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from lzcres_cli.mcp.protocol.schema import Schema, walk
+from lzcres_cli.mcp.server.source import ServedTool
 from lzcres_cli.project.server_file import Operation, definition_name
-from lzcres_cli.protocol.schema import Schema, walk
-from lzcres_cli.server.source import ServedTool
 
 # What a method does, for documents that do not say.
 _VERBS = {"GET": "get list", "POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}

@@ -11,16 +11,16 @@ from typing import Any
 
 import anyio
 
-from lzcres_cli.client.session import Session
-from lzcres_cli.client.stdio import open_stdio
 from lzcres_cli.core.errors import CheckFailed, LzcresError, innermost
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.processes import running_async, wait_for_exit
 from lzcres_cli.core.safe import printable, quoted
-from lzcres_cli.protocol.messages import Message
+from lzcres_cli.mcp.client.session import Session
+from lzcres_cli.mcp.client.stdio import open_stdio
+from lzcres_cli.mcp.protocol.messages import Message
+from lzcres_cli.mcp.server.source import ServedTool
 from lzcres_cli.serve.token import Token
-from lzcres_cli.server.source import ServedTool
 
 START_SECONDS = 60
 _MAX_LINE_BYTES = 32 << 20

@@ -10,8 +10,8 @@ from lzcres_cli import __version__
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.mcp.protocol.messages import Message
 from lzcres_cli.project.server_file import PLACEHOLDER, Argument, Operation
-from lzcres_cli.protocol.messages import Message
 from lzcres_cli.serve.arguments import InvalidArguments
 from lzcres_cli.serve.routes import Routes, decoded, trimmed
 

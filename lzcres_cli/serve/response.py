@@ -11,11 +11,11 @@ import httpx2
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.mcp.protocol.messages import Message
+from lzcres_cli.mcp.server.source import text_result
 from lzcres_cli.project.server_file import Operation, is_charset
-from lzcres_cli.protocol.messages import Message
 from lzcres_cli.serve import results
 from lzcres_cli.serve.token import Token
-from lzcres_cli.server.source import text_result
 
 _MAX_ERROR_TEXT = 4_000
 _MAX_HEADERS_TEXT = 16_000

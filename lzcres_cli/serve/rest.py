@@ -8,13 +8,13 @@ from urllib.parse import urlsplit
 
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.mcp.protocol.messages import Message
+from lzcres_cli.mcp.server.source import ServedTool, ToolCall, ToolSource, text_result
 from lzcres_cli.project.server_file import ServerFile
-from lzcres_cli.protocol.messages import Message
 from lzcres_cli.serve import results
 from lzcres_cli.serve.definitions import served_tool
 from lzcres_cli.serve.routes import Routes
 from lzcres_cli.serve.token import Token, check_not_masked, token_problems
-from lzcres_cli.server.source import ServedTool, ToolCall, ToolSource, text_result
 
 if TYPE_CHECKING:
     import httpx2

@@ -3,9 +3,9 @@
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import compact
 from lzcres_cli.core.secrets import HIDDEN
-from lzcres_cli.protocol.messages import Message, at
+from lzcres_cli.mcp.protocol.messages import Message, at
+from lzcres_cli.mcp.server.source import text_result
 from lzcres_cli.serve.token import Token
-from lzcres_cli.server.source import text_result
 
 MAX_TEXT = 50_000  # characters
 MAX_MEDIA_BYTES = 2 << 20

@@ -14,15 +14,15 @@ from pathlib import Path
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.mcp.protocol.messages import Deliver
+from lzcres_cli.mcp.server.http import HttpApp
+from lzcres_cli.mcp.server.http_request import HttpError, HttpRequest
+from lzcres_cli.mcp.server.server import Server
+from lzcres_cli.mcp.server.source import ToolSource
+from lzcres_cli.mcp.server.toolset import Budget
 from lzcres_cli.project.server_file import TOKEN_VARIABLE, ServerFile
-from lzcres_cli.protocol.messages import Deliver
 from lzcres_cli.rules.server.file import is_api_url
 from lzcres_cli.serve.token import Token
-from lzcres_cli.server.http import HttpApp
-from lzcres_cli.server.http_request import HttpError, HttpRequest
-from lzcres_cli.server.server import Server
-from lzcres_cli.server.source import ToolSource
-from lzcres_cli.server.toolset import Budget
 
 BUDGET = Budget(max_tools=40, max_bytes=32_000)
 USER_HEADER, ROLE_HEADER = "X-HC-User-ID", "X-HC-User-Role"
@@ -80,7 +80,7 @@ def authorize(admins_only: bool, request: HttpRequest) -> str:
 async def over_http(
     server: Server, listener: socket.socket, admins_only: bool, ready: Callable[[], None]
 ) -> None:
-    from lzcres_cli.proxy.listener import serving
+    from lzcres_cli.mcp.proxy.listener import serving
 
     app = HttpApp(server, partial(authorize, admins_only))
     async with serving(app, listener, server.report):
@@ -89,8 +89,8 @@ async def over_http(
 
 
 async def over_stdio(server: Server, deliver: Deliver) -> None:
-    from lzcres_cli.server.stdin import read_lines
-    from lzcres_cli.server.stdio import serve_stdio
+    from lzcres_cli.mcp.server.stdin import read_lines
+    from lzcres_cli.mcp.server.stdio import serve_stdio
 
     await serve_stdio(server, read_lines(0), deliver, user=LOCAL_USER)
 

@@ -5,15 +5,15 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
-from lzcres_cli.client.failure import RpcError
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.mcp.client.failure import RpcError
+from lzcres_cli.mcp.protocol.messages import Message
+from lzcres_cli.mcp.server.source import ServedTool, ToolCall, ToolSource, text_result
 from lzcres_cli.project.server_file import ServerFile
-from lzcres_cli.protocol.messages import Message
 from lzcres_cli.serve import results
 from lzcres_cli.serve.process import Program, StdioProcess
 from lzcres_cli.serve.token import check_not_masked, token_problems
-from lzcres_cli.server.source import ServedTool, ToolCall, ToolSource, text_result
 
 DEFAULT_TIMEOUT, DEFAULT_IDLE, DEFAULT_PROCESSES = 300, 600, 8
 _WARM_UP_SECONDS = 10

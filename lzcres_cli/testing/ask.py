@@ -9,7 +9,7 @@ from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.protocol.messages import at
+from lzcres_cli.mcp.protocol.messages import at
 from lzcres_cli.testing.outcome import StepOutcome
 
 URL_VARIABLE, TOKEN_VARIABLE = "LZCRES_99AGENT_URL", "CHANNEL_SERVICE_TOKEN"

@@ -10,11 +10,11 @@ from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.formats.yaml.scalars import Timestamp
+from lzcres_cli.mcp.protocol.schema import is_number
 from lzcres_cli.project.tests import ANY, RULES_OUT, VARIABLE
-from lzcres_cli.protocol.schema import is_number
 from lzcres_cli.testing.outcome import StepOutcome, as_text
-from lzcres_cli.yaml.nodes import Node
-from lzcres_cli.yaml.scalars import Timestamp
 
 SavedValues = dict[str, Any]
 _WILDCARD = f"${{{ANY}}}"

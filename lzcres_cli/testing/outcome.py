@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from lzcres_cli.client.exchange import Json
-from lzcres_cli.client.failure import Failure, RpcError
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.regex import regex
-from lzcres_cli.protocol.messages import at
+from lzcres_cli.mcp.client.exchange import Json
+from lzcres_cli.mcp.client.failure import Failure, RpcError
+from lzcres_cli.mcp.protocol.messages import at
 
 TRUNCATED = "lzcres/truncated"
 UNREACHABLE = "lzcres/unreachable"

@@ -7,8 +7,15 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.target import (
+from lzcres_cli.core.atomic import make_folders, write_atomic
+from lzcres_cli.core.errors import CheckFailed, UsageError
+from lzcres_cli.core.findings import Finding, in_order
+from lzcres_cli.core.i18n import _, ngettext
+from lzcres_cli.core.safe import quoted, sentences, shorten
+from lzcres_cli.core.secrets import mask
+from lzcres_cli.formats.yaml.nodes import Document, Node
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.target import (
     Target,
     TargetOptions,
     Unusable,
@@ -16,16 +23,10 @@ from lzcres_cli.client.target import (
     find_targets,
     resolve_target,
 )
-from lzcres_cli.core.atomic import make_folders, write_atomic
-from lzcres_cli.core.errors import CheckFailed, UsageError
-from lzcres_cli.core.findings import Finding, in_order
-from lzcres_cli.core.i18n import _, ngettext
-from lzcres_cli.core.safe import quoted, sentences, shorten
-from lzcres_cli.core.secrets import mask
+from lzcres_cli.mcp.protocol import fronts
 from lzcres_cli.project import tests
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.tree import FolderTree
-from lzcres_cli.protocol import fronts
 from lzcres_cli.rules.provider.scenario import (
     SNAPSHOT_PARTIAL,
     check_scenario,
@@ -37,7 +38,6 @@ from lzcres_cli.testing.expect import ExpectationFailed
 from lzcres_cli.testing.outcome import as_text
 from lzcres_cli.testing.snapshot import Tool, ToolChange, compare, is_partial, take_snapshot
 from lzcres_cli.testing.steps import Sessions, User, guest_connection, run_steps
-from lzcres_cli.yaml.nodes import Document, Node
 
 SAME_VERSION = "same-version"
 

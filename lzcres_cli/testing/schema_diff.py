@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.jsontext import ExactNumber
 from lzcres_cli.core.safe import listed, quoted
-from lzcres_cli.protocol.schema import (
+from lzcres_cli.mcp.protocol.schema import (
     TYPES,
     Resolver,
     Schema,

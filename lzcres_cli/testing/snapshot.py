@@ -8,10 +8,10 @@ from typing import Any
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.mcp.protocol import fronts
+from lzcres_cli.mcp.protocol.messages import at
+from lzcres_cli.mcp.protocol.schema import property_names, walk
 from lzcres_cli.project.tests import Snapshot
-from lzcres_cli.protocol import fronts
-from lzcres_cli.protocol.messages import at
-from lzcres_cli.protocol.schema import property_names, walk
 from lzcres_cli.testing.schema_diff import SchemaChange, SchemaDiff
 
 Tool = dict[str, Any]

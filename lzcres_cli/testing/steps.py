@@ -6,25 +6,25 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lzcres_cli.client.connection import Connection
-from lzcres_cli.client.failure import Failure, RpcError
-from lzcres_cli.client.listing import find_tool
-from lzcres_cli.client.opening import open_wire, start_session
-from lzcres_cli.client.session import Session
-from lzcres_cli.client.target import Target
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted, sentences
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.client.failure import Failure, RpcError
+from lzcres_cli.mcp.client.listing import find_tool
+from lzcres_cli.mcp.client.opening import open_wire, start_session
+from lzcres_cli.mcp.client.session import Session
+from lzcres_cli.mcp.client.target import Target
+from lzcres_cli.mcp.protocol import fronts
+from lzcres_cli.mcp.protocol.schema import properties_of
 from lzcres_cli.project.address import TICKET_HEADER
 from lzcres_cli.project.tests import UNIQUE
-from lzcres_cli.protocol import fronts
-from lzcres_cli.protocol.schema import properties_of
 from lzcres_cli.rules.tool.replies import NOT_CHECKED, check_call
 from lzcres_cli.testing.ask import ask
 from lzcres_cli.testing.expect import ExpectationFailed, SavedValues, check, fill, fill_text
 from lzcres_cli.testing.outcome import StepOutcome, of_rejection, of_result
-from lzcres_cli.yaml.nodes import Node
 
 GUEST_VARIABLE = "LZCRES_GUEST_TICKET"
 

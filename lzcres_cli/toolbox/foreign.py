@@ -4,10 +4,10 @@ import re
 import unicodedata
 
 from lzcres_cli.core import jsontext
-from lzcres_cli.protocol.fronts import CALL_TOOL, FRONT_TOOLS, SEARCH_TOOL, Call, role, scope
-from lzcres_cli.protocol.messages import Message, at
-from lzcres_cli.protocol.schema import properties_of
-from lzcres_cli.server.toolset import DEFAULT_MATCHES, MAX_MATCHES, search_definitions
+from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, FRONT_TOOLS, SEARCH_TOOL, Call, role, scope
+from lzcres_cli.mcp.protocol.messages import Message, at
+from lzcres_cli.mcp.protocol.schema import properties_of
+from lzcres_cli.mcp.server.toolset import DEFAULT_MATCHES, MAX_MATCHES, search_definitions
 
 _OURS = dict(zip(FRONT_TOOLS, search_definitions(None, ""), strict=True))
 _LIST_KEYS = ("tools", "results", "result", "matches")

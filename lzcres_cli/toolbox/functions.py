@@ -6,8 +6,8 @@ from typing import Any, Literal, Protocol
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
-from lzcres_cli.protocol.messages import Message
-from lzcres_cli.protocol.structured import is_repeated
+from lzcres_cli.mcp.protocol.messages import Message
+from lzcres_cli.mcp.protocol.structured import is_repeated
 
 Api = Literal["chat", "responses", "anthropic"]
 MAX_RESULT = 48_000

@@ -5,18 +5,18 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.listing import Listing
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import compact
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.protocol import fronts
-from lzcres_cli.protocol.fronts import CALL_TOOL, FRONT_TOOLS, READ_TOOL, RUNNERS, SEARCH_TOOL, Call, role
-from lzcres_cli.protocol.messages import SEARCH_INDEX, Message, at
-from lzcres_cli.protocol.names import function_names
-from lzcres_cli.protocol.policy import Policy, is_read_only
-from lzcres_cli.server.source import ServedTool, text_result
-from lzcres_cli.server.toolset import Budget, Toolset, malformed_call, not_read_only, search_result
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.listing import Listing
+from lzcres_cli.mcp.protocol import fronts
+from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, FRONT_TOOLS, READ_TOOL, RUNNERS, SEARCH_TOOL, Call, role
+from lzcres_cli.mcp.protocol.messages import SEARCH_INDEX, Message, at
+from lzcres_cli.mcp.protocol.names import function_names
+from lzcres_cli.mcp.protocol.policy import Policy, is_read_only
+from lzcres_cli.mcp.server.source import ServedTool, text_result
+from lzcres_cli.mcp.server.toolset import Budget, Toolset, malformed_call, not_read_only, search_result
 from lzcres_cli.toolbox import foreign
 
 Send = Callable[[Call], Awaitable[Message]]

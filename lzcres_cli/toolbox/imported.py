@@ -11,12 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lzcres_cli.client.connection import Connection
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.protocol.messages import Message
-from lzcres_cli.protocol.policy import Policy
-from lzcres_cli.server.source import ServedTool, ToolCall, ToolSource
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.protocol.messages import Message
+from lzcres_cli.mcp.protocol.policy import Policy
+from lzcres_cli.mcp.server.source import ServedTool, ToolCall, ToolSource
 from lzcres_cli.toolbox.offer import Offer, join_instructions
 
 if TYPE_CHECKING:

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import anyio
 
-from lzcres_cli.client.connection import Connection
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.opening import open_wire
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.discovery.resources import Problem, Provider
-from lzcres_cli.protocol.messages import Message
-from lzcres_cli.server.source import ServedTool, ToolCall
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.opening import open_wire
+from lzcres_cli.mcp.protocol.messages import Message
+from lzcres_cli.mcp.server.source import ServedTool, ToolCall
 from lzcres_cli.toolbox.offer import Offer
 from lzcres_cli.toolbox.provider import ProviderClient, problem_of, provider_target
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from lzcres_cli.protocol.policy import Policy
+from lzcres_cli.mcp.protocol.policy import Policy
 
 if TYPE_CHECKING:
     from lzcres_cli.toolbox.provider import ProviderClient

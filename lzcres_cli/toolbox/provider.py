@@ -6,25 +6,25 @@ from typing import TypeVar
 
 import anyio
 
-from lzcres_cli.client.connection import Connection
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.handshake import discover
-from lzcres_cli.client.listing import Listing
-from lzcres_cli.client.opening import start_session
-from lzcres_cli.client.session import Session
-from lzcres_cli.client.target import Target, make_target
-from lzcres_cli.client.wire import Wire
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.secrets import map_strings, reject_mask
 from lzcres_cli.discovery.resources import Problem, Provider
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.handshake import discover
+from lzcres_cli.mcp.client.listing import Listing
+from lzcres_cli.mcp.client.opening import start_session
+from lzcres_cli.mcp.client.session import Session
+from lzcres_cli.mcp.client.target import Target, make_target
+from lzcres_cli.mcp.client.wire import Wire
+from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, Call
+from lzcres_cli.mcp.protocol.messages import MODERN_VERSION, Message, at
+from lzcres_cli.mcp.protocol.names import function_names
+from lzcres_cli.mcp.protocol.policy import is_destructive
+from lzcres_cli.mcp.server.source import ServedTool, ToolCall
 from lzcres_cli.project.runtime import PROVIDERS
-from lzcres_cli.protocol.fronts import FRONT_TOOLS, Call
-from lzcres_cli.protocol.messages import MODERN_VERSION, Message, at
-from lzcres_cli.protocol.names import function_names
-from lzcres_cli.protocol.policy import is_destructive
-from lzcres_cli.server.source import ServedTool, ToolCall
 from lzcres_cli.toolbox.definitions import portable
 from lzcres_cli.toolbox.functions import truncate
 from lzcres_cli.toolbox.gate import Gate, Route, full_name

@@ -19,18 +19,18 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import MCPError
 from mcp_types import Implementation
 
-from lzcres_cli.client import network, responses
-from lzcres_cli.client.exchange import KEPT_BYTES, Exchange
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.legacy_sse import LegacySse
-from lzcres_cli.client.opening import open_session
-from lzcres_cli.client.session import Session
-from lzcres_cli.client.target import Target
-from lzcres_cli.client.transport import MAX_REPLY_BYTES, http_client
 from lzcres_cli.core.errors import LzcresError, innermost
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable, shorten
-from lzcres_cli.protocol.messages import MODERN_VERSION
+from lzcres_cli.mcp.client import network, responses
+from lzcres_cli.mcp.client.exchange import KEPT_BYTES, Exchange
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.legacy_sse import LegacySse
+from lzcres_cli.mcp.client.opening import open_session
+from lzcres_cli.mcp.client.session import Session
+from lzcres_cli.mcp.client.target import Target
+from lzcres_cli.mcp.client.transport import MAX_REPLY_BYTES, http_client
+from lzcres_cli.mcp.protocol.messages import MODERN_VERSION
 
 # With no handler, Python would print the SDK's warnings, with tracebacks and unmasked server text.
 for _name in ("mcp", "client"):

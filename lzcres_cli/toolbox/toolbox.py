@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import anyio
 
-from lzcres_cli.client.connection import DEFAULT_TIMEOUT, Connection
-from lzcres_cli.client.wire import Wire, background
 from lzcres_cli.core.errors import CheckFailed, LzcresError, UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import listed, quoted
 from lzcres_cli.discovery.resources import Problem, Provider
-from lzcres_cli.protocol.messages import Message
-from lzcres_cli.protocol.policy import Policy
-from lzcres_cli.server.source import ToolCall, text_result
-from lzcres_cli.server.toolset import Budget, Toolset
+from lzcres_cli.mcp.client.connection import DEFAULT_TIMEOUT, Connection
+from lzcres_cli.mcp.client.wire import Wire, background
+from lzcres_cli.mcp.protocol.messages import Message
+from lzcres_cli.mcp.protocol.policy import Policy
+from lzcres_cli.mcp.server.source import ToolCall, text_result
+from lzcres_cli.mcp.server.toolset import Budget, Toolset
 from lzcres_cli.toolbox import functions
 from lzcres_cli.toolbox.offer import Offer, join_instructions
 from lzcres_cli.toolbox.provider import ProviderClient, problem_of, provider_target

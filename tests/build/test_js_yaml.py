@@ -8,8 +8,8 @@ import pytest
 
 from lzcres_cli.build.yaml_writer import write_yaml
 from lzcres_cli.core.source import Source
-from lzcres_cli.yaml.reader import read_yaml
-from lzcres_cli.yaml.scalars import Timestamp, js_string
+from lzcres_cli.formats.yaml.reader import read_yaml
+from lzcres_cli.formats.yaml.scalars import Timestamp, js_string
 from support.yaml_documents import SCALARS, document, text, with_typo
 
 pytestmark = pytest.mark.extra

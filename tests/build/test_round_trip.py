@@ -19,12 +19,12 @@ from lzcres_cli.build.zip import write_zip
 from lzcres_cli.cli import main
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.findings import fails
+from lzcres_cli.formats.yaml.scalars import double_quoted
 from lzcres_cli.lint.lpk import lint_lpk
 from lzcres_cli.lint.project import LintOptions, lint_project
-from lzcres_cli.lpk.archive import open_lpk
+from lzcres_cli.project.lpk.archive import open_lpk
 from lzcres_cli.project.project import PackedProject, Project
 from lzcres_cli.project.tree import FolderTree
-from lzcres_cli.yaml.scalars import double_quoted
 from support.archives import members
 from support.project import PACKAGE, run, write
 

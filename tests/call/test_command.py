@@ -7,7 +7,7 @@ import pytest
 from lzcres_cli.call.arguments import read_caller, split_package
 from lzcres_cli.cli.render.call import render_tool
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.protocol.caller import verify_caller
+from lzcres_cli.mcp.protocol.caller import verify_caller
 from support.mock_mcp import a_tool, listing, mock
 from support.project import HOST, PACKAGE, run, write
 from support.servers import TICKET

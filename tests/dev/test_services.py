@@ -106,7 +106,7 @@ def test_a_secret_is_not_printed(dev):
 
 
 def test_a_server_does_not_take_the_emulator_for_a_box(dev, monkeypatch):
-    from lzcres_cli.client.target import on_a_box
+    from lzcres_cli.mcp.client.target import on_a_box
 
     for name, value in environment(dev).items():
         if name.startswith("LAZYCAT_"):

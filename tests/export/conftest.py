@@ -9,7 +9,7 @@ import yaml
 
 from lzcres_cli.cli import main
 from lzcres_cli.export.editors.json_editor import JsonEditor
-from lzcres_cli.hosts.registry import AGENTS
+from lzcres_cli.project.hosts.registry import AGENTS
 from support.project import write
 
 TODO = "cloud.lazycat.app.todo"

@@ -7,7 +7,7 @@ import pytest
 from lzcres_cli import discover
 from lzcres_cli.export.home import Home
 from lzcres_cli.export.install import export_for_relay
-from lzcres_cli.hosts.registry import HOSTS
+from lzcres_cli.project.hosts.registry import HOSTS
 from support.project import write
 from support.released import unpack
 

@@ -7,7 +7,7 @@ import pytest
 from lzcres_cli.export.home import Home
 from lzcres_cli.export.install import rules_for_relay
 from lzcres_cli.export.tool_rules import ToolRules
-from lzcres_cli.hosts.registry import AGENTS, HOSTS
+from lzcres_cli.project.hosts.registry import AGENTS, HOSTS
 from support.project import write
 from support.released import unpack
 

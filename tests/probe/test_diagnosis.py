@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lzcres_cli.client import network
-from lzcres_cli.client.failure import Cause
+from lzcres_cli.mcp.client import network
+from lzcres_cli.mcp.client.failure import Cause
 from support.mock_mcp import (
     HELLO,
     HTML,

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.opening import open_session
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.opening import open_session
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.tree import FolderTree
 from support.emulator import app, skill, start_dev

@@ -5,7 +5,7 @@ import pytest
 
 from lzcres_cli.cli.render.findings import render_findings
 from lzcres_cli.core import jsontext
-from lzcres_cli.protocol import validation
+from lzcres_cli.mcp.protocol import validation
 from lzcres_cli.rules.tool import checks, replies
 from support.mock_mcp import a_tool
 from support.snapshots import assert_snapshot

@@ -3,8 +3,8 @@
 import pytest
 
 from lzcres_cli.core.source import Source
+from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.rules.shape import check_shape
-from lzcres_cli.yaml.reader import read_yaml
 
 
 def check(text, schema, critical=(), reporters=None):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lzcres_cli.hosts.registry import HOSTS
+from lzcres_cli.project.hosts.registry import HOSTS
 from lzcres_cli.project.skill import read_skill
 from lzcres_cli.project.tree import FolderTree
 from lzcres_cli.rules.examples import DESCRIPTION, NAME, SKILL, SKILL_FOLDER, skill, skill_text

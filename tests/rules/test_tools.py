@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from lzcres_cli.cli.render.findings import render_findings
+from lzcres_cli.mcp.protocol import schema as tool_schema
 from lzcres_cli.project.skill import read_skill
 from lzcres_cli.project.tree import FolderTree
-from lzcres_cli.protocol import schema as tool_schema
 from lzcres_cli.rules.catalog import all_rules
 from lzcres_cli.rules.skill import tool_mentions
 from lzcres_cli.rules.tool import checks

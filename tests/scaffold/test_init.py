@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lzcres_cli.core.source import Source
+from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.scaffold import files as scaffold
-from lzcres_cli.yaml.reader import read_yaml
 from support.project import PACKAGE, run, write
 
 LAYOUT = [

@@ -7,10 +7,10 @@ import anyio
 import pytest
 
 from lzcres_cli import LzcresError
-from lzcres_cli.client.connection import Connection
 from lzcres_cli.core.secrets import HIDDEN
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.server.source import ToolCall
 from lzcres_cli.project.runtime import PROVIDERS, digest_path
-from lzcres_cli.server.source import ToolCall
 from lzcres_cli.toolbox import imported, link
 from support.apps import install, mock_apps, notes_app, uninstall
 from support.mock_mcp import HELLO, STREAM, a_tool, mock

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import lzcres_cli
-from lzcres_cli.protocol.names import function_names, server_names
+from lzcres_cli.mcp.protocol.names import function_names, server_names
 from support.manual import code_blocks
 from support.project import REPOSITORY, run, write
 

@@ -11,8 +11,8 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from lzcres_cli import LzcresError, Provider, connect, open_toolbox
 from lzcres_cli.core.secrets import HIDDEN
-from lzcres_cli.protocol.parameters import parameters
-from lzcres_cli.protocol.policy import Policy
+from lzcres_cli.mcp.protocol.parameters import parameters
+from lzcres_cli.mcp.protocol.policy import Policy
 from lzcres_cli.toolbox.functions import result_text, truncate
 from support.apps import notes_app
 from support.project import HOST, PACKAGE

@@ -9,10 +9,10 @@ from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.options import Allow, Deny, MaxTools, check_root
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
-from lzcres_cli.client.target import TargetOptions, on_a_box, resolve_target
 from lzcres_cli.core.errors import LzcresError, UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import listed, printable
+from lzcres_cli.mcp.client.target import TargetOptions, on_a_box, resolve_target
 
 if TYPE_CHECKING:
     from lzcres_cli.discovery.resources import Problem
@@ -70,9 +70,9 @@ def _bridge_all(options: TargetOptions, allow: list[str], deny: list[str], max_t
     import asyncio
 
     from lzcres_cli.bridge.combined import serve_all
+    from lzcres_cli.mcp.server.stdin import read_lines
+    from lzcres_cli.mcp.server.toolset import Budget
     from lzcres_cli.project.runtime import DEFAULT_ROOT
-    from lzcres_cli.server.stdin import read_lines
-    from lzcres_cli.server.toolset import Budget
     from lzcres_cli.toolbox.imported import ImportedTools
 
     # On a box, the default root may appear only when the first exporting app is installed.
@@ -91,8 +91,8 @@ def _bridge_one(package: str, options: TargetOptions, allow: list[str], deny: li
     import anyio
 
     from lzcres_cli.bridge.single import serve
-    from lzcres_cli.protocol.policy import Policy
-    from lzcres_cli.server.stdin import read_lines
+    from lzcres_cli.mcp.protocol.policy import Policy
+    from lzcres_cli.mcp.server.stdin import read_lines
 
     target = resolve_target(package, options)
     conceal_secrets(target.connection)

@@ -8,10 +8,10 @@ import typer
 from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
-from lzcres_cli.client.target import TargetOptions, current_project, resolve_target
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import argument_text, printable, printable_lines, quoted, shorten
+from lzcres_cli.mcp.client.target import TargetOptions, current_project, resolve_target
 
 TIMEOUT = 60.0
 
@@ -59,8 +59,8 @@ def call(
     from lzcres_cli.call.run import call_tool, find_tool
     from lzcres_cli.cli.render.call import render_tool
     from lzcres_cli.cli.render.findings import render_findings
-    from lzcres_cli.client.failure import Failure, failure_json
-    from lzcres_cli.client.results import InvalidResult
+    from lzcres_cli.mcp.client.failure import Failure, failure_json
+    from lzcres_cli.mcp.client.results import InvalidResult
 
     project = current_project()
     package, tool, pairs = split_package(

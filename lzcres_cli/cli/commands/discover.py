@@ -11,9 +11,9 @@ from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.options import Allow, Deny, Root, check_root
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
-from lzcres_cli.client.connection import Connection
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.mcp.client.connection import Connection
 
 if TYPE_CHECKING:
     from lzcres_cli.discovery.resources import Resources

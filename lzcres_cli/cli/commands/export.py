@@ -12,7 +12,7 @@ from lzcres_cli.cli.options import Allow, Approve, Deny, Dest, Root, check_root
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import listed, printable, quoted
-from lzcres_cli.hosts.registry import AGENTS
+from lzcres_cli.project.hosts.registry import AGENTS
 
 
 def register(app: typer.Typer) -> None:

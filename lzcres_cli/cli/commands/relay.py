@@ -12,13 +12,13 @@ from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.options import Allow, Approve, Deny, Dest, Listen, MaxTools, Port, check_root
 from lzcres_cli.cli.target_options import with_target_flags
-from lzcres_cli.client.target import TargetOptions
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.mcp.client.target import TargetOptions
 
 if TYPE_CHECKING:
-    from lzcres_cli.hosts.base import Host
+    from lzcres_cli.project.hosts.base import Host
 
 # A ticket on the command line or in a file would be visible to the agent.
 _LEFT_OUT = ("provider", "endpoint", "domain", "url", "proxy", "ticket", "ticket_file", "header")
@@ -68,10 +68,10 @@ def relay(
     from lzcres_cli.export.home import Home
     from lzcres_cli.export.install import rules_for_relay
     from lzcres_cli.export.tool_rules import ToolRules
-    from lzcres_cli.proxy import listener
+    from lzcres_cli.mcp.proxy import listener
+    from lzcres_cli.mcp.server.toolset import Budget
     from lzcres_cli.relay.agent import protect_memory
     from lzcres_cli.relay.run import RelayOptions, run_relay
-    from lzcres_cli.server.toolset import Budget
 
     if not protect_memory() and sys.platform == "linux":
         output.print_error(_("Cannot keep the agent from reading the relay's memory."), severity="warning")
@@ -110,7 +110,7 @@ def relay(
 
 def _host(name: str) -> "Host":
     from lzcres_cli.export.install import find_host
-    from lzcres_cli.hosts.registry import AGENTS
+    from lzcres_cli.project.hosts.registry import AGENTS
 
     if host := find_host(name):
         return host

@@ -49,9 +49,9 @@ def serve(
 ) -> None:
     from functools import partial
 
+    from lzcres_cli.mcp.server.server import Server
     from lzcres_cli.serve import run
     from lzcres_cli.serve.token import Token, token_problems
-    from lzcres_cli.server.server import Server
 
     def log(error: LzcresError) -> None:
         output.print_error(error.message, error.hint)
@@ -67,7 +67,7 @@ def serve(
         run.run(source, partial(run.over_stdio, server, output.echo_message))
         return
 
-    from lzcres_cli.proxy import listener
+    from lzcres_cli.mcp.proxy import listener
 
     with listener.listen(port, listen, hint=_("Choose another with `--port` or `--listen`.")) as socket:
         ready = (

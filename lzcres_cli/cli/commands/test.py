@@ -9,8 +9,8 @@ import typer
 from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
-from lzcres_cli.client.target import TargetOptions
 from lzcres_cli.core.i18n import _
+from lzcres_cli.mcp.client.target import TargetOptions
 
 TIMEOUT = 60.0
 

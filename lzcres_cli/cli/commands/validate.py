@@ -23,7 +23,7 @@ from lzcres_cli.core.errors import LzcresError, UsageError
 from lzcres_cli.core.findings import Finding, Rename, fails
 from lzcres_cli.core.i18n import _, ngettext
 from lzcres_cli.core.safe import printable, sentences
-from lzcres_cli.hosts.registry import HOSTS
+from lzcres_cli.project.hosts.registry import HOSTS
 
 if TYPE_CHECKING:
     from lzcres_cli.lint.fixes import Written

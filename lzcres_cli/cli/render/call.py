@@ -8,7 +8,7 @@ from lzcres_cli.cli.output import paint
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable, printable_lines
-from lzcres_cli.protocol.structured import is_repeated
+from lzcres_cli.mcp.protocol.structured import is_repeated
 
 
 def render_tool(tool: dict[str, Any]) -> str:

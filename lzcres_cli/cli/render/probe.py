@@ -6,13 +6,13 @@ from typing import Any, TextIO
 from lzcres_cli.cli.output import diagnostic, echo, notice, paint
 from lzcres_cli.cli.render.findings import render_counts, render_findings
 from lzcres_cli.cli.table import align, pad, table
-from lzcres_cli.client.exchange import Exchange
-from lzcres_cli.client.failure import Failure
-from lzcres_cli.client.target import Target, Unusable
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _, ngettext
 from lzcres_cli.core.safe import printable, sentences, shorten
 from lzcres_cli.core.secrets import redact
+from lzcres_cli.mcp.client.exchange import Exchange
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.target import Target, Unusable
 from lzcres_cli.probe.report import Report, Stage
 from lzcres_cli.project.address import GATEWAY_IP, TICKET_HEADER
 from lzcres_cli.rules.tool.size import size_of

@@ -8,8 +8,8 @@ from typing import Any
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source
+from lzcres_cli.formats.yaml.editing import Keys
 from lzcres_cli.project.reading import MAX_FILE_BYTES
-from lzcres_cli.yaml.editing import Keys
 
 ConfigTable = dict[str, Any]
 Values = Mapping[Keys, Any]

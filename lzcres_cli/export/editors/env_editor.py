@@ -22,8 +22,8 @@ from lzcres_cli.export.editors.base import (
     terminated,
 )
 from lzcres_cli.export.editors.json_reader import JsonReader
-from lzcres_cli.hosts.agent99 import STDIO_ALLOWLIST, STDIO_ENABLED
-from lzcres_cli.yaml.editing import Keys, hash_comments
+from lzcres_cli.formats.yaml.editing import Keys, hash_comments
+from lzcres_cli.project.hosts.agent99 import STDIO_ALLOWLIST, STDIO_ENABLED
 
 VARIABLE = "MCP_SERVERS_JSON"
 _END = r"[ \t]*+(?:#[^\r\n]*+)?(?![^\r\n])"

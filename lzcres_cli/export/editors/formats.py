@@ -5,7 +5,7 @@ from lzcres_cli.export.editors.env_editor import EnvEditor
 from lzcres_cli.export.editors.json_editor import JsonEditor
 from lzcres_cli.export.editors.toml_editor import TomlEditor
 from lzcres_cli.export.editors.yaml_editor import YamlEditor
-from lzcres_cli.hosts.base import ConfigFormat
+from lzcres_cli.project.hosts.base import ConfigFormat
 
 EDITORS: dict[ConfigFormat, Editor] = {
     "JSON": JsonEditor("JSON"),

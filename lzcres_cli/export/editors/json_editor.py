@@ -7,7 +7,7 @@ from typing import Any
 
 from lzcres_cli.export.editors.base import Editor, Values, line_end, terminated
 from lzcres_cli.export.editors.json_reader import COMMENT, STRING, JsonDialect, JsonMember, JsonReader
-from lzcres_cli.yaml.editing import Keys, Splice, put, spliced
+from lzcres_cli.formats.yaml.editing import Keys, Splice, put, spliced
 
 _STRING_OR_COMMENT = re.compile(f"{STRING}|({COMMENT})")
 _REST_OF_LINE = re.compile(rf"(?:[ \t]*+(?:{COMMENT}))*+")

@@ -13,7 +13,7 @@ from tomlkit.exceptions import ParseError, TOMLKitError
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.export.editors.base import Editor, Uneditable, Values, descend, line_end, terminated
-from lzcres_cli.yaml.editing import Keys, hash_comments, nested
+from lzcres_cli.formats.yaml.editing import Keys, hash_comments, nested
 
 # Strings and comments are matched only to skip the brackets in them.
 _TOKEN = re.compile(

@@ -5,10 +5,10 @@ from typing import Any
 
 from lzcres_cli.core.source import Source
 from lzcres_cli.export.editors.base import Editor, Uneditable, Values
-from lzcres_cli.yaml.edit import remove_keys, set_values
-from lzcres_cli.yaml.editing import Keys
-from lzcres_cli.yaml.nodes import Document
-from lzcres_cli.yaml.reader import read_yaml
+from lzcres_cli.formats.yaml.edit import remove_keys, set_values
+from lzcres_cli.formats.yaml.editing import Keys
+from lzcres_cli.formats.yaml.nodes import Document
+from lzcres_cli.formats.yaml.reader import read_yaml
 
 
 class YamlEditor(Editor):

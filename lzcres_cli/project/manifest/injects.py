@@ -3,8 +3,8 @@
 import re
 
 from lzcres_cli.core.regex import regex
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
-from lzcres_cli.yaml.nodes import Node
 
 # Parts of `ctx` that cannot answer a request or change where it goes.
 _HARMLESS = regex(r"\bctx\.(?:headers|body|base64|flow|persist|dump|fs|params|request|safe_uid|id)\b")

@@ -7,14 +7,14 @@ from functools import cached_property
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.source import Source, Span, Text
+from lzcres_cli.formats.yaml.nodes import Document, Node
+from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.project.manifest.directives import Preprocessor
 from lzcres_cli.project.manifest.gotemplate import MaskedTemplate, mask_template
 from lzcres_cli.project.manifest.routing import Routing, read_routing
 from lzcres_cli.project.manifest.services import Service, read_services
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.tree import Tree
-from lzcres_cli.yaml.nodes import Document, Node
-from lzcres_cli.yaml.reader import read_yaml
 
 
 @dataclass

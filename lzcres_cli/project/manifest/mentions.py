@@ -7,11 +7,11 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from lzcres_cli.core.regex import regex
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.manifest.routing import APP_SERVICE
 from lzcres_cli.project.manifest.services import CONTENT_MOUNT, Service, command_words
-from lzcres_cli.yaml.nodes import Node
 
 # Run directly; run by a shell; run by another interpreter; read; or used only if it exists.
 Use = Literal["program", "shell", "script", "file", "optional"]

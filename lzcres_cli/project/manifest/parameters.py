@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from lzcres_cli.core.regex import regex
-from lzcres_cli.yaml.nodes import Node
+from lzcres_cli.formats.yaml.nodes import Node
 
 Value = str | bool | None  # None is a parameter with no value, which the box prints as `<no value>`
 RANDOM = regex(r"\$random\(\s*len\s*=\s*([0-9]{1,4})\s*\)")

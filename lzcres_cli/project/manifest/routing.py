@@ -8,9 +8,9 @@ import re
 from typing import NamedTuple
 
 from lzcres_cli.core.regex import regex
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.injects import may_divert, may_match
-from lzcres_cli.yaml.nodes import Node
 
 APP_SERVICE = "app"
 LOOPBACK = ("127.0.0.1", "localhost", "[::1]", "0.0.0.0")

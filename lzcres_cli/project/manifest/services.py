@@ -5,8 +5,8 @@ import shlex
 from dataclasses import dataclass
 from functools import cached_property
 
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.routing import APP_SERVICE, Route, Routing
-from lzcres_cli.yaml.nodes import Node
 
 CONTENT_MOUNT = "/lzcapp/pkg/content"
 

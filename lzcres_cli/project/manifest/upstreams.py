@@ -3,12 +3,12 @@
 import re
 
 from lzcres_cli.core.source import Edit, line_bounds
+from lzcres_cli.formats.yaml.edit import append_item, remove_key
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.formats.yaml.scalars import double_quoted, yaml_string
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.manifest.routing import Route
-from lzcres_cli.yaml.edit import append_item, remove_key
-from lzcres_cli.yaml.nodes import Node
-from lzcres_cli.yaml.scalars import double_quoted, yaml_string
 
 
 def whole_path_upstream(route: Route) -> str:

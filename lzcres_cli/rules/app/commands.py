@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.yaml.edit import set_value
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.manifest.mentions import Script
 from lzcres_cli.project.manifest.services import command_words
 from lzcres_cli.project.project import Project
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.rule import Rule
-from lzcres_cli.yaml.edit import set_value
-from lzcres_cli.yaml.nodes import Node
 
 _RELAY_COMMAND = "    command: lzcres relay --export opencode -- opencode web\n"
 

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.rule import Rule
-from lzcres_cli.yaml.nodes import Node
 
 KEY_CONFLICT = Rule(
     "key-conflict",

@@ -7,6 +7,7 @@ from dataclasses import replace
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.schema import load_schema
@@ -15,7 +16,6 @@ from lzcres_cli.rules.app.common import REFERENCE_UNKNOWN, repeated_ids, suggest
 from lzcres_cli.rules.fixes import replace_part, set_text
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.shape import check_shape
-from lzcres_cli.yaml.nodes import Node
 
 _INJECT = "  injects:\n    - id: login\n      when: [{}]\n      do: console.log(1)\n"
 _BUILTINS = ("hello", "simple-inject-password")

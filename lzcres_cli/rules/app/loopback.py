@@ -7,6 +7,7 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.listening import LOOPBACK, addresses
 from lzcres_cli.project.manifest.mentions import Script, content_path, script_lines, script_uses
 from lzcres_cli.project.manifest.services import Service
@@ -19,7 +20,6 @@ from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.app.programs import known_image
 from lzcres_cli.rules.fixes import replace_part
 from lzcres_cli.rules.rule import Rule
-from lzcres_cli.yaml.nodes import Node
 
 UNREACHABLE = Rule(
     "route-unreachable",

@@ -7,6 +7,7 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.manifest.mentions import Script, script_lines
 from lzcres_cli.project.manifest.routing import APP_SERVICE, Route
@@ -21,7 +22,6 @@ from lzcres_cli.rules.fixes import replace_part
 from lzcres_cli.rules.project.manifest import ROUTE_INVALID
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.shape import VALUE_TYPE
-from lzcres_cli.yaml.nodes import Node
 
 PORT_MISMATCH = Rule(
     "route-port-mismatch",

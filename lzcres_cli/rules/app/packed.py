@@ -5,8 +5,8 @@ import tempfile
 import zlib
 from contextlib import ExitStack, suppress
 
-from lzcres_cli.lpk.archive import LpkTree, read_lpk
-from lzcres_cli.lpk.member import ArchiveError
+from lzcres_cli.project.lpk.archive import LpkTree, read_lpk
+from lzcres_cli.project.lpk.member import ArchiveError
 from lzcres_cli.project.tree import Tree
 
 CONTENT_FILES = ("content.tar", "content.tar.gz")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import did_you_mean, quoted
+from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.project.manifest.parameters import RANDOM, Parameter
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.schema import load_schema
@@ -13,7 +14,6 @@ from lzcres_cli.rules.app.common import KEY_CONFLICT, REFERENCE_UNKNOWN, repeate
 from lzcres_cli.rules.fixes import rename_key, set_text
 from lzcres_cli.rules.shape import KEY_UNSUPPORTED, VALUE_TYPE, check_shape
 from lzcres_cli.rules.spelling import KEY_MISSPELT
-from lzcres_cli.yaml.nodes import Document, Node
 
 
 def check_parameters(project: Project, document: Document) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.images import OfficialImage, official_image
 from lzcres_cli.project.manifest.mentions import Script, Use, content_path, script_uses, uses
 from lzcres_cli.project.manifest.routing import APP_SERVICE
@@ -18,7 +19,6 @@ from lzcres_cli.project.sidecar import START_SCRIPT, sidecars
 from lzcres_cli.project.tree import join
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.rule import Rule
-from lzcres_cli.yaml.nodes import Node
 
 PROGRAM_MISSING = Rule(
     "program-missing",

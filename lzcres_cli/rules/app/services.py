@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.manifest.routing import APP_SERVICE
@@ -16,7 +17,6 @@ from lzcres_cli.rules.app.common import KEY_CONFLICT, REFERENCE_UNKNOWN, conflic
 from lzcres_cli.rules.fixes import replace_part
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.shape import KEY_MISSING, KEY_UNSUPPORTED, VALUE_TYPE
-from lzcres_cli.yaml.nodes import Node
 
 DEPENDENCY_CYCLE = Rule(
     "dependency-cycle",

@@ -7,12 +7,12 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted
 from lzcres_cli.core.source import Span, Text
+from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.project.manifest.gotemplate import ACTION
 from lzcres_cli.project.project import Project
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.app.common import suggest
 from lzcres_cli.rules.rule import Example, Rule
-from lzcres_cli.yaml.nodes import Document
 
 
 def _example(value: str, more: str = "") -> Example:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, ngettext
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.lpk.archive import ArchiveError, LpkTree
-from lzcres_cli.lpk.signature import Signature
+from lzcres_cli.project.lpk.archive import ArchiveError, LpkTree
+from lzcres_cli.project.lpk.signature import Signature
 from lzcres_cli.rules.rule import Rule
 
 # The examples show a package as `tar -tf` would list it.

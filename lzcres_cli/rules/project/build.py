@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding, Rename, Severity
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import nearest, quoted
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.buildfile import BUILD_FILE, DEFAULT_MANIFEST
 from lzcres_cli.project.project import PACKAGE_FILE, Project
 from lzcres_cli.project.schema import Violation, load_schema
@@ -14,7 +15,6 @@ from lzcres_cli.rules.project.kinds import check_kinds, invalid_kind
 from lzcres_cli.rules.project.misplaced import check_files
 from lzcres_cli.rules.rule import Rule, Symlink
 from lzcres_cli.rules.shape import check_shape
-from lzcres_cli.yaml.nodes import Node
 
 SETTING_INVALID = Rule(
     "build-setting-invalid",

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.formats.yaml.edit import append_item
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.project import PACKED_EXPORTS, Export, Project
 from lzcres_cli.project.runtime import ENTRY_FILES, PROVIDERS, SKILLS, subfolders
 from lzcres_cli.project.schema import load_schema
@@ -17,8 +19,6 @@ from lzcres_cli.rules.project.kinds import check_kind, meant_kind
 from lzcres_cli.rules.resource.folder import NESTED
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.spelling import misspelling
-from lzcres_cli.yaml.edit import append_item
-from lzcres_cli.yaml.nodes import Node
 
 SOURCE_MISSING = Rule(
     "export-source-missing",

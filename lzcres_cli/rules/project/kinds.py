@@ -6,13 +6,13 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted
 from lzcres_cli.core.source import Edit, Span
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.address import is_resource_name
 from lzcres_cli.project.runtime import KNOWN_KINDS, PROVIDERS, SKILLS
 from lzcres_cli.project.schema import Violation
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.fixes import set_text
 from lzcres_cli.rules.rule import Rule
-from lzcres_cli.yaml.nodes import Node
 
 NAME_INVALID = Rule(
     "resource-name-invalid",

@@ -9,6 +9,7 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted
 from lzcres_cli.core.source import Edit
+from lzcres_cli.formats.yaml.scalars import yaml_string
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.schema import Violation, load_schema
@@ -18,7 +19,6 @@ from lzcres_cli.rules.fixes import set_text
 from lzcres_cli.rules.project.misplaced import misplaced_keys
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.shape import KEY_MISSING, VALUE_TYPE, check_shape, type_word
-from lzcres_cli.yaml.scalars import yaml_string
 
 ROUTE_INVALID = Rule(
     "route-invalid",

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.yaml.edit import set_value
 from lzcres_cli.project.project import Project
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.fixes import set_text
 from lzcres_cli.rules.rule import Rule
-from lzcres_cli.yaml.edit import set_value
 
 Version = tuple[int, ...]
 RESOURCES_SINCE = (1, 5, 2)

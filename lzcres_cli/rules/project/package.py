@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.formats.yaml.edit import append_item
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.formats.yaml.scalars import double_quoted
 from lzcres_cli.project.address import is_package_id
 from lzcres_cli.project.project import PACKAGE_FILE, Project
 from lzcres_cli.project.runtime import PROVIDERS, SELF_DELEGATE, USER_DELEGATE
@@ -16,9 +19,6 @@ from lzcres_cli.rules.fixes import set_text
 from lzcres_cli.rules.project.kinds import check_kinds, invalid_kind
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.shape import check_shape
-from lzcres_cli.yaml.edit import append_item
-from lzcres_cli.yaml.nodes import Node
-from lzcres_cli.yaml.scalars import double_quoted
 
 _IMPORT = "import_resources:\n  - kind: mcp-providers\n"
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, quoted
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.project import STATIC_FIELDS, Project
@@ -14,7 +15,6 @@ from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.fixes import rename_key
 from lzcres_cli.rules.rule import Padded, Rule
 from lzcres_cli.rules.spelling import near_misses
-from lzcres_cli.yaml.nodes import Node
 
 STORE_REGISTRY = "registry.lazycat.cloud"
 MAX_ICON_BYTES = 204_800

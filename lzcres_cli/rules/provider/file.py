@@ -9,6 +9,7 @@ from urllib.parse import quote
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.project.address import endpoint_problem
 from lzcres_cli.project.provider import ProviderFile
 from lzcres_cli.project.schema import load_schema
@@ -17,7 +18,6 @@ from lzcres_cli.rules import files
 from lzcres_cli.rules.fixes import set_text
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.shape import KEY_UNSUPPORTED, check_shape
-from lzcres_cli.yaml.nodes import Document, Node
 
 ENDPOINT_INVALID = Rule(
     "endpoint-invalid",

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.yaml.edit import append_item
+from lzcres_cli.formats.yaml.scalars import double_quoted
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.rule import Rule
-from lzcres_cli.yaml.edit import append_item
-from lzcres_cli.yaml.scalars import double_quoted
 
 PUBLIC = Rule(
     "endpoint-public",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.manifest.routing import APP_SERVICE, Route
@@ -30,7 +31,6 @@ from lzcres_cli.rules.provider.endpoint import (
 )
 from lzcres_cli.rules.provider.public import check_public
 from lzcres_cli.rules.spelling import near_misses
-from lzcres_cli.yaml.nodes import Node
 
 _ROUTING_KEYS = {"services", "routes", "upstreams", "location", "disable_trim_location", "use_backend_host"}
 

@@ -11,17 +11,17 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
 from lzcres_cli.core.source import Source, Span
+from lzcres_cli.formats.yaml.nodes import Document, Node
+from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.project import tests
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.schema import Schema, load_schema, mappings
 from lzcres_cli.project.tree import Tree
-from lzcres_cli.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.rules import files, shape
 from lzcres_cli.rules.fixes import rename_key, replace_part
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.skill.removed_names import check_removed_names
-from lzcres_cli.yaml.nodes import Document, Node
 
 _STEP = "steps:\n  - call: list_tasks\n"
 INVALID = Rule(

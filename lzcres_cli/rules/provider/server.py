@@ -6,7 +6,7 @@ from dataclasses import replace
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import listed, quoted, sentences
-from lzcres_cli.protocol.messages import LEGACY_VERSIONS, Quirk, missing_from_initialize
+from lzcres_cli.mcp.protocol.messages import LEGACY_VERSIONS, Quirk, missing_from_initialize
 from lzcres_cli.rules.rule import Rule
 
 

@@ -33,8 +33,8 @@ def _packed(project: Project) -> list[ServerFile]:
     import gzip
     import zlib
 
-    from lzcres_cli.lpk.archive import ArchiveError, LpkTree
-    from lzcres_cli.lpk.tar_reader import TarReader
+    from lzcres_cli.project.lpk.archive import ArchiveError, LpkTree
+    from lzcres_cli.project.lpk.tar_reader import TarReader
 
     def read(tree: Tree, name: str, file: BinaryIO, size: int) -> list[ServerFile]:
         content = LpkTree(tree.label(name), file, size, "v2", TarReader(file, size).members())

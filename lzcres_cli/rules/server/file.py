@@ -8,6 +8,7 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
 from lzcres_cli.core.secrets import find_secrets
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project import server_file as model
 from lzcres_cli.project.schema import Violation, load_schema
 from lzcres_cli.project.server_file import ServerFile, entries
@@ -17,7 +18,6 @@ from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.server.examples import API, AUTH, EVIDENCE, TOOLS, example
 from lzcres_cli.rules.server.tools import TOOL_INVALID, check_tools
 from lzcres_cli.rules.shape import check_shape
-from lzcres_cli.yaml.nodes import Node
 
 INVALID = Rule(
     "server-file-invalid",

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.mcp.protocol.schema import invalid_keywords, walk
 from lzcres_cli.project import server_file as model
 from lzcres_cli.project.sensitivity import Reason, why_sensitive
 from lzcres_cli.project.server_file import Operation, ServerFile, entries
 from lzcres_cli.project.wording import Call
-from lzcres_cli.protocol.schema import invalid_keywords, walk
 from lzcres_cli.rules.fixes import set_text
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.server.examples import API, EVIDENCE, TOOLS, example
-from lzcres_cli.yaml.nodes import Node
 
 _CREATE_TOKEN = "  - name: create_token\n    method: POST\n    path: /tokens\n"
 

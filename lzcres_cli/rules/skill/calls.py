@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.source import Source, Span
-from lzcres_cli.protocol.fronts import RUNNERS
+from lzcres_cli.mcp.protocol.fronts import RUNNERS
 
 
 class Argument(NamedTuple):

@@ -8,7 +8,9 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, quoted
 from lzcres_cli.core.source import line_bounds
-from lzcres_cli.hosts import claude, spec
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.formats.yaml.typos import quote_lines
+from lzcres_cli.project.hosts import claude, spec
 from lzcres_cli.project.schema import Violation, load_schema, violations
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.rules import examples as ex
@@ -18,8 +20,6 @@ from lzcres_cli.rules.shape import VALUE_TYPE, type_word
 from lzcres_cli.rules.skill import name as skill_name
 from lzcres_cli.rules.skill.repairs import add_description
 from lzcres_cli.rules.spelling import misspelled_keys, misspelling
-from lzcres_cli.yaml.nodes import Node
-from lzcres_cli.yaml.typos import quote_lines
 
 DESCRIPTION_MISSING = Rule(
     "skill-description-missing",

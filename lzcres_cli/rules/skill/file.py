@@ -7,7 +7,7 @@ from lzcres_cli.core.findings import Finding, ReadProblem
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import sentences
 from lzcres_cli.core.source import Span
-from lzcres_cli.hosts.spec import ADVISED_LINES
+from lzcres_cli.project.hosts.spec import ADVISED_LINES
 from lzcres_cli.project.runtime import SKILL_FILE
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.rules import examples as ex

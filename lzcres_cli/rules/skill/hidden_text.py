@@ -9,9 +9,9 @@ from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import FLAG, INVISIBLE_RUN, TAGS
 from lzcres_cli.core.source import Source
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.rule import Rule
-from lzcres_cli.yaml.nodes import Node
 
 HIDDEN_TEXT = Rule(
     "skill-hidden-text",

@@ -7,8 +7,10 @@ from lzcres_cli.core.findings import Change, Finding, Rename
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import did_you_mean, quoted
 from lzcres_cli.core.source import Span
-from lzcres_cli.hosts.spec import MAX_NAME
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.formats.yaml.scalars import yaml_string
 from lzcres_cli.project.address import is_resource_name
+from lzcres_cli.project.hosts.spec import MAX_NAME
 from lzcres_cli.project.schema import Violation, load_schema
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import join
@@ -18,8 +20,6 @@ from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.shape import VALUE_TYPE, retyped, type_word
 from lzcres_cli.rules.skill.repairs import set_key, slug
 from lzcres_cli.rules.spelling import misspelling
-from lzcres_cli.yaml.nodes import Node
-from lzcres_cli.yaml.scalars import yaml_string
 
 MISSING = Rule(
     "skill-name-missing",

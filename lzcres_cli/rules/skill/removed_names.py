@@ -10,12 +10,12 @@ from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
 from lzcres_cli.core.source import Source, line_bounds
+from lzcres_cli.mcp.protocol.schema import Schema, properties_of, property_names
 from lzcres_cli.project import tests
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.runtime import SKILLS
 from lzcres_cli.project.skill import TEXT_FILES
-from lzcres_cli.protocol.schema import Schema, properties_of, property_names
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.skill.tool_mentions import FENCED, MISSING

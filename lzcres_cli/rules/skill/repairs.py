@@ -4,10 +4,10 @@ import re
 
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.source import Edit, Source, line_bounds
-from lzcres_cli.hosts.spec import MAX_DESCRIPTION, MAX_NAME
+from lzcres_cli.formats.yaml.frontmatter import read_frontmatter
+from lzcres_cli.formats.yaml.scalars import double_quoted, yaml_string
+from lzcres_cli.project.hosts.spec import MAX_DESCRIPTION, MAX_NAME
 from lzcres_cli.project.skill import SkillFile
-from lzcres_cli.yaml.frontmatter import read_frontmatter
-from lzcres_cli.yaml.scalars import double_quoted, yaml_string
 
 _RULE = r"(?:[-\u2010-\u2015\u2212\uff0d]{2,}|---[a-z]+)[ \t]*"
 _KEYS = r"(?:[\w-]+[:：][^\r\n]*+(?:\r?\n|\Z)(?:[ \t]++[^\r\n]*+\r?\n|- [^\r\n]*+\r?\n)*+)++"

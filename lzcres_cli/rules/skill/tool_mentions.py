@@ -10,10 +10,10 @@ from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted
 from lzcres_cli.core.source import Source, Span
+from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
+from lzcres_cli.mcp.protocol.messages import at
+from lzcres_cli.mcp.protocol.schema import properties_of, walk
 from lzcres_cli.project.skill import SkillFile
-from lzcres_cli.protocol.fronts import FRONT_TOOLS, is_search_front
-from lzcres_cli.protocol.messages import at
-from lzcres_cli.protocol.schema import properties_of, walk
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.tool.checks import name_of
 from lzcres_cli.rules.tool.listed import example

@@ -14,14 +14,14 @@ from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
 from lzcres_cli.core.source import Source, Span, line_bounds
+from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
+from lzcres_cli.mcp.protocol.schema import Resolver, Schema, properties_of
 from lzcres_cli.project import tests
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.runtime import PROVIDERS
 from lzcres_cli.project.server_file import ServerFile
 from lzcres_cli.project.sidecar import server_file_path
-from lzcres_cli.protocol.fronts import FRONT_TOOLS, is_search_front
-from lzcres_cli.protocol.schema import Resolver, Schema, properties_of
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.files import NOT_CHECKED
 from lzcres_cli.rules.rule import Rule

@@ -6,15 +6,15 @@ from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import listed, nearest, quoted
 from lzcres_cli.core.source import Edit
-from lzcres_cli.hosts.claude import MAX_DESCRIPTION
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.formats.yaml.scalars import double_quoted
+from lzcres_cli.project.hosts.claude import MAX_DESCRIPTION
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import join
 from lzcres_cli.rules import examples as ex
 from lzcres_cli.rules.policy import Policy
 from lzcres_cli.rules.rule import Rule
-from lzcres_cli.yaml.nodes import Node
-from lzcres_cli.yaml.scalars import double_quoted
 
 _CODEX_FILE = "agents/openai.yaml"
 _HERMES_SHOWN = 60

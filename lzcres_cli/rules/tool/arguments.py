@@ -2,9 +2,9 @@
 
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import listed, quoted
-from lzcres_cli.protocol.names import ARGUMENT_NAME, argument_names
-from lzcres_cli.protocol.patterns import javascript_error, unsupported_by_apis
-from lzcres_cli.protocol.schema import (
+from lzcres_cli.mcp.protocol.names import ARGUMENT_NAME, argument_names
+from lzcres_cli.mcp.protocol.patterns import javascript_error, unsupported_by_apis
+from lzcres_cli.mcp.protocol.schema import (
     COMBINATORS,
     Schema,
     SchemaPath,

@@ -6,8 +6,8 @@ from typing import Any
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, ngettext
 from lzcres_cli.core.safe import listed
-from lzcres_cli.protocol.messages import at
-from lzcres_cli.protocol.replies import tool_mismatches
+from lzcres_cli.mcp.protocol.messages import at
+from lzcres_cli.mcp.protocol.replies import tool_mismatches
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.tool.listed import ListedTool, example, quoted_json
 from lzcres_cli.rules.tool.replies import describe, hint_for, name_clients

@@ -7,7 +7,7 @@ from typing import Any
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.protocol.schema import SchemaPath
+from lzcres_cli.mcp.protocol.schema import SchemaPath
 from lzcres_cli.rules.rule import Example, Rule
 
 STRING = {"type": "string"}

@@ -2,7 +2,7 @@
 
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.protocol.names import ILLEGAL_IN_FUNCTION, MAX_FUNCTION_NAME
+from lzcres_cli.mcp.protocol.names import ILLEGAL_IN_FUNCTION, MAX_FUNCTION_NAME
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.tool.listed import ListedTool, example
 

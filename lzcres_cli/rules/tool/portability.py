@@ -2,7 +2,7 @@
 
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.protocol.schema import COMBINATORS, Resolver, types_of, walk
+from lzcres_cli.mcp.protocol.schema import COMBINATORS, Resolver, types_of, walk
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.tool.listed import STRING, ListedTool, example
 

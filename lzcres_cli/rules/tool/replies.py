@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import listed, quoted, sentences
-from lzcres_cli.protocol.messages import MODERN_VERSION
-from lzcres_cli.protocol.replies import clients, result_mismatches
-from lzcres_cli.protocol.shapes import ABSENT, PYTHON, PYTHON_1, TYPESCRIPT, Mismatch
+from lzcres_cli.mcp.protocol.messages import MODERN_VERSION
+from lzcres_cli.mcp.protocol.replies import clients, result_mismatches
+from lzcres_cli.mcp.protocol.shapes import ABSENT, PYTHON, PYTHON_1, TYPESCRIPT, Mismatch
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.tool.listed import quoted_json
 
 if TYPE_CHECKING:
-    from lzcres_cli.protocol.validation import Verdict
+    from lzcres_cli.mcp.protocol.validation import Verdict
 
 MAX_FIELDS = 10
 
@@ -94,7 +94,7 @@ def _check_structured(
 ) -> list[Finding]:
     if not isinstance(schema, dict):
         return []
-    from lzcres_cli.protocol.validation import validate  # jsonschema is slow to import
+    from lzcres_cli.mcp.protocol.validation import validate  # jsonschema is slow to import
 
     # Only the TypeScript SDK checks formats, and only its 1.x checks the structured content of an error.
     modern = version == MODERN_VERSION
@@ -122,7 +122,7 @@ def _check_structured(
 
 def check_arguments(where: str, tool: Mapping[str, Any], arguments: Mapping[str, Any]) -> list[Finding]:
     """Report arguments that lzcres sends although it could not check them."""
-    from lzcres_cli.protocol.validation import validate  # jsonschema is slow to import
+    from lzcres_cli.mcp.protocol.validation import validate  # jsonschema is slow to import
 
     verdict = validate(tool["inputSchema"], arguments)
     return _not_checked(where, verdict, _("The arguments were not checked in full against `inputSchema`."))

@@ -2,10 +2,10 @@
 
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.protocol.output import compile_errors, has_unknown_dialect
-from lzcres_cli.protocol.patterns import compiles_in_python
-from lzcres_cli.protocol.schema import Resolver, invalid_headers, invalid_keywords, patterns_of, walk
-from lzcres_cli.protocol.shapes import PYTHON, TYPESCRIPT
+from lzcres_cli.mcp.protocol.output import compile_errors, has_unknown_dialect
+from lzcres_cli.mcp.protocol.patterns import compiles_in_python
+from lzcres_cli.mcp.protocol.schema import Resolver, invalid_headers, invalid_keywords, patterns_of, walk
+from lzcres_cli.mcp.protocol.shapes import PYTHON, TYPESCRIPT
 from lzcres_cli.rules.rule import Rule
 from lzcres_cli.rules.tool.arguments import PATTERN
 from lzcres_cli.rules.tool.listed import STRING, ListedTool, example, quoted_json

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.project.server_file import BODY_METHODS, HEADER_NAME, PLACEHOLDER, is_reserved_header
-from lzcres_cli.protocol.names import short_hash
 from lzcres_cli.scaffold.openapi.document import (
     ApiDocument,
     ApiOperation,

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.project.server_file import PLACEHOLDER
-from lzcres_cli.protocol.names import short_hash
 from lzcres_cli.scaffold.openapi.document import ApiOperation, Object, string
 from lzcres_cli.scaffold.openapi.names import segments, tool_names
 

@@ -12,7 +12,7 @@ from lzcres_cli.core.decode import decode
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable, quoted, shorten
-from lzcres_cli.yaml.scalars import Timestamp, typed
+from lzcres_cli.formats.yaml.scalars import Timestamp, typed
 
 MAX_BYTES = 16 << 20
 _TIMEOUT = 60

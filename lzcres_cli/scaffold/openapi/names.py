@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from lzcres_cli.mcp.protocol.names import MAX_FUNCTION_NAME, MAX_SERVER_NAME, short_hash
 from lzcres_cli.project.server_file import PLACEHOLDER, RESERVED_NAMES
-from lzcres_cli.protocol.names import MAX_FUNCTION_NAME, MAX_SERVER_NAME, short_hash
 from lzcres_cli.scaffold.openapi.document import ApiOperation, string
 
 # Leaves room for the prefix that agents add, whatever the package is called.

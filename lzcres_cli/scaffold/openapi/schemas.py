@@ -7,7 +7,7 @@ validates each request anyway.
 import re
 from typing import Any
 
-from lzcres_cli.protocol.patterns import is_portable
+from lzcres_cli.mcp.protocol.patterns import is_portable
 from lzcres_cli.scaffold.openapi.document import (
     ApiDocument,
     MissingTarget,

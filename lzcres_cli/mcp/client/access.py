@@ -1,0 +1,61 @@
+"""Diagnoses for a request that was denied."""
+
+import re
+
+from lzcres_cli.core.i18n import _
+from lzcres_cli.mcp.client.exchange import Exchange
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.target import Target
+from lzcres_cli.project.address import TICKET_HEADER
+
+ACCESS_DENIED = (401, 403, 407, 428)
+_EMULATOR_ERROR = "lzcres dev:"
+
+
+def passed_emulator(exchange: Exchange) -> bool:
+    """Whether a request had a ticket from `lzcres dev`, and the response is not one of its own errors."""
+    connection = exchange.connection
+    ticket = connection.current_ticket() or connection.header(TICKET_HEADER) or ""
+    return bool(re.fullmatch("dev-[0-9a-f]{32}", ticket)) and not exchange.text.startswith(_EMULATOR_ERROR)
+
+
+def unauthorized(target: Target, exchange: Exchange) -> Failure:
+    connection = target.connection
+    if passed_emulator(exchange) and exchange.status != 407 and target.via != "external":
+        return _denied_by_app(exchange)
+    if connection.current_ticket() or connection.header(TICKET_HEADER):
+        message = _("{request} returned {status}, although a ticket was sent.")
+        hint = _(
+            "The ticket may have expired: get a new one from a user's request. To reach another app, "
+            "the calling app needs the permission `lzcapp.user_delegate`."
+        )
+    else:
+        message = _("{request} returned {status}, and no ticket was sent.")
+        hint = _("Pass a user's X-HC-USER-TICKET with `--ticket`, `--ticket-file` or LZCRES_TICKET.")
+    if exchange.status == 407:
+        hint = _("Check `--proxy`. Put credentials in its URL: `http://user:password@host:port`.")
+    elif "www-authenticate" in exchange.headers:
+        own = _("The server also requires its own login. Send it with `-H 'Authorization: Bearer ...'`.")
+        hint = f"{hint}\n{own}"
+    elif not exchange.text.startswith(_EMULATOR_ERROR):
+        own = _("If the response is from the app itself, it needs its own token, or has no MCP server here.")
+        hint = f"{hint}\n{own}"
+    message = message.format(request=exchange.what, status=exchange.status)
+    failure = Failure("unauthorized", message, hint, exchange)
+    direct = target.via == "url" and target.is_local
+    failure.from_app = direct and not exchange.text.startswith(_EMULATOR_ERROR)
+    return failure
+
+
+def _denied_by_app(exchange: Exchange) -> Failure:
+    message = _("The app itself rejected {request} with {status}.")
+    hint = _(
+        "It needs its own token, does not allow this user, or has no MCP server at this path. Agents have "
+        "no token for it, so make it trust the X-HC-User-ID header. To test with one, pass "
+        "`-H 'Authorization: Bearer ...'`."
+    )
+    hint += "\n" + _("For an app with only a REST API, run `lzcres add mcp ID --openapi FILE`.")
+    message = message.format(request=exchange.what, status=exchange.status)
+    failure = Failure("unauthorized", message, hint, exchange)
+    failure.from_app = True
+    return failure

@@ -1,0 +1,91 @@
+"""Takes a tool call to its final result, and explains a result that cannot be used."""
+
+from typing import TYPE_CHECKING
+
+import anyio
+
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.safe import listed, quoted, sentences
+from lzcres_cli.mcp.client.exchange import Json
+from lzcres_cli.mcp.client.failure import Failure, RpcError
+from lzcres_cli.mcp.protocol.messages import METHOD_NOT_FOUND, OnProgress, at
+from lzcres_cli.mcp.protocol.replies import unreadable_content
+
+if TYPE_CHECKING:
+    from lzcres_cli.mcp.client.session import Session
+
+MAX_ROUNDS = 10
+
+
+class InvalidResult(Failure):
+    """The tool ran, but its content cannot be read. `result` is as the server sent it, not masked."""
+
+    def __init__(self, result: Json, reason: str) -> None:
+        failure = invalid(reason)
+        super().__init__(failure.cause, failure.message, failure.hint)
+        self.result = result
+
+
+async def call(session: "Session", params: Json, tool: Json | None) -> Json:
+    """Call a tool, and continue the call for as long as the server returns a `requestState`."""
+    for round_number in range(MAX_ROUNDS):
+        try:
+            result = await session.request("tools/call", params)
+        except RpcError as error:
+            if error.code == METHOD_NOT_FOUND and at(tool, "execution", "taskSupport") == "required":
+                raise _needs_task(params["name"]) from None
+            raise
+        if result.get("resultType") == "task":
+            raise _needs_task(params["name"])
+        if result.get("resultType") != "input_required":
+            return _checked(result)
+        if wanted := result.get("inputRequests"):
+            methods = [at(each, "method") for each in wanted.values()] if isinstance(wanted, dict) else []
+            message = _("The tool {tool} asks the client for input ({methods}), which lzcres cannot give.")
+            shown = listed(session.wire.target.connection.mask(methods[:5]))
+            hint = _("Call it from an agent that supports these requests.")
+            raise Failure("rpc-error", message.format(tool=quoted(params["name"]), methods=shown), hint)
+        if "requestState" not in result:
+            raise invalid(_("`input_required` needs `inputRequests` or `requestState`."))
+        params = params | {"requestState": result["requestState"]}
+        await anyio.sleep(min(0.05 * 2**round_number, 0.25))
+    message = _("The tool {tool} answered `input_required` {count} times without asking for any input.")
+    hint = _("Read `requestState` from the repeated request, and return the final result.")
+    raise Failure("bad-response", message.format(tool=quoted(params["name"]), count=MAX_ROUNDS), hint)
+
+
+def _checked(result: Json) -> Json:
+    if (mismatch := unreadable_content(result)) is None:
+        return result
+    if mismatch.path == ("content",):
+        raise InvalidResult(result, _("`content` is missing or is not an array."))
+    reason = _("{place} is not a valid content block.").format(place=quoted(".".join(mismatch.path[:2])))
+    if field := ".".join(mismatch.path[2:]):
+        reason = sentences(reason, _("{field} is missing or invalid.").format(field=quoted(field)))
+    raise InvalidResult(result, reason)
+
+
+def invalid(reason: str) -> Failure:
+    message = _("The tool ran, but its result is invalid: {reason}")
+    hint = _("Return `content` as an array, and `structuredContent` that matches the tool's `outputSchema`.")
+    return Failure("bad-response", message.format(reason=reason), hint)
+
+
+def _needs_task(name: str) -> Failure:
+    message = _("The tool {tool} runs only as an MCP task, which lzcres does not support.")
+    hint = _('Set its `execution.taskSupport` to `"optional"`, so that clients without tasks can call it.')
+    return Failure("rpc-error", message.format(tool=quoted(name)), hint)
+
+
+def timed_out(name: str, seconds: float) -> Failure:
+    message = _("The tool {tool} did not finish within {seconds} s. It may still be running.")
+    message = message.format(tool=quoted(name), seconds=f"{seconds:g}")
+    return Failure("no-response", message, _("If it is only slow, increase `--timeout`."))
+
+
+def report_progress(params: Json, callback: OnProgress) -> None:
+    """Pass on a progress notification, without the fields that have the wrong type."""
+    done, total, message = (params.get(key) for key in ("progress", "total", "message"))
+    if isinstance(done, int | float):
+        total = total if isinstance(total, int | float) else None
+        callback(done, total, message if isinstance(message, str) else None)

@@ -1,0 +1,93 @@
+"""Reads an HTTP request to the server, and rejects those that are invalid or come from another site."""
+
+import base64
+import re
+from collections.abc import Awaitable, Callable, MutableMapping
+from contextlib import suppress
+from typing import Any
+
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.safe import quoted
+from lzcres_cli.mcp.protocol.headers import VERSION_HEADER, Mirror
+from lzcres_cli.mcp.protocol.messages import HEADER_MISMATCH, INVALID_REQUEST, Message
+from lzcres_cli.mcp.server.server import RequestError
+
+Event = MutableMapping[str, Any]  # an ASGI scope or event
+Receive = Callable[[], Awaitable[Event]]
+MAX_BODY_BYTES = 16 << 20
+_LOOPBACK = r"localhost|127(\.[0-9]+){3}|\[?::1\]?"
+_OUR_HOST = re.compile(rf"({_LOOPBACK}|[\w.-]+\.(localhost|lzcx|heiyu\.space))(:[0-9]+)?")
+
+
+class HttpError(RequestError):
+    """A request is rejected with this HTTP status."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(INVALID_REQUEST, message)
+        self.status = status
+
+
+class HttpRequest:
+    def __init__(self, scope: Event, receive: Receive) -> None:
+        self.method: str = scope["method"]
+        self.path: str = scope["path"]
+        self.receive, self._scope = receive, scope
+        self._headers: dict[str, list[str]] = {}
+        for name, value in scope["headers"]:
+            self._headers.setdefault(name.decode().lower(), []).append(value.decode(errors="replace").strip())
+
+    def header(self, name: str) -> str | None:
+        """A header's value. Repeating one is an error, because a proxy may have read the other."""
+        values = self._headers.get(name.lower(), [])
+        if len(set(values)) > 1:
+            raise HttpError(400, _("The header {name} is repeated.").format(name=quoted(name)))
+        return values[0] if values else None
+
+    def accepts(self, media_type: str) -> bool:
+        accepted = ",".join(self._headers.get("accept", ["*/*"])).lower()
+        return media_type in accepted or "*/*" in accepted
+
+    def check_origin(self) -> None:
+        """Reject a request that a page of another site made. Browsers arrive signed in."""
+        if (origin := self.header("Origin")) is None:
+            return
+        host = re.sub(r"^https?://", "", origin.lower())
+        own = host in ((self.header(name) or "/").lower() for name in ("Host", "X-Forwarded-Host"))
+        # A page can make its own name resolve to loopback (DNS rebinding), and then it is its own origin.
+        on_loopback = re.fullmatch(_LOOPBACK, (self._scope.get("server") or [""])[0])
+        if not own or (on_loopback and not _OUR_HOST.fullmatch(host)):
+            raise HttpError(
+                403, _("Requests from the origin {origin} are not allowed.").format(origin=quoted(origin))
+            )
+
+    async def body(self) -> bytes:
+        if (self.header("Content-Type") or "").partition(";")[0].strip().lower() != "application/json":
+            raise HttpError(415, _("Send `Content-Type: application/json`."))
+        body = bytearray()
+        while True:
+            event = await self.receive()
+            body += event.get("body", b"")
+            if len(body) > MAX_BODY_BYTES:
+                raise HttpError(
+                    413, _("The message is larger than {limit} MiB.").format(limit=MAX_BODY_BYTES >> 20)
+                )
+            if not event.get("more_body"):
+                return bytes(body)
+
+    def check_mirrored(self, message: Message, tools: list[Message]) -> None:
+        """Check the headers that repeat parts of the message since 2026-07-28."""
+        mirror = Mirror()
+        mirror.learn({"result": {"tools": tools}})
+        for name, expected in mirror.headers(message).items():
+            sent = self.header(name)
+            plain = name in (VERSION_HEADER, "Mcp-Method")
+            if sent != expected and (plain or sent is None or _decode(sent) != _decode(expected)):
+                text = _("The header {name} is missing, or does not match the request.")
+                raise RequestError(HEADER_MISMATCH, text.format(name=quoted(name)))
+
+
+def _decode(value: str) -> str:
+    if match := re.fullmatch(r"=\?base64\?(.*)\?=", value):
+        with suppress(ValueError):
+            return base64.b64decode(match[1], validate=True).decode(errors="surrogatepass")
+    return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", value)  # numbers compare by value

@@ -1,0 +1,89 @@
+"""What the server needs from a source of tools."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from lzcres_cli.core.errors import LzcresError
+from lzcres_cli.mcp.protocol.messages import Message, OnProgress, at
+from lzcres_cli.mcp.protocol.policy import is_read_only
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ServedTool:
+    """A tool's MCP definition, and what search and the budget need to know about it."""
+
+    definition: Message
+    group: str = ""
+    keywords: str = ""  # more words to find it by
+    pinned: bool = False  # listed even past the budget
+    instructions: str = ""  # of its server; shown once in a list or a search result
+    unlisted: bool = False  # found only by search, even within the budget
+    front: bool = False  # it searches or runs unlisted tools, so a search offers those instead
+
+    @property
+    def name(self) -> str:
+        return str(self.definition["name"])
+
+    @property
+    def read_only(self) -> bool:
+        return is_read_only(self.definition)
+
+    @property
+    def ui_only(self) -> bool:
+        """Whether the tool is meant for an app's own interface, and not for a model."""
+        visibility = at(self.definition, "_meta", "ui", "visibility")
+        private = at(self.definition, "_meta", "openai/visibility") == "private"
+        return private or (isinstance(visibility, list) and "model" not in visibility)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    tool: ServedTool
+    arguments: Message
+    user: str = ""
+    meta: Message = field(default_factory=dict)  # the request's `_meta`, without the protocol's own keys
+    progress: OnProgress | None = None  # None if the client did not ask for progress
+
+
+class ToolSource(ABC):
+    """Where tools come from. `user` is the caller's id, or empty if the transport has no users.
+
+    A method that raises LzcresError gives the client its message and hint. A call is cancelled
+    by cancelling its task.
+    """
+
+    name = "lzcres"
+    changing = False  # whether the source calls `on_change`
+    reports_health = False  # whether the source implements `health`
+    groups: Mapping[str, str] = {}  # a description of each group, for the search tool
+
+    def __init__(self) -> None:
+        # Call this when the tools of a user change. None means all users.
+        self.on_change: Callable[[str | None], None] = lambda _user: None
+
+    async def start(self) -> None:  # noqa: B027
+        """Prepare for the first request. Whoever runs the server calls this, and `close` at the end."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Release connections and processes."""
+
+    async def instructions(self, user: str) -> str:
+        """The text for the greeting, which waits for it."""
+        return ""
+
+    async def health(self, user: str) -> Sequence[LzcresError]:
+        """What keeps the tools from working, found without running one."""
+        return []
+
+    @abstractmethod
+    async def tools(self, user: str) -> Sequence[ServedTool]:
+        """All tools. Return the same object while they are unchanged, so that the search index is kept."""
+
+    @abstractmethod
+    async def call(self, call: ToolCall) -> Message:
+        """The result of a call, in any protocol version."""
+
+
+def text_result(text: str, *, error: bool = False) -> Message:
+    return {"content": [{"type": "text", "text": text}], "isError": error}

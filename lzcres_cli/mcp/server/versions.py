@@ -1,0 +1,52 @@
+"""Rewrites tools and results from any protocol version for the version that a client speaks."""
+
+from lzcres_cli.core import jsontext
+from lzcres_cli.mcp.protocol.messages import META, MODERN_VERSION, Message, at
+from lzcres_cli.mcp.protocol.structured import is_repeated
+
+# The version that introduced each later type of content.
+_CONTENT_SINCE = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
+
+
+def tool_for(version: str, definition: Message) -> Message:
+    dropped = {"execution"}  # it would promise tasks, which this server does not run
+    if version != MODERN_VERSION and at(definition, "outputSchema", "type") != "object":
+        dropped.add("outputSchema")
+    return {key: value for key, value in definition.items() if key not in dropped}
+
+
+def result_for(version: str, result: Message) -> Message:
+    """A tool's result, without what only described the hop that it came over."""
+    kept = {key: value for key, value in result.items() if key not in ("resultType", "_meta")}
+    if meta := own_meta(result):
+        kept["_meta"] = meta
+    blocks = result.get("content")
+    content = [_content_for(version, block) for block in (blocks if isinstance(blocks, list) else ())]
+    structured = result.get("structuredContent")
+    if structured is not None and not content:  # many agents show the model only the content
+        content = [_text(jsontext.dumps(structured, ensure_ascii=False))]
+    if version != MODERN_VERSION and not isinstance(structured, dict):
+        kept.pop("structuredContent", None)
+        if structured is not None and not is_repeated(structured, content):
+            content.append(_text(jsontext.dumps(structured, ensure_ascii=False)))
+    return kept | {"content": content}
+
+
+def own_meta(value: Message) -> Message:
+    """The `_meta` of a request's parameters or of a result, without the protocol's own keys."""
+    meta = value.get("_meta")
+    items = meta.items() if isinstance(meta, dict) else ()
+    return {key: item for key, item in items if not key.startswith(META) and key != "progressToken"}
+
+
+def _content_for(version: str, block: Message) -> Message:
+    kind = str(at(block, "type"))
+    if version >= _CONTENT_SINCE.get(kind, ""):
+        return block
+    if "data" in block:
+        block = block | {"data": f"(left out: protocol version {version} cannot carry it)"}
+    return _text(jsontext.dumps(block, ensure_ascii=False))
+
+
+def _text(text: str) -> Message:
+    return {"type": "text", "text": text}

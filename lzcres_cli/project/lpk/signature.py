@@ -1,0 +1,131 @@
+"""Verifies the signature that `lzc-cli lpk sign` adds under META/."""
+
+import base64
+import hashlib
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.progress import Progress, no_progress
+from lzcres_cli.core.safe import quoted
+from lzcres_cli.project.lpk.archive import LpkTree
+
+LOCK_FILE = "META/release.lock"
+MAX_SIGNATURES = 16
+_SIGNATURES = "META/signatures"
+_MAX_LOCK_BYTES = 16 << 20
+_MAX_SMALL_BYTES = 16 << 10
+
+
+@dataclass(frozen=True, slots=True)
+class SigningKey:
+    id: str
+    fingerprint: str | None  # of the raw public key; None if that cannot be read
+    valid: bool
+
+
+@dataclass(slots=True)
+class Signature:
+    keys: list[SigningKey] = field(default_factory=list)
+    errors: list[tuple[str, str]] = field(default_factory=list)  # a path under META/, and what is wrong
+    # Files that differ from the lock file; None if they could not be compared.
+    mismatches: list[tuple[str, str]] | None = None
+
+    @property
+    def valid(self) -> bool:
+        return not self.errors and self.mismatches == []
+
+
+def read_signature(tree: LpkTree, progress: Progress = no_progress) -> Signature | None:
+    """Read and verify the signature. Return None if the package is not signed."""
+    names = [name for name in tree.listing(_SIGNATURES) if name.endswith(".sig") and name[0] != "."]
+    if not names and not tree.exists(LOCK_FILE):
+        return None
+    signature = Signature()
+    lock = _read(tree, LOCK_FILE, _MAX_LOCK_BYTES)
+    if (objects := _objects(lock)) is None:
+        signature.errors.append((LOCK_FILE, _("The signed list of file digests is missing or invalid.")))
+        return signature
+    if not names:
+        signature.errors.append((LOCK_FILE, _("The package has a list of file digests, but no signature.")))
+    if len(names) > MAX_SIGNATURES:
+        message = _("The package has too many signatures. lzcres verifies at most {limit}.")
+        signature.errors.append((_SIGNATURES, message.format(limit=MAX_SIGNATURES)))
+        names = []
+    for name in names:
+        key, error = _verify(tree, name, lock)
+        signature.keys.append(key)
+        if error:
+            signature.errors.append((f"{_SIGNATURES}/{name}", error))
+    signature.mismatches = _compare(tree, objects, progress)
+    return signature
+
+
+def _read(tree: LpkTree, path: str, limit: int) -> bytes:
+    entry = tree.entry(path)
+    return tree.read(path, limit) if entry and entry.kind == "file" and entry.size <= limit else b""
+
+
+def _mapping(data: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _objects(lock: bytes) -> dict[str, dict[str, Any]] | None:
+    # Limit the number of values: a file full of `{}` needs many times its size in memory when parsed.
+    if lock.count(b"{") + lock.count(b"[") + lock.count(b",") > 500_000:
+        return None
+    items = _mapping(lock).get("objects")
+    if isinstance(items, list) and all(isinstance(i, dict) and isinstance(i.get("path"), str) for i in items):
+        return {item["path"]: item for item in items}
+    return None
+
+
+def _verify(tree: LpkTree, name: str, lock: bytes) -> tuple[SigningKey, str | None]:
+    from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+    from cryptography.hazmat.primitives.serialization import load_pem_public_key
+
+    record = _mapping(_read(tree, f"{_SIGNATURES}/{name}", _MAX_SMALL_BYTES))
+    key_id = record["key_id"] if isinstance(record.get("key_id"), str) else name.removesuffix(".sig")
+    if record.get("algorithm") != "ed25519" or record.get("signed_file") != LOCK_FILE:
+        return SigningKey(key_id, None, False), _("This is not an Ed25519 signature of `META/release.lock`.")
+    key_file = f"META/keys/{key_id}.pub"
+    try:
+        key = load_pem_public_key(_read(tree, key_file, _MAX_SMALL_BYTES))
+    except (ValueError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, Ed25519PublicKey):
+        message = _("The key file {file} is missing or is not an Ed25519 public key.")
+        return SigningKey(key_id, None, False), message.format(file=quoted(key_file))
+    fingerprint = "sha256:" + hashlib.sha256(key.public_bytes_raw()).hexdigest()
+    try:
+        key.verify(base64.b64decode(record.get("signature", "")), lock)
+    except (InvalidSignature, ValueError, TypeError):
+        return SigningKey(key_id, fingerprint, False), _("The signature does not match `META/release.lock`.")
+    return SigningKey(key_id, fingerprint, True), None
+
+
+def _compare(tree: LpkTree, objects: dict[str, dict[str, Any]], progress: Progress) -> list[tuple[str, str]]:
+    present = {p: e for p, e in tree.entries.items() if e.kind != "dir" and not p.startswith("META/")}
+    total, done, found = sum(entry.size for entry in present.values()), 0, []
+    for path in sorted(present.keys() | objects.keys()):
+        if path not in present:
+            found.append((path, _("This file was removed after the package was signed.")))
+            continue
+        if path not in objects:
+            found.append((path, _("This file was added after the package was signed.")))
+            continue
+        digest = hashlib.sha256()
+        if comparable := present[path].kind == "file" and present[path].size == objects[path].get("size"):
+            with tree.open(path) as file:
+                while chunk := file.read(1 << 20):
+                    digest.update(chunk)
+                    progress(done := done + len(chunk), total)
+        if not comparable or objects[path].get("digest") != "sha256:" + digest.hexdigest():
+            found.append((path, _("This file was changed after the package was signed.")))
+    return found
