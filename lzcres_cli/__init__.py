@@ -23,21 +23,21 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from lzcres_cli.box.discovery.prompt import skills_prompt
+    from lzcres_cli.box.discovery.resources import Problem, Provider, Resources, Skill, discover
+    from lzcres_cli.box.discovery.updates import Changes, changes
+    from lzcres_cli.box.toolbox.toolbox import Toolbox, connect, open_toolbox
     from lzcres_cli.core.errors import LzcresError
-    from lzcres_cli.discovery.prompt import skills_prompt
-    from lzcres_cli.discovery.resources import Problem, Provider, Resources, Skill, discover
-    from lzcres_cli.discovery.updates import Changes, changes
     from lzcres_cli.mcp.protocol.caller import verify_caller
-    from lzcres_cli.toolbox.toolbox import Toolbox, connect, open_toolbox
 else:
     # Loaded on first use: every run of the command imports this file, and the MCP SDK is slow to load.
     _HOMES = {
         "core.errors": ("LzcresError",),
-        "discovery.prompt": ("skills_prompt",),
-        "discovery.resources": ("Problem", "Provider", "Resources", "Skill", "discover"),
+        "box.discovery.prompt": ("skills_prompt",),
+        "box.discovery.resources": ("Problem", "Provider", "Resources", "Skill", "discover"),
         "mcp.protocol.caller": ("verify_caller",),
-        "toolbox.toolbox": ("Toolbox", "connect", "open_toolbox"),
-        "discovery.updates": ("Changes", "changes"),
+        "box.toolbox.toolbox": ("Toolbox", "connect", "open_toolbox"),
+        "box.discovery.updates": ("Changes", "changes"),
     }
 
     def __getattr__(name: str) -> object:

@@ -12,6 +12,8 @@ from typing import Any
 import httpx2
 import yaml
 
+from lzcres_cli.box.sidecar.definitions import served_tool
+from lzcres_cli.box.sidecar.request import build_request
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.nodes import Document
@@ -24,8 +26,6 @@ from lzcres_cli.rules.tool import checks
 from lzcres_cli.scaffold.openapi import address, loading
 from lzcres_cli.scaffold.openapi.document import ApiDocument
 from lzcres_cli.scaffold.openapi.tools import Selection, convert
-from lzcres_cli.serve.definitions import served_tool
-from lzcres_cli.serve.request import build_request
 from lzcres_cli.testing import expect
 from lzcres_cli.testing.snapshot import compare, take_snapshot
 

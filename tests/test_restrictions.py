@@ -26,7 +26,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from lzcres_cli import LzcresError, discover, open_toolbox
-from lzcres_cli.bridge import combined, single
+from lzcres_cli.box.bridge import combined, single
+from lzcres_cli.box.toolbox.imported import ImportedTools
 from lzcres_cli.core import jsontext
 from lzcres_cli.mcp.client.target import Connection, make_target
 from lzcres_cli.mcp.protocol.messages import WHOLE_LIST
@@ -35,7 +36,6 @@ from lzcres_cli.mcp.server.http import HttpApp
 from lzcres_cli.mcp.server.server import Server
 from lzcres_cli.mcp.server.source import ServedTool, ToolSource, text_result
 from lzcres_cli.mcp.server.toolset import Budget, search_definitions
-from lzcres_cli.toolbox.imported import ImportedTools
 from support.apps import install, mock_apps
 from support.mock_mcp import a_tool
 from support.project import run

@@ -8,10 +8,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from lzcres_cli import Provider, open_toolbox
+from lzcres_cli.box.toolbox.functions import result_text
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.secrets import HIDDEN
 from lzcres_cli.mcp.server.versions import result_for
-from lzcres_cli.toolbox.functions import result_text
 from support.apps import install
 from support.mock_mcp import HELLO, a_tool
 from support.project import LZCRES, run

@@ -5,10 +5,10 @@ import anyio
 import pytest
 from mcp.server.mcpserver import Context
 
+from lzcres_cli.box.toolbox.sdk import connect
 from lzcres_cli.call.arguments import read_given
 from lzcres_cli.call.run import call_tool
 from lzcres_cli.core.errors import CheckFailed, UsageError
-from lzcres_cli.toolbox.sdk import connect
 from support.mock_mcp import HELLO, JSON, a_tool, answering, listing, mock, old_sse, only_at, target_of
 from support.project import HOST, PACKAGE, run
 from support.servers import TICKET, Served, free_port, guarded, sdk_app, serve, todo_server

@@ -178,7 +178,7 @@ def test_the_package_carries_the_library(tmp_path, model):
     paths = [os.environ["PYTHONPATH"], str(content / "lzcres-vendor"), sysconfig.get_path("purelib")]
     env = os.environ | model.env | {"PYTHONPATH": os.pathsep.join(paths)}
     with started(tmp_path, [sys.executable, "-S", "-c", program], env):
-        assert (content / "lzcres-vendor/lzcres_cli/toolbox/toolbox.py").exists()
+        assert (content / "lzcres-vendor/lzcres_cli/box/toolbox/toolbox.py").exists()
 
 
 @pytest.mark.extra

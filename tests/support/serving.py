@@ -13,10 +13,10 @@ from pathlib import Path
 
 import httpx2
 
+from lzcres_cli.box.sidecar.run import BUDGET, make_source
+from lzcres_cli.box.sidecar.token import Token
 from lzcres_cli.mcp.server.server import Peer, Server
 from lzcres_cli.project.server_file import load
-from lzcres_cli.serve.run import BUDGET, make_source
-from lzcres_cli.serve.token import Token
 from support.project import LZCRES
 from support.servers import wait_until
 

@@ -15,7 +15,7 @@ from lzcres_cli.core.safe import listed, printable
 from lzcres_cli.mcp.client.target import TargetOptions, on_a_box, resolve_target
 
 if TYPE_CHECKING:
-    from lzcres_cli.discovery.resources import Problem
+    from lzcres_cli.box.discovery.resources import Problem
 
 
 def register(app: typer.Typer) -> None:
@@ -69,11 +69,11 @@ def bridge(
 def _bridge_all(options: TargetOptions, allow: list[str], deny: list[str], max_tools: int | None) -> None:
     import asyncio
 
-    from lzcres_cli.bridge.combined import serve_all
+    from lzcres_cli.box.bridge.combined import serve_all
+    from lzcres_cli.box.toolbox.imported import ImportedTools
     from lzcres_cli.mcp.server.stdin import read_lines
     from lzcres_cli.mcp.server.toolset import Budget
     from lzcres_cli.project.runtime import DEFAULT_ROOT
-    from lzcres_cli.toolbox.imported import ImportedTools
 
     # On a box, the default root may appear only when the first exporting app is installed.
     if options.root or not on_a_box():
@@ -90,7 +90,7 @@ def _bridge_all(options: TargetOptions, allow: list[str], deny: list[str], max_t
 def _bridge_one(package: str, options: TargetOptions, allow: list[str], deny: list[str]) -> None:
     import anyio
 
-    from lzcres_cli.bridge.single import serve
+    from lzcres_cli.box.bridge.single import serve
     from lzcres_cli.mcp.protocol.policy import Policy
     from lzcres_cli.mcp.server.stdin import read_lines
 

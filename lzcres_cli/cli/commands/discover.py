@@ -16,7 +16,7 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.mcp.client.connection import Connection
 
 if TYPE_CHECKING:
-    from lzcres_cli.discovery.resources import Resources
+    from lzcres_cli.box.discovery.resources import Resources
 
 
 class Format(StrEnum):
@@ -54,10 +54,10 @@ def discover(
     allow: Allow = None,
     deny: Deny = None,
 ) -> None:
+    from lzcres_cli.box.discovery.prompt import skills_prompt
+    from lzcres_cli.box.discovery.resources import discover as scan
+    from lzcres_cli.box.discovery.resources import missing_import
     from lzcres_cli.cli.render.discover import as_json, report_problems, show
-    from lzcres_cli.discovery.prompt import skills_prompt
-    from lzcres_cli.discovery.resources import discover as scan
-    from lzcres_cli.discovery.resources import missing_import
     from lzcres_cli.project.runtime import PROVIDERS, SKILLS
 
     if (allow or deny) and form is not Format.openai_tools:
@@ -94,8 +94,8 @@ def _show_functions(
 ) -> None:
     import anyio
 
+    from lzcres_cli.box.toolbox.toolbox import Toolbox, toolbox_over
     from lzcres_cli.cli.render.discover import report_problems
-    from lzcres_cli.toolbox.toolbox import Toolbox, toolbox_over
 
     async def load() -> Toolbox:
         async with toolbox_over(resources.providers, connection, allow, deny) as toolbox:

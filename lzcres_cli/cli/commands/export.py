@@ -67,14 +67,14 @@ def export(
         bool, typer.Option("--remove", help=_("Take out what lzcres has installed into the agent."))
     ] = False,
 ) -> None:
+    from lzcres_cli.box.discovery.resources import discover, missing_import
+    from lzcres_cli.box.export import install
+    from lzcres_cli.box.export.entries import EntryOptions
+    from lzcres_cli.box.export.home import Home
+    from lzcres_cli.box.export.steps import ticket_step
+    from lzcres_cli.box.export.tool_rules import ToolRules
     from lzcres_cli.cli.render.discover import report_problems
     from lzcres_cli.cli.render.export import print_report, removal_command
-    from lzcres_cli.discovery.resources import discover, missing_import
-    from lzcres_cli.export import install
-    from lzcres_cli.export.entries import EntryOptions
-    from lzcres_cli.export.home import Home
-    from lzcres_cli.export.steps import ticket_step
-    from lzcres_cli.export.tool_rules import ToolRules
 
     host = install.find_host(name)
     # No shell expands the `~` of `--dest=~/x`, and a folder named `~` is dangerous to remove.
@@ -108,9 +108,9 @@ def export(
 
 
 def _remove(name: str, dest: Path | None, dry_run: bool, other_flags: list[str]) -> None:
+    from lzcres_cli.box.export import install
+    from lzcres_cli.box.export.home import Home
     from lzcres_cli.cli.render.export import print_report
-    from lzcres_cli.export import install
-    from lzcres_cli.export.home import Home
 
     if other_flags:
         message = _("These options cannot be used together: {flags}.")

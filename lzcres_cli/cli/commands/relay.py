@@ -63,15 +63,15 @@ def relay(
         bool, typer.Option("--allow-apps", help=_("Also admit other apps' requests, not only people's."))
     ] = False,
 ) -> None:
+    from lzcres_cli.box.export.home import Home
+    from lzcres_cli.box.export.install import rules_for_relay
+    from lzcres_cli.box.export.tool_rules import ToolRules
+    from lzcres_cli.box.relay.agent import protect_memory
+    from lzcres_cli.box.relay.run import RelayOptions, run_relay
     from lzcres_cli.cli.render.export import removal_command, shown_rules
     from lzcres_cli.cli.render.relay import RelayReporter
-    from lzcres_cli.export.home import Home
-    from lzcres_cli.export.install import rules_for_relay
-    from lzcres_cli.export.tool_rules import ToolRules
     from lzcres_cli.mcp.proxy import listener
     from lzcres_cli.mcp.server.toolset import Budget
-    from lzcres_cli.relay.agent import protect_memory
-    from lzcres_cli.relay.run import RelayOptions, run_relay
 
     if not protect_memory() and sys.platform == "linux":
         output.print_error(_("Cannot keep the agent from reading the relay's memory."), severity="warning")
@@ -109,7 +109,7 @@ def relay(
 
 
 def _host(name: str) -> "Host":
-    from lzcres_cli.export.install import find_host
+    from lzcres_cli.box.export.install import find_host
     from lzcres_cli.project.hosts.registry import AGENTS
 
     if host := find_host(name):

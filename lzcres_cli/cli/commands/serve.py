@@ -49,9 +49,9 @@ def serve(
 ) -> None:
     from functools import partial
 
+    from lzcres_cli.box.sidecar import run
+    from lzcres_cli.box.sidecar.token import Token, token_problems
     from lzcres_cli.mcp.server.server import Server
-    from lzcres_cli.serve import run
-    from lzcres_cli.serve.token import Token, token_problems
 
     def log(error: LzcresError) -> None:
         output.print_error(error.message, error.hint)

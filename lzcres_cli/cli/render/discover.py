@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 
+from lzcres_cli.box.discovery.resources import Problem, Resources
 from lzcres_cli.cli.output import echo, paint, print_error
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable, shorten
-from lzcres_cli.discovery.resources import Problem, Resources
 
 _DESCRIPTION = 200
 

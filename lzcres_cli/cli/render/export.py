@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from lzcres_cli.box.export.report import ExportAction, ExportReport, Section
+from lzcres_cli.box.export.tool_rules import ToolRules
 from lzcres_cli.cli.output import Style, echo, paint, severity_word
 from lzcres_cli.cli.table import align
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import printable, shell_word
-from lzcres_cli.export.report import ExportAction, ExportReport, Section
-from lzcres_cli.export.tool_rules import ToolRules
 
 _ACTIONS: dict[ExportAction, tuple[str, Style]] = {
     "add": (N_("add"), "good"),

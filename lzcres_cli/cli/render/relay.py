@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from lzcres_cli.box.discovery.resources import Problem, Resources, missing_import
+from lzcres_cli.box.export.report import ExportReport
 from lzcres_cli.cli.output import notice, print_error
 from lzcres_cli.cli.render.discover import report_problems
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable
-from lzcres_cli.discovery.resources import Problem, Resources, missing_import
-from lzcres_cli.export.report import ExportReport
 from lzcres_cli.project.runtime import SKILLS
 
 

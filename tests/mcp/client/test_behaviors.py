@@ -10,7 +10,7 @@ import anyio
 import pytest
 
 from lzcres_cli import Provider, open_toolbox
-from lzcres_cli.bridge import single
+from lzcres_cli.box.bridge import single
 from lzcres_cli.call.arguments import read_given
 from lzcres_cli.call.run import call_tool
 from lzcres_cli.mcp.client.failure import Failure
@@ -298,7 +298,7 @@ async def test_bridge_does_not_limit_concurrent_calls():
 
 def test_only_connect_imports_the_sdk():
     code = (
-        "import sys, lzcres_cli.call.run, lzcres_cli.bridge.single, lzcres_cli.toolbox.toolbox;"
+        "import sys, lzcres_cli.call.run, lzcres_cli.box.bridge.single, lzcres_cli.box.toolbox.toolbox;"
         "print({'mcp', 'mcp_types', 'pydantic'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

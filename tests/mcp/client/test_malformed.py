@@ -7,7 +7,7 @@ import anyio
 import pytest
 
 from lzcres_cli import Provider, open_toolbox
-from lzcres_cli.bridge import single
+from lzcres_cli.box.bridge import single
 from lzcres_cli.call.arguments import read_given
 from lzcres_cli.call.run import call_tool
 from lzcres_cli.core.errors import LzcresError

@@ -118,7 +118,7 @@ def effect(defect, prompt):
 def test_the_listed_effects_are_the_real_ones(host, tool, tmp_path):
     home, answers = write(tmp_path / "home", CONFIGS[host]), tmp_path / "answers.json"
     lay_out(home / HOSTS[host].agent.skills[-1].removeprefix("~/"))
-    script = REPOSITORY / "tests/export/take_turn.py"
+    script = REPOSITORY / "tests/box/export/take_turn.py"
     env = {"PATH": f"{tool('node/bin')}:/usr/bin:/bin:/usr/sbin:/sbin", "HOME": str(home)}
     subprocess.run(isolated(sys.executable, script, host, tool(PROGRAMS[host]), answers), env=env, check=True)
     seen = json.loads(answers.read_text())

@@ -1,0 +1,121 @@
+"""Applies `--allow` and `--deny` to the messages that a bridge forwards to one provider."""
+
+import anyio
+
+from lzcres_cli.box.toolbox.gate import Gate, Route
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.safe import quoted
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.listing import Listing, read_list
+from lzcres_cli.mcp.client.session import Session
+from lzcres_cli.mcp.protocol.fronts import Call
+from lzcres_cli.mcp.protocol.messages import (
+    HEALTH,
+    INVALID_REQUEST,
+    META,
+    METHOD_NOT_FOUND,
+    SEARCH_INDEX,
+    WHOLE_LIST,
+    Message,
+    at,
+    is_request,
+)
+from lzcres_cli.mcp.protocol.policy import Policy
+from lzcres_cli.mcp.server.server import INVALID_PARAMS, RequestError, read_call
+
+TOOL_METHODS = ("tools/list", "tools/call")
+_OTHER_METHODS = ("initialize", "ping", "server/discover", HEALTH)
+_OTHER_GROUPS = ("resources/", "prompts/", "completion/", "logging/", "subscriptions/", "tasks/")
+_MEMBERS = {"jsonrpc", "id", "method", "params", "result", "error"}
+_CALL_PARAMS = ("_meta", "task", "requestState", "inputResponses")
+_RELIST = 60.0  # many providers cannot announce a change
+
+
+def check_message(message: Message) -> None:
+    """Raise RequestError for a message that could run a tool without the policy seeing it."""
+    # Some servers would read `Method` as `method`.
+    if unknown := sorted(message.keys() - _MEMBERS):
+        raise RequestError(INVALID_REQUEST, _("Unknown key {key}.").format(key=quoted(unknown[0])))
+    method = message.get("method")
+    if method is None:
+        return
+    if is_request(message):
+        known = method in (*TOOL_METHODS, *_OTHER_METHODS) or method.startswith(_OTHER_GROUPS)
+    else:
+        known = method.startswith("notifications/")
+    if not known:
+        raise RequestError(METHOD_NOT_FOUND, _("Unknown method {method}.").format(method=quoted(method)))
+
+
+class RestrictedTools:
+    """Answers `tools/list` and `tools/call`."""
+
+    def __init__(self, session: Session, server: str, policy: Policy) -> None:
+        self._session = session
+        self._server = server
+        self._policy = policy
+        self._gate: Gate | None = None
+        self._expires = 0.0
+
+    def forget(self) -> None:
+        self._gate = None
+
+    async def result(self, request: Message) -> Message:
+        """Raises RequestError for an error response, and LzcresError if the provider fails."""
+        try:
+            return await (self._list if request["method"] == "tools/list" else self._call)(request)
+        except Failure as failure:
+            if failure.response_error:
+                raise RequestError.passing(failure.response_error) from None
+            raise
+
+    async def _list(self, request: Message) -> Message:
+        """All pages as one, since a search front may be spread over them."""
+        gate, listing = await self._load(request)
+        page = {key: value for key, value in listing.pages[0].items() if key not in ("nextCursor", "_meta")}
+        meta = {key: value for key, value in listing.meta.items() if key not in (WHOLE_LIST, SEARCH_INDEX)}
+        tools = gate.listed
+        if listing.whole and at(request, "params", "_meta", WHOLE_LIST) is True:
+            tools = gate.toolset.whole["tools"]
+            meta |= gate.toolset.whole["_meta"]
+        return page | {"tools": tools} | ({"_meta": meta} if meta else {})
+
+    async def _call(self, request: Message) -> Message:
+        given = request.get("params")
+        params = given if isinstance(given, dict) else {}
+        call = read_call(params)
+        if self._policy.denies(self._server, call.name):
+            raise _hidden(call.name)
+        gate = self._gate if anyio.current_time() < self._expires else None
+        route = gate.resolve(call) if gate else None
+        if gate is None or route is None or at(route, "isError"):  # the tool may be new
+            gate, _listing = await self._load(request)
+            route = gate.resolve(call)
+        if route is None:
+            if not self._policy.permits(self._server, call.name):
+                raise _hidden(call.name)
+            raise RequestError(INVALID_PARAMS, gate.toolset.unknown(call.name))
+
+        async def send(sent: Call) -> Message:
+            kept = {key: params[key] for key in _CALL_PARAMS if key in params}
+            changed = request | {"params": {"name": sent.name, "arguments": sent.arguments, **kept}}
+            return (await self._session.send(changed)).result()
+
+        return await gate.run(route, send) if isinstance(route, Route) else route
+
+    async def _load(self, request: Message) -> tuple[Gate, Listing]:
+        """List the tools in the agent's protocol version."""
+        given = at(request, "params", "_meta")
+        items = given.items() if isinstance(given, dict) else ()
+        meta = {key: value for key, value in items if key.startswith(META)} | {WHOLE_LIST: True}
+        first = self._session.new_request("tools/list") | {"params": {"_meta": meta}}
+        wire = self._session.wire
+        listing = await wire.within(wire.target.connection.timeout, read_list(self._session, "tools", first))
+        self._gate = Gate(self._server, self._policy, listing)
+        self._expires = anyio.current_time() + _RELIST
+        return self._gate, listing
+
+
+def _hidden(name: str) -> RequestError:
+    message = _("The tool {name} is hidden by `--allow` or `--deny`.")
+    return RequestError(INVALID_PARAMS, message.format(name=quoted(name)))

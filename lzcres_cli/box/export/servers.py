@@ -1,0 +1,274 @@
+"""Plans and writes the MCP entries, and the settings that go with them."""
+
+from typing import Any
+
+from lzcres_cli.box.export import merging, naming
+from lzcres_cli.box.export.config_file import ConfigFile, not_updated, read_config
+from lzcres_cli.box.export.earlier_rules import lasting_denials
+from lzcres_cli.box.export.editors.base import ConfigTable, Uneditable
+from lzcres_cli.box.export.editors.formats import EDITORS
+from lzcres_cli.box.export.entries import WantedEntries
+from lzcres_cli.box.export.home import Home
+from lzcres_cli.box.export.record import ExportRecord, OwnedItem, ResourceKey
+from lzcres_cli.box.export.report import ExportAction, ExportChange, Section
+from lzcres_cli.box.export.settings import SettingsEdit
+from lzcres_cli.core.errors import UsageError
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.formats.yaml.editing import Keys
+from lzcres_cli.mcp.protocol.names import MAX_SERVER_NAME, server_names
+from lzcres_cli.project.hosts.base import Agent, Setting, Setup, ToolPolicy
+from lzcres_cli.project.runtime import PROVIDERS
+
+
+class ServerExport:
+    """`plan` only reads, `stage` marks the changes as pending in the record, and `apply` writes them."""
+
+    def __init__(
+        self, agent: Agent, home: Home, wanted: WantedEntries, record: ExportRecord, reset: bool
+    ) -> None:
+        self.section = Section(home.path(agent.configs[0]))
+        self.wanted = wanted
+        self.planned: dict[str, OwnedItem] = {}  # what the record says once the file is written
+        self.entries: ConfigTable = {}  # the entries currently in the file
+        self._agent, self._home, self._record, self._owned = agent, home, record, record.servers
+        self._editor = EDITORS[agent.config_format]
+        self._earlier_settings = [] if reset else list(record.settings)
+        self._file: ConfigFile | None = None
+        self._changes: dict[Keys, Any] = {}
+        self._settings: SettingsEdit | None = None
+        self._wanted_settings: list[Setting] = []
+
+    def plan(self) -> None:
+        if not (self.wanted.by_origin or self._owned or self._record.settings):
+            return
+        try:
+            file, others = self._open()
+            self._settle()
+            names = self._plan_entries(file, others)
+        except Uneditable as error:
+            self._fail(not_updated(self.section.path, error))
+        else:
+            self._file = file
+            self._check_kept_entries()
+            self._plan_settings(file, names)
+            if self._agent.config_steps:
+                config = self._editor.table(file.text, ())
+                self.section.steps += self._agent.config_steps(config, list(names.values()))
+
+    def _open(self) -> tuple[ConfigFile, set[str]]:
+        """Choose the file to edit. Also return the names of the entries in the other files."""
+        files: list[tuple[ConfigFile, ConfigTable]] = []
+        for location in self._agent.configs:
+            self.section.path = self._home.path(location)
+            file = read_config(self.section.path, self._editor)
+            files.append((file, file.editor.table(file.text, self._agent.keys)))
+        chosen, self.entries = max(
+            files, key=lambda pair: (not self._owned.keys().isdisjoint(pair[1]), pair[0].data is not None)
+        )
+        self.section.path = chosen.path
+        return chosen, {name for file, table in files if file is not chosen for name in table}
+
+    def _settle(self) -> None:
+        """Record, for each entry that a killed run left pending, whichever version the file is closer to."""
+        for name, item in list(self._owned.items()):
+            if item.pending is not None:
+                found = self.entries.get(name)
+                arrived = merging.likeness(found, item.pending) >= merging.likeness(found, item.written)
+                if written := item.pending if arrived else item.written:
+                    self._owned[name] = OwnedItem(item.origin, written)
+                else:
+                    del self._owned[name]
+
+    def _plan_entries(self, file: ConfigFile, others: set[str]) -> dict[ResourceKey, str]:
+        self.planned, wanted = dict(self._owned), self.wanted.by_origin
+        taken = {_folded(name) for name in (*self.entries, *others, *self._agent.reserved_servers)}
+        unseen = self._includes_others(file.text)
+
+        def free(name: str, origin: ResourceKey) -> bool:
+            if name in self.entries and merging.covers(self.entries[name], wanted[origin].values):
+                return True  # the user added the same entry manually
+            return name not in taken and not (unseen and name == wanted[origin].name)
+
+        bases = {origin: entry.name for origin, entry in wanted.items()}
+        names = naming.assign(bases, MAX_SERVER_NAME, self._owned, free)
+        for origin, entry in wanted.items():
+            action = self._plan_one(names[origin], origin, entry.values)
+            self.section.changes.append(ExportChange(action, names[origin], origin))
+        for name in sorted(self._owned.keys() - names.values()):
+            self._plan_leftover(name, self._owned[name])
+        values = {keys: value for keys, value in self._changes.items() if value is not merging.ABSENT}
+        if values:
+            self._note_missing_table(file.text)
+        removed = [keys for keys in self._changes if keys not in values]
+        file.text = self._editor.drop(self._editor.put(file.text, values), removed)
+        return names
+
+    def _note_missing_table(self, text: str) -> None:
+        keys = self._agent.keys
+        for depth, key in enumerate(keys):
+            if not self._record.table_depth and key not in self._editor.table(text, keys[:depth]):
+                self._record.table_depth = depth + 1
+
+    def _includes_others(self, text: str) -> bool:
+        key, keys = self._agent.include_key, self._agent.keys
+        tables = (self._editor.table(text, keys[:depth]) for depth in range(len(keys) + 1))
+        return key is not None and any(key in table for table in tables)
+
+    def _plan_one(self, name: str, origin: ResourceKey, new: ConfigTable) -> ExportAction:
+        keys, old = (*self._agent.keys, name), self._owned.get(name)
+        if name not in self.entries:
+            self._changes[keys], self.planned[name] = new, OwnedItem(origin, new)
+            return "add"
+        if old is None:
+            return "unchanged"
+        found = self.entries[name]
+        if merging.can_update(found, old.written, new):
+            new = merging.own_part(found, old.written, new)
+            changes = dict(merging.differences(keys, found, old.written, new))
+            self._changes |= changes
+            self.planned[name] = OwnedItem(origin, new)
+            return "update" if changes else "unchanged"
+        if merging.covers(found, new) and not merging.covers(found, old.written):
+            self.planned[name] = OwnedItem(origin, new)  # the user has made the same change
+            return "unchanged"
+        if old.written != new:
+            step = _(
+                "You changed the entry {name} in {path}, so it was not updated. Delete it to get the update."
+            )
+            self.section.steps.append(step.format(name=quoted(name), path=quoted(self.section.path, 200)))
+        return "keep"
+
+    def _plan_leftover(self, name: str, old: OwnedItem) -> None:
+        action: ExportAction = "keep"
+        if name not in self.entries:
+            del self.planned[name]
+            return
+        if not naming.is_broken(PROVIDERS, old.origin, self.wanted.problems):
+            del self.planned[name]
+            found = self.entries[name]
+            if merging.covers(found, old.written) and not merging.additions(found, old.written):
+                action, self._changes[(*self._agent.keys, name)] = "remove", merging.ABSENT
+            else:
+                step = _(
+                    "You changed the entry {name} in {path}, so it was not removed. "
+                    "Delete it if you do not need it."
+                )
+                self.section.steps.append(step.format(name=quoted(name), path=quoted(self.section.path, 200)))
+        self.section.changes.append(ExportChange(action, name, old.origin))
+
+    def _check_kept_entries(self) -> None:
+        """An entry that cannot be updated is a failure if it offers more than the user wants."""
+        options = self.wanted.options
+        entry_format = self._agent.entry_format
+        filters = options.bridge_filters if options.needs_bridge(entry_format) else []
+        unrestricted = []
+        for change in self.section.changes:
+            if change.action != "keep" or change.name not in self.planned:
+                continue
+            (server,) = server_names([change.origin]).values()
+            policy = options.policy(entry_format, server)
+            if policy.approve == "all":  # it is no restriction
+                policy = policy._replace(approve=None)
+            found = self.entries[change.name]
+            has_filters = all(merging.has_word(found, word) for word in filters)
+            if not has_filters or not merging.covers(found, entry_format.tools.entry(policy)):
+                unrestricted.append(change.name)
+        if unrestricted:
+            message = _("The rules for tools do not apply to these entries, which were not updated: {names}.")
+            hint = _("Delete them from {path}, and run the export again.")
+            self.section.failure = UsageError(
+                message.format(names=listed(unrestricted)), hint.format(path=quoted(self.section.path, 200))
+            )
+
+    def _plan_settings(self, file: ConfigFile, names: dict[ResourceKey, str]) -> None:
+        policies = {names[origin]: entry.policy for origin, entry in self.wanted.by_origin.items()}
+        leftovers = [c.name for c in self.section.changes if c.action == "keep" and c.name not in policies]
+        policies |= dict.fromkeys(leftovers, ToolPolicy(approve=self.wanted.options.rules.approve))
+        self._wanted_settings = self._settings_for(policies)
+        if not (self._wanted_settings or self._record.settings):
+            return
+        path = self._home.path(self._agent.settings_file) if self._agent.settings_file else file.path
+        text = file.text
+        try:
+            edit = SettingsEdit(
+                file if path == file.path else read_config(path, self._editor), self._record.settings
+            )
+            self._record.settings = list(edit.owned)
+            edit.plan(self._wanted_settings, self._agent.last_rule_wins)
+        except Uneditable as error:
+            file.text = text
+            self._fail_settings(not_updated(path, error))
+        else:
+            if released := set(leftovers) - self.planned.keys():  # an entry that is now the user's
+                still = self._settings_for({n: policy for n, policy in policies.items() if n not in released})
+                edit.owned = [s for s in edit.owned if s in still or s not in self._wanted_settings]
+            self._settings = edit
+            self.section.notes += edit.notes
+            self.section.other_changes = edit.changed
+
+    def _settings_for(self, policies: dict[str, ToolPolicy]) -> list[Setting]:
+        setup = Setup(dict(sorted(policies.items())), self.wanted.bridge, self.wanted.slow_start)
+        if not policies:
+            return []
+        stale = [change.name for change in self.section.changes if change.action == "keep"]
+        return [*self._agent.settings(setup), *lasting_denials(self._earlier_settings, policies, stale)]
+
+    def _fail_settings(self, error: UsageError) -> None:
+        """Without its rules an entry would offer more than the user wants, so it is then not written."""
+        if self.wanted.options.rules.approve in ("none", "read-only"):
+            self._fail(error)
+        else:
+            self._settings = None
+            self.section.failure = self.section.failure or error
+            self.section.notes, self.section.other_changes = [], False
+
+    def _fail(self, error: UsageError) -> None:
+        self._file = self._settings = None
+        self.section = Section(self.section.path, failure=error)
+
+    def preview(self) -> str:
+        """The entries in the agent's syntax, without the tickets and keys that the user may have added."""
+        if not self.section.installed:
+            return ""
+        values: dict[Keys, Any] = {
+            (*self._agent.keys, name): item.written for name, item in self.planned.items()
+        }
+        values |= {keys: [value] if is_item else value for keys, value, is_item in self._wanted_settings}
+        return self._editor.put("", values).rstrip()
+
+    def stage(self) -> None:
+        for change in self.section.changes:
+            if change.action in ("add", "update"):
+                written = self._owned[change.name].written if change.action == "update" else {}
+                self._owned[change.name] = OwnedItem(
+                    change.origin, written, self.planned[change.name].written
+                )
+        if self._settings and self._settings.changed:
+            # This is safe before the write: the next run ignores a setting that is not in the file.
+            self._record.settings += self._settings.owned
+
+    def apply(self) -> None:
+        if (settings := self._settings) and settings.file is not self._file:
+            try:
+                settings.file.save()
+            except UsageError as error:
+                self._fail_settings(error)
+        try:
+            if self._file:
+                self._file.save()
+        except UsageError as error:
+            self._fail(error)
+        if self._file is None:
+            if self.planned:
+                self._settle()
+            return
+        self._owned.clear()
+        self._owned.update(self.planned)
+        if self._settings:
+            self._record.settings = self._settings.owned
+
+
+def _folded(name: str) -> str:
+    """Normalize a server name as agents do when they build tool names from it."""
+    return name.casefold().replace("_", "-").replace(".", "-")

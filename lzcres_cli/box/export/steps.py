@@ -1,0 +1,93 @@
+"""What the user must know or do after an export."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from lzcres_cli.box.export.entries import EntryOptions
+from lzcres_cli.box.export.merging import has_ticket
+from lzcres_cli.box.export.report import ExportReport, Section
+from lzcres_cli.box.export.servers import ServerExport
+from lzcres_cli.box.export.tool_rules import server_of
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.project.address import TICKET_HEADER
+from lzcres_cli.project.hosts.base import TICKET_VARIABLE, Host
+from lzcres_cli.project.hosts.registry import AGENTS
+
+
+def next_steps(host: Host, skills: Section, servers: ServerExport, manifest: Path | None) -> Iterator[str]:
+    agent = AGENTS[host.name]
+    fields = {
+        "host": host.title,
+        "skills": quoted(skills.path, 200),
+        "config": quoted(servers.section.path, 200),
+    }
+    yield from (*skills.steps, *servers.section.steps)
+    if servers.section.installed and servers.wanted.needs_ticket:
+        yield from _ticket_steps(host, servers)
+    if agent.skills_step and skills.installed:
+        yield _(agent.skills_step).format(**fields)
+    if agent.servers_step and servers.section.installed:
+        yield _(agent.servers_step).format(**fields)
+    if agent.manifest_step and (skills.installed or servers.section.installed):
+        yield _(agent.manifest_step).format(path=quoted(manifest, 200))
+    if skills.changed or servers.section.changed:
+        yield _("Restart {host} if it is running.").format(**fields)
+
+
+def after_removal(host: Host, report: ExportReport) -> Iterator[str]:
+    yield from (*report.skills.steps, *report.servers.steps)
+    if report.skills.changed or report.servers.changed:
+        yield _("Restart {host} if it is running.").format(host=host.title)
+
+
+def _ticket_steps(host: Host, servers: ServerExport) -> Iterator[str]:
+    options = servers.wanted.options
+    if options.ticket_file or AGENTS[host.name].entry_format.has_variables:
+        yield ticket_step(options)
+        return
+    table, key = ("env", TICKET_VARIABLE) if servers.wanted.bridge else ("headers", TICKET_HEADER)
+    if names := [name for name in servers.planned if not has_ticket(servers.entries.get(name), table)]:
+        step = _(
+            "Add the user's ticket as {key} to the {table} of {names}, or export with `--ticket-file`. "
+            "{host} does not expand variables."
+        )
+        yield step.format(key=quoted(key), table=quoted(table), names=listed(names), host=host.title)
+
+
+def ticket_step(options: EntryOptions) -> str:
+    if options.ticket_file:
+        step = _("Keep the user's current ticket in {path}.")
+        return step.format(path=quoted(os.path.abspath(options.ticket_file), 200))
+    step = _("Set {variable} to the user's ticket in the environment that starts the agent.")
+    return step.format(variable=quoted(TICKET_VARIABLE))
+
+
+def warnings(host: Host, skills: Section, servers: ServerExport) -> Iterator[str]:
+    agent, options = AGENTS[host.name], servers.wanted.options
+    count = sum(change.action != "remove" for change in skills.changes)
+    if host.limits.skills and count > host.limits.skills:
+        message = _("{count} skills were exported, but {host} shows the model only {limit}.")
+        yield message.format(count=count, host=host.title, limit=host.limits.skills)
+    if not servers.section.installed:
+        return
+    if agent.warning:
+        yield _(agent.warning)
+    if agent.server_name and (
+        invalid := [n for n in servers.entries if not re.fullmatch(agent.server_name, n)]
+    ):
+        message = _("{host} disables all MCP servers, because these names in {path} are invalid: {names}.")
+        yield message.format(host=host.title, path=quoted(servers.section.path, 200), names=listed(invalid))
+    names = [entry.name for entry in servers.wanted.by_origin.values()]
+    for pattern in (*options.rules.allow, *options.rules.deny):
+        if names and server_of(pattern) not in (None, *names):
+            message = _("{pattern} matches no server. `lzcres discover` shows their names.")
+            yield message.format(pattern=quoted(pattern))
+    if options.rules.filters and not servers.wanted.bridge:
+        message = _(
+            "{host} cannot filter the tools inside `call_tool`, so a provider that offers search in place "
+            "of its tools is hidden. To use one, add `--ticket-file`: `lzcres bridge` then filters them."
+        )
+        yield message.format(host=host.title)

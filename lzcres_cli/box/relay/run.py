@@ -1,0 +1,166 @@
+"""Runs a relay: the MCP endpoint, the export, the agent, and the proxy in front of it."""
+
+import asyncio
+import gc
+import os
+import secrets
+import signal
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import anyio
+
+from lzcres_cli.box.discovery.resources import Problem, Resources
+from lzcres_cli.box.export.home import Home
+from lzcres_cli.box.export.report import ExportReport
+from lzcres_cli.box.relay.agent import AgentProcess
+from lzcres_cli.box.relay.exporter import Exporter
+from lzcres_cli.box.relay.front import Front
+from lzcres_cli.box.relay.owner import OWNER_VARIABLE, Owner
+from lzcres_cli.box.relay.tools import RelayTools
+from lzcres_cli.box.toolbox.imported import POLL
+from lzcres_cli.core.errors import LzcresError
+from lzcres_cli.core.i18n import _
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.protocol.policy import Approval
+from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen, serving
+from lzcres_cli.mcp.proxy.websocket import UpgradableProtocol
+from lzcres_cli.mcp.server.http import HttpApp
+from lzcres_cli.mcp.server.http_request import HttpError, HttpRequest
+from lzcres_cli.mcp.server.server import Server
+from lzcres_cli.mcp.server.toolset import Budget
+from lzcres_cli.project.hosts.base import Host
+from lzcres_cli.project.hosts.registry import AGENTS
+
+_STATE_FOLDER = ("$XDG_STATE_HOME/lzcres", "~/.local/state/lzcres")  # without `--export`
+_DRAIN_SECONDS = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class RelayOptions:
+    command: Sequence[str]
+    host: Host | None
+    home: Home
+    connection: Connection
+    root: Path | None
+    allow: Sequence[str]
+    deny: Sequence[str]
+    approve: Approval | None
+    budget: Budget
+    wait: float
+    allow_apps: bool
+
+
+class Reporter(Protocol):
+    def started(self, agent_port: int) -> None: ...
+    def exported(self, resources: Resources, report: ExportReport) -> None: ...
+    def problem(self, problem: Problem) -> None: ...
+    def error(self, error: LzcresError) -> None: ...
+
+
+class Relay:
+    def __init__(self, options: RelayOptions, endpoint: socket.socket, reporter: Reporter) -> None:
+        self._endpoint, self._reporter = endpoint, reporter
+        self._path = f"/{secrets.token_hex(24)}/mcp"
+        self._url = f"http://{LOOPBACK}:{endpoint.getsockname()[1]}{self._path}"
+        host, home = options.host, options.home
+        # With the agent's own files, so that it lasts exactly as long as the user's data.
+        folder = home.path(AGENTS[host.name].folder if host else _STATE_FOLDER)
+        owner = Owner(os.environ.get(OWNER_VARIABLE, ""), folder)
+        self._agent = AgentProcess(options.command, options.wait)
+        self._front = Front(owner, self._agent, self._prepare, reporter.error, options.allow_apps)
+        self._tools = RelayTools(
+            options.connection, options.root, options.allow, options.deny, reporter.problem
+        )
+        self._server = Server(self._tools, options.budget, log=self._log)
+        self._exporter = host and Exporter(
+            host, home, self._url, options.approve, self._tools, reporter.exported
+        )
+        self._preparing = asyncio.Lock()
+        self._prepared_for = self._tools.ticket
+        self._export_error = ""
+
+    async def run(self, listener: socket.socket) -> int:
+        """Serve until the agent exits, and return its exit code. Raises UsageError if it is exposed."""
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(self._tools.close)
+            await self._tools.refresh()
+            if self._exporter:
+                await self._exporter.update()
+            report = self._server.report
+            await stack.enter_async_context(
+                serving(HttpApp(self._server, self._authorize), self._endpoint, report)
+            )
+            await stack.enter_async_context(serving(self._front, listener, report, UpgradableProtocol))
+            self._reporter.started(self._agent.port)
+            await stack.enter_async_context(self._agent.running(self._url))
+            stack.callback(asyncio.create_task(self._keep_current()).cancel)
+            code = await self._agent.exit_code()
+            with anyio.move_on_after(_DRAIN_SECONDS):  # its last response may still be on the way
+                while self._front.active:
+                    await asyncio.sleep(0.02)
+        return code
+
+    def _authorize(self, request: HttpRequest) -> str:
+        if not secrets.compare_digest(request.path.encode(errors="replace"), self._path.encode()):
+            raise HttpError(404, _("Not found. Use the URL in LZCRES_MCP_URL."))
+        return ""
+
+    async def _prepare(self, ticket: str | None) -> None:
+        """Take a request's ticket, and wait until the agent can have the tools that it opens."""
+        if ticket:
+            self._tools.renew(ticket)
+        async with self._preparing:
+            if self._prepared_for != (latest := self._tools.ticket):
+                await self._tools.refresh()
+                await self._export()
+                await self._tools.announce_first_list()
+                self._prepared_for = latest
+
+    async def _keep_current(self) -> None:
+        while True:
+            await asyncio.sleep(POLL)
+            self._agent.reap_orphans()
+            await self._export()
+
+    async def _export(self) -> None:
+        """The agent is running, so a failure is only logged, once."""
+        try:
+            if self._exporter:
+                await self._exporter.update()
+        except Exception as error:
+            if str(error) != self._export_error:
+                self._export_error = str(error)
+                self._server.report(error)
+
+    def _log(self, error: LzcresError) -> None:
+        self._reporter.error(LzcresError(*self._tools.connection.mask([error.message, error.hint])))
+
+
+def run_relay(options: RelayOptions, listener: socket.socket, reporter: Reporter) -> int:
+    """Return the agent's exit code, or 128 plus the number of the signal that stopped the relay."""
+    received: list[int] = []
+
+    def stop(number: int, cancel: Callable[[], object]) -> None:
+        if not received:  # a second one must not interrupt the agent's shutdown
+            received.append(number)
+            cancel()
+
+    async def main() -> int:
+        task = asyncio.current_task()
+        assert task is not None
+        with suppress(NotImplementedError, AttributeError):  # Windows
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(number, stop, number, task.cancel)
+        with listen(0) as endpoint:
+            return await Relay(options, endpoint, reporter).run(listener)
+
+    gc.set_threshold(700)  # the command line's threshold suits short runs
+    try:
+        return asyncio.run(main())
+    except asyncio.CancelledError:
+        return 128 + received[0]

@@ -1,0 +1,88 @@
+"""Bounds a result, and says in it what is not as it arrived."""
+
+from lzcres_cli.box.sidecar.token import Token
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import compact
+from lzcres_cli.core.secrets import HIDDEN
+from lzcres_cli.mcp.protocol.messages import Message, at
+from lzcres_cli.mcp.server.source import text_result
+
+MAX_TEXT = 50_000  # characters
+MAX_MEDIA_BYTES = 2 << 20
+TRUNCATED = "lzcres/truncated"  # in a result's `_meta`
+UNREACHABLE = "lzcres/unreachable"  # in the `_meta` of an error that is not the tool's own answer
+_NOTE = "lzcres/note"
+
+
+def marked(result: Message, mark: str) -> Message:
+    meta = result.get("_meta")
+    return result | {"_meta": (meta if isinstance(meta, dict) else {}) | {mark: True}}
+
+
+def no_answer(text: str) -> Message:
+    return marked(text_result(text, error=True), UNREACHABLE)
+
+
+def with_note(result: Message, note: str, *, essential: bool) -> Message:
+    """Some agents show a model only the structured content, so an essential note goes there too."""
+    noted = result | {"content": [*result["content"], {"type": "text", "text": note}]}
+    if essential and isinstance(structured := result.get("structuredContent"), dict):
+        noted["structuredContent"] = structured | {_NOTE: note}
+    return noted
+
+
+def truncated(text: str, limit: int) -> str:
+    note = _(
+        "[The result was truncated because it is too long. Ask for less, with a filter or a smaller page.]"
+    )
+    return f"{text[:limit]}\n\n{note}".lstrip()
+
+
+def may_have_changed() -> str:
+    return _("It may have made the change. Check before you try again.")
+
+
+def stdio_result(result: Message, token: Token) -> Message:
+    """A stdio server's result without the token, truncated if it is too large."""
+    masked = {key: token.hide(value) for key, value in result.items() if key != "content"}
+    masked["content"] = [_masked_block(block, token) for block in result["content"]]
+    if not masked["content"] and masked.get("structuredContent") is not None:
+        masked["content"] = [{"type": "text", "text": compact(masked["structuredContent"])}]
+    return _bounded(masked)
+
+
+def _masked_block(block: Message, token: Token) -> Message:
+    """Only values are masked, because a short token could be one of the protocol's own words."""
+    masked: Message = {}
+    for key, value in block.items():
+        if key == "resource" and isinstance(value, dict):
+            masked[key] = _masked_block(value, token)
+        elif key == "text" and isinstance(value, str):
+            masked[key] = token.hide_in_text(value)
+        else:
+            masked[key] = value if key in ("type", "mimeType") else token.hide(value)
+    if any(HIDDEN in str(each) for each in (masked.get("data"), at(masked, "resource", "blob"))):
+        return {"type": "text", "text": _("A file was left out because it contains a secret.")}
+    return masked
+
+
+def _bounded(result: Message) -> Message:
+    content = []
+    room = MAX_TEXT
+    media_room = MAX_MEDIA_BYTES * 4 // 3
+    complete = len(compact(result.get("structuredContent"))) <= MAX_TEXT
+    for block in result["content"]:
+        text = str(block.get("text") or at(block, "resource", "text") or "")
+        size = len(compact(block)) - len(text)
+        if len(text) > room:
+            content.append({"type": "text", "text": text[:room]})
+        if len(text) > room or size > media_room:
+            complete = False
+            break
+        content.append(block)
+        room -= len(text)
+        media_room -= size
+    if complete:
+        return result
+    content.append({"type": "text", "text": truncated("", 0)})
+    return marked({"content": content, "isError": bool(result.get("isError"))}, TRUNCATED)

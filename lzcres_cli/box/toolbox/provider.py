@@ -1,0 +1,143 @@
+"""One provider's tools, named and filtered for a model. Nothing that leaves here contains a ticket."""
+
+import math
+from dataclasses import replace
+from typing import TypeVar
+
+import anyio
+
+from lzcres_cli.box.discovery.resources import Problem, Provider
+from lzcres_cli.box.toolbox.definitions import portable
+from lzcres_cli.box.toolbox.functions import truncate
+from lzcres_cli.box.toolbox.gate import Gate, Route, full_name
+from lzcres_cli.box.toolbox.offer import Offer
+from lzcres_cli.core.errors import CheckFailed, LzcresError
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.safe import quoted
+from lzcres_cli.core.secrets import map_strings, reject_mask
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.handshake import discover
+from lzcres_cli.mcp.client.listing import Listing
+from lzcres_cli.mcp.client.opening import start_session
+from lzcres_cli.mcp.client.session import Session
+from lzcres_cli.mcp.client.target import Target, make_target
+from lzcres_cli.mcp.client.wire import Wire
+from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, Call
+from lzcres_cli.mcp.protocol.messages import MODERN_VERSION, Message, at
+from lzcres_cli.mcp.protocol.names import function_names
+from lzcres_cli.mcp.protocol.policy import is_destructive
+from lzcres_cli.mcp.server.source import ServedTool, ToolCall
+from lzcres_cli.project.runtime import PROVIDERS
+
+MAX_INSTRUCTIONS = 4000
+T = TypeVar("T")
+
+
+class ProviderClient:
+    """A session with a provider. Whoever made the wire closes it."""
+
+    def __init__(self, provider: Provider, wire: Wire, offer: Offer) -> None:
+        self.provider, self.wire, self._offer = provider, wire, offer
+        self.pattern = f"{offer.prefix}{provider.server}__*"
+        self.session: Session | None = None
+        self.tools: dict[str, ServedTool] = {}
+        self.instructions = self.about = ""
+        self._gate = Gate(provider.server, offer.policy, Listing())
+        self._originals: dict[str, tuple[str, dict[str, str]]] = {}  # of each tool and renamed argument
+
+    async def load(self) -> None:
+        """Open the session if needed, and list the tools. Raises LzcresError."""
+        deadline = anyio.current_time() + self.wire.target.connection.timeout
+        if self.session and self.session.version == MODERN_VERSION:  # no lost session reveals an upgrade
+            await self.wire.within(deadline - anyio.current_time(), discover(self.session))
+        session = self.session = self.session or await start_session(self.wire)
+        listing = Listing()
+        if session.offers("tools"):
+            listing = await self.wire.within(
+                deadline - anyio.current_time(), session.tool_listing(whole=True)
+            )
+        self.instructions = truncate(self._safe(session.instructions).strip(), MAX_INSTRUCTIONS)
+        texts = (at(session.server, key) for key in ("description", "title"))
+        self.about = self._safe(next((t for t in texts if t and isinstance(t, str)), self.instructions))
+        self._adopt(Gate(self.provider.server, self._offer.policy, listing))
+
+    def _adopt(self, gate: Gate) -> None:
+        server = self.provider.server
+        offered = [
+            ServedTool(each, front=gate.searched and each["name"] in FRONT_TOOLS) for each in gate.listed
+        ]
+        offered += gate.unlisted
+        shown = self._safe([tool.definition for tool in offered])
+        functions = function_names(server, (each["name"] for each in shown))
+        tools, originals = {}, {}
+        for tool, safe in zip(offered, shown, strict=True):
+            name = self._offer.prefix + functions[safe["name"]].removeprefix("mcp__")
+            if name in tools or tool.ui_only:
+                continue
+            # No API reads the schema of an unlisted tool: it reaches the model as the text of a search.
+            definition, arguments = (safe, {}) if tool.unlisted else portable(safe)
+            # The name may be shortened or have lost its Chinese, so search gets the original too.
+            original = "" if name.endswith(f"__{safe['name']}") else safe["name"]
+            keywords = " ".join(filter(None, [original, tool.group, tool.keywords]))
+            tools[name] = replace(
+                tool, definition=definition | {"name": name}, group=server, keywords=keywords
+            )
+            originals[name] = tool.name, arguments
+        self.tools, self._originals, self._gate = tools, originals, gate
+
+    def destructive(self, call: ToolCall) -> Call | None:
+        """The innermost function that a call would run, if it may delete or overwrite data."""
+        route = self._resolve(call)
+        if not isinstance(route, Route) or route.must_read or not is_destructive(route.definition):
+            return None
+        if len(route.calls) == 1 and not call.tool.front:
+            return Call(call.tool.name, call.arguments)
+        name = self._safe(full_name(route.calls))
+        function = function_names(self.provider.server, [name])[name]
+        return Call(self._offer.prefix + function.removeprefix("mcp__"), route.calls[-1].arguments)
+
+    async def call(self, call: ToolCall, timeout: float = math.inf) -> Message:
+        """The tool's result. Raises LzcresError if the provider fails."""
+
+        def report(progress: float, total: float | None, text: str | None) -> None:
+            if call.progress:
+                call.progress(progress, total, self._safe(text))
+
+        async def send(sent: Call) -> Message:
+            assert self.session
+            progress = report if call.progress else None
+            return await self.session.call_tool(*sent, timeout=timeout, on_progress=progress, meta=call.meta)
+
+        reject_mask(call.arguments)
+        route = self._resolve(call)
+        return self._safe(await self._gate.run(route, send) if isinstance(route, Route) else route)
+
+    def _resolve(self, call: ToolCall) -> Route | Message:
+        current = self.tools.get(call.tool.name)
+        route = None
+        # The list may have changed since the call was checked against it.
+        if current and (current.read_only or not call.tool.read_only):
+            name, renamed = self._originals[current.name]
+            arguments = {renamed.get(key, key): value for key, value in call.arguments.items()}
+            route = self._gate.resolve(Call(name, arguments))
+        if route is None:
+            raise CheckFailed(_("There is no tool named {name}.").format(name=quoted(call.tool.name)))
+        return route
+
+    def _safe(self, value: T) -> T:
+        """Mask secrets, and replace lone surrogates, which cannot be encoded for a model's API."""
+        masked = self.wire.target.connection.mask_for_model(value)
+        return map_strings(
+            masked, lambda text: text if text.isascii() else text.encode(errors="replace").decode()
+        )
+
+
+def provider_target(provider: Provider, connection: Connection) -> Target:
+    return make_target(provider.package, provider.id, provider.endpoint, connection)
+
+
+def problem_of(provider: Provider, error: LzcresError, connection: Connection) -> Problem:
+    message, hint = connection.mask([error.message, error.hint])
+    cause = error.cause if isinstance(error, Failure) else "invalid"
+    return Problem(PROVIDERS, provider.package, provider.id, message, hint, cause)
