@@ -5,7 +5,7 @@ import random
 import shutil
 from pathlib import Path
 
-from lzcres_cli.scaffold.files import DEFAULT_PACKAGE, project_files, write_new
+from lzcres_cli.author.scaffold.files import DEFAULT_PACKAGE, project_files, write_new
 
 SKILL_BYTES = 8000
 _ENGLISH = (

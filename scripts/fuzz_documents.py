@@ -12,22 +12,22 @@ from typing import Any
 import httpx2
 import yaml
 
+from lzcres_cli.author.openapi import address, loading
+from lzcres_cli.author.openapi.document import ApiDocument
+from lzcres_cli.author.openapi.tools import Selection, convert
+from lzcres_cli.author.scenarios import expect
+from lzcres_cli.author.scenarios.snapshot import compare, take_snapshot
 from lzcres_cli.box.sidecar.definitions import served_tool
 from lzcres_cli.box.sidecar.request import build_request
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.formats.yaml.reader import read_yaml
+from lzcres_cli.lint.rules.provider.scenario import check_scenario
+from lzcres_cli.lint.rules.sidecar.file import check_server_file
+from lzcres_cli.lint.rules.tool import checks
 from lzcres_cli.project.server_file import ServerFile
 from lzcres_cli.project.tests import UNIQUE, Snapshot
-from lzcres_cli.rules.provider.scenario import check_scenario
-from lzcres_cli.rules.server.file import check_server_file
-from lzcres_cli.rules.tool import checks
-from lzcres_cli.scaffold.openapi import address, loading
-from lzcres_cli.scaffold.openapi.document import ApiDocument
-from lzcres_cli.scaffold.openapi.tools import Selection, convert
-from lzcres_cli.testing import expect
-from lzcres_cli.testing.snapshot import compare, take_snapshot
 
 API = b"""openapi: 3.1.0
 info: {title: Notes, description: Keeps notes.}

@@ -13,8 +13,8 @@ from random import Random
 import fuzz_documents
 import httpx2
 
-from lzcres_cli.build.documents import document_items, read_metadata
-from lzcres_cli.build.yaml_writer import write_yaml
+from lzcres_cli.author.package.documents import document_items, read_metadata
+from lzcres_cli.author.package.yaml_writer import write_yaml
 from lzcres_cli.core.decode import decode
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.findings import ReadProblem
@@ -23,6 +23,7 @@ from lzcres_cli.formats.yaml.frontmatter import read_frontmatter
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.lint.project import LintOptions, lint_project
+from lzcres_cli.lint.rules.project import archive
 from lzcres_cli.mcp.client.channels import Streamable
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.client.failure import Failure
@@ -34,7 +35,6 @@ from lzcres_cli.project.lpk.member import Member
 from lzcres_cli.project.lpk.signature import read_signature
 from lzcres_cli.project.project import PackedProject, Project
 from lzcres_cli.project.tree import Entry
-from lzcres_cli.rules.project import archive
 from support import archives, yaml_documents
 
 SKILL = b"---\nname: a\ndescription: >\n  Use it: now\nmetadata: {a: [1]}\n---\n# A\n[b](b.md) `c/d`\n"

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import install_wine
-from lzcres_cli.vendor.npm import NpmPackage, add_tarball
+from lzcres_cli.author.package.vendor.npm import NpmPackage, add_tarball
 from programs import NODE, ROOT, conda, npm, npm_for_any_node, once, venv, wheels
 
 

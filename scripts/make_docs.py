@@ -12,13 +12,13 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from lzcres_cli.author.scaffold.files import DEFAULT_PACKAGE, project_files, write_new
 from lzcres_cli.cli.render.rules import by_scope, example_files
 from lzcres_cli.core.i18n import set_language
+from lzcres_cli.lint.rules import examples
+from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.hosts.base import SkillLimits
 from lzcres_cli.project.hosts.registry import AGENTS, HOSTS
-from lzcres_cli.rules import examples
-from lzcres_cli.rules.rule import Rule
-from lzcres_cli.scaffold.files import DEFAULT_PACKAGE, project_files, write_new
 
 ROOT = Path(__file__).resolve().parent.parent
 PICTURED = {

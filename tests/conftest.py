@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import programs
-from lzcres_cli.scaffold.files import project_files
+from lzcres_cli.author.scaffold.files import project_files
 from support.guard import sitecustomize as guard
 from support.project import PACKAGE, REPOSITORY, SCRIPTS, commit_all, write
 

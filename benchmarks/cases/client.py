@@ -9,8 +9,8 @@ from measure import CLIENTS, LZCRES, Case, Job, Ratio, benchmark, says, sized
 from servers import peak_megabytes, todo_server
 
 import programs
+from lzcres_cli.author.scaffold.files import DEFAULT_PACKAGE
 from lzcres_cli.project.address import TICKET_HEADER, lzcx_host
-from lzcres_cli.scaffold.files import DEFAULT_PACKAGE
 
 NODE_PEERS = programs.TOOLS / "bench-inspector/node_modules/.bin"
 

@@ -8,6 +8,21 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.collector import FindingCollector
+from lzcres_cli.lint.rules.files import NOT_CHECKED
+from lzcres_cli.lint.rules.policy import Policy
+from lzcres_cli.lint.rules.provider.endpoint import check_endpoint
+from lzcres_cli.lint.rules.provider.file import check_provider
+from lzcres_cli.lint.rules.resource import exposure, junk
+from lzcres_cli.lint.rules.resource.folder import Contents, check_entry_name, check_resource
+from lzcres_cli.lint.rules.resource.names import check_file_names
+from lzcres_cli.lint.rules.skill import links
+from lzcres_cli.lint.rules.skill.body import check_body
+from lzcres_cli.lint.rules.skill.fields import check_fields
+from lzcres_cli.lint.rules.skill.file import check_skill_file
+from lzcres_cli.lint.rules.skill.hidden_text import check_hidden_text
+from lzcres_cli.lint.rules.skill.name import MISMATCH, check_repeat
+from lzcres_cli.lint.rules.skill.scripts import check_scripts
+from lzcres_cli.lint.rules.skill.visibility import check_visibility
 from lzcres_cli.lint.settings import LintSettings
 from lzcres_cli.project.project import Project, Resource
 from lzcres_cli.project.provider import read_provider
@@ -15,21 +30,6 @@ from lzcres_cli.project.reading import MAX_FILE_BYTES
 from lzcres_cli.project.runtime import ENTRY_FILES, PROVIDER_FILE, SKILL_FILE, SKILLS, entry_file
 from lzcres_cli.project.skill import TEXT_FILES, read_skill
 from lzcres_cli.project.tree import FolderTree, Kind, Tree, join
-from lzcres_cli.rules.files import NOT_CHECKED
-from lzcres_cli.rules.policy import Policy
-from lzcres_cli.rules.provider.endpoint import check_endpoint
-from lzcres_cli.rules.provider.file import check_provider
-from lzcres_cli.rules.resource import exposure, junk
-from lzcres_cli.rules.resource.folder import Contents, check_entry_name, check_resource
-from lzcres_cli.rules.resource.names import check_file_names
-from lzcres_cli.rules.skill import links
-from lzcres_cli.rules.skill.body import check_body
-from lzcres_cli.rules.skill.fields import check_fields
-from lzcres_cli.rules.skill.file import check_skill_file
-from lzcres_cli.rules.skill.hidden_text import check_hidden_text
-from lzcres_cli.rules.skill.name import MISMATCH, check_repeat
-from lzcres_cli.rules.skill.scripts import check_scripts
-from lzcres_cli.rules.skill.visibility import check_visibility
 
 
 @dataclass

@@ -8,8 +8,8 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.ignores import Ignores
+from lzcres_cli.lint.rules import files
 from lzcres_cli.lint.settings import LintSettings
-from lzcres_cli.rules import files
 
 MAX_ERRORS = 300
 MAX_FINDINGS = 10_000  # including those that are ignored

@@ -3,19 +3,19 @@
 from functools import partial
 
 from lzcres_cli.lint.collector import FindingCollector
+from lzcres_cli.lint.rules.app.private import check_packed_folders
+from lzcres_cli.lint.rules.app.written import check_test_data
+from lzcres_cli.lint.rules.project.build import check_build, misnamed_files
+from lzcres_cli.lint.rules.project.checks import check_app
+from lzcres_cli.lint.rules.project.exports import check_exports
+from lzcres_cli.lint.rules.project.near_names import check_near_names
+from lzcres_cli.lint.rules.project.os_version import check_os_version
+from lzcres_cli.lint.rules.project.package import check_package
+from lzcres_cli.lint.rules.resource.copies import check_copies
+from lzcres_cli.lint.rules.sidecar.content import check_server_files
 from lzcres_cli.lint.settings import LintSettings
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.tree import FolderTree
-from lzcres_cli.rules.app.private import check_packed_folders
-from lzcres_cli.rules.app.written import check_test_data
-from lzcres_cli.rules.project.build import check_build, misnamed_files
-from lzcres_cli.rules.project.checks import check_app
-from lzcres_cli.rules.project.exports import check_exports
-from lzcres_cli.rules.project.near_names import check_near_names
-from lzcres_cli.rules.project.os_version import check_os_version
-from lzcres_cli.rules.project.package import check_package
-from lzcres_cli.rules.resource.copies import check_copies
-from lzcres_cli.rules.server.content import check_server_files
 
 
 def check_configuration(
@@ -29,7 +29,7 @@ def check_configuration(
     collector.add(check_package(project))
     collector.add(check_build(project, building))
     if any("${" in source.text for source in project.sources):
-        from lzcres_cli.rules.app.variables import check_variables
+        from lzcres_cli.lint.rules.app.variables import check_variables
 
         collector.add(check_variables(project, building))
     collector.add(check_exports(project, building))
@@ -40,15 +40,15 @@ def check_configuration(
     collector.add(check_test_data(project))
     collector.add_reading(partial(check_packed_folders, project))
     if "tests" in project.tree.listing(""):
-        from lzcres_cli.rules.provider.scenario import check_tests
+        from lzcres_cli.lint.rules.provider.scenario import check_tests
 
         collector.add_reading(partial(check_tests, project))
     if project.providers:
-        from lzcres_cli.rules.skill.tool_use import check_tool_use
+        from lzcres_cli.lint.rules.skill.tool_use import check_tool_use
 
         collector.add_reading(partial(check_tool_use, project))
     if store:
-        from lzcres_cli.rules.project.store import check_store
+        from lzcres_cli.lint.rules.project.store import check_store
 
         collector.add(check_store(project))
     return collector

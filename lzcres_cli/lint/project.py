@@ -7,11 +7,11 @@ from typing import NamedTuple
 from lzcres_cli.core.findings import Finding, in_order
 from lzcres_cli.lint.checks import ResourceChecker
 from lzcres_cli.lint.parallel import parallel_map
+from lzcres_cli.lint.rules.policy import Policy
+from lzcres_cli.lint.rules.project.exports import is_misplaced
 from lzcres_cli.lint.settings import SETTINGS_FILES, LintSettings, find_settings
 from lzcres_cli.project.project import Project, Resource
 from lzcres_cli.project.tree import FolderTree, Tree
-from lzcres_cli.rules.policy import Policy
-from lzcres_cli.rules.project.exports import is_misplaced
 
 
 class LintOptions(NamedTuple):

@@ -15,9 +15,9 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import argument_text, did_you_mean, listed, nearest, quoted
 from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.lint.rules.project.near_names import not_read
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.tree import FolderTree, join
-from lzcres_cli.rules.project.near_names import not_read
 
 SETTINGS_FILES = (".lzcres.yml", ".lzcres.yaml")  # in a folder that has both, the first
 KEYS = ("ignore", "per-file-ignores", "exclude", "host")
@@ -154,7 +154,7 @@ def _texts(node: Node | None, message: str, hint: str) -> list[Node]:
 
 
 def _rule_names(node: Node | None, hint: str) -> frozenset[str]:
-    from lzcres_cli.rules.catalog import find_rule  # slow, and most runs have no settings
+    from lzcres_cli.lint.rules.catalog import find_rule  # slow, and most runs have no settings
 
     items = _texts(node, _("Expected a list of rule names, such as `[skill-name-form]`."), hint)
     return frozenset(find_rule(item.raw, path_and_line(item.span)).name for item in items)

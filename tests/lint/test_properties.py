@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
+from lzcres_cli.author.scaffold.files import project_files
 from lzcres_cli.cli.render.findings import render_findings
 from lzcres_cli.cli.render.formats import as_annotation, as_sarif
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.formats.yaml.scalars import Timestamp
+from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.project.address import endpoint_problem, is_package_id, is_resource_name
 from lzcres_cli.project.schema import instance, load_schema, plainly_valid
-from lzcres_cli.rules import examples as ex
-from lzcres_cli.scaffold.files import project_files
 from support.linting import check, fixed, lay
 from support.project import PACKAGE, write
 

@@ -8,8 +8,8 @@ import sys
 import jsonschema
 import pytest
 
+from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.project.hosts.registry import HOSTS
-from lzcres_cli.rules import examples as ex
 from support.linting import lay
 from support.project import run
 

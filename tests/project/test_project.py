@@ -2,9 +2,9 @@
 
 import pytest
 
+from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.tree import FolderTree
-from lzcres_cli.rules import examples as ex
 from support.linting import lay
 
 ROUTES = "  routes:\n    - {}\n"

@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 
-from lzcres_cli.build.pipeline import build_package
+from lzcres_cli.author.package.pipeline import build_package
 from lzcres_cli.core.progress import no_progress
 
 

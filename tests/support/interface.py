@@ -13,7 +13,7 @@ import typer
 
 import lzcres_cli
 from lzcres_cli.cli.main import make_app
-from lzcres_cli.rules.catalog import all_rules
+from lzcres_cli.lint.rules.catalog import all_rules
 from support.project import PACKAGE, run, write
 from support.servers import TICKET, free_port, guarded, sdk_app, serve
 

@@ -14,8 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import anyio
 
+from lzcres_cli.author.probe import run
 from lzcres_cli.mcp.client.target import Connection, make_target
-from lzcres_cli.probe import run
 from support.project import PACKAGE
 from support.servers import Served
 

@@ -4,7 +4,7 @@ import os
 
 from support.project import REPOSITORY
 
-SNAPSHOTS = REPOSITORY / "tests/rules/snapshots"
+SNAPSHOTS = REPOSITORY / "tests/lint/rules/snapshots"
 
 
 def assert_snapshot(rule_name, report):

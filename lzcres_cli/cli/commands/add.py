@@ -14,7 +14,7 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import argument_text, printable, quoted, sentences
 
 if TYPE_CHECKING:
-    from lzcres_cli.scaffold.add import Addition
+    from lzcres_cli.author.scaffold.add import Addition
 
 _EXAMPLES = (
     "lzcres add skill todo-assistant",
@@ -46,7 +46,7 @@ def register(app: typer.Typer) -> None:
 
 
 def _start() -> "Addition":
-    from lzcres_cli.scaffold.add import Addition
+    from lzcres_cli.author.scaffold.add import Addition
 
     return Addition(Path())
 
@@ -80,7 +80,7 @@ def add_skill(
         str | None, typer.Option(metavar="TEXT", help=_("What the skill does and when to use it."))
     ] = None,
 ) -> None:
-    from lzcres_cli.scaffold.skills import named_skills
+    from lzcres_cli.author.scaffold.skills import named_skills
 
     addition = _start()
     found = {argument: named_skills(argument) for argument in skills}
@@ -149,9 +149,9 @@ def add_mcp(
         _save(addition)
         _show_route(folder, provider_id)
         return
+    from lzcres_cli.author.openapi.selection import Selection
+    from lzcres_cli.author.scaffold.provider import ServerAddition
     from lzcres_cli.cli.render.add import render_restrictions, render_summary
-    from lzcres_cli.scaffold.openapi.selection import Selection
-    from lzcres_cli.scaffold.provider import ServerAddition
 
     server = ServerAddition(addition, provider_id)
     lines: list[str] = []
@@ -177,7 +177,7 @@ def _require(flag: str, value: str | None, dependent: Mapping[str, object]) -> N
 
 
 def _show_route(folder: str, provider_id: str) -> None:
-    from lzcres_cli.scaffold.route import check_route
+    from lzcres_cli.author.scaffold.route import check_route
 
     if not (result := check_route(Path(), folder)):
         return

@@ -12,7 +12,7 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable, shell_path
 
 if TYPE_CHECKING:
-    from lzcres_cli.build.package import BuiltPackage
+    from lzcres_cli.author.package.package import BuiltPackage
     from lzcres_cli.core.findings import Finding
 
 
@@ -49,7 +49,7 @@ def build(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help=_("Build even if validation finds errors."))] = False,
 ) -> None:
-    from lzcres_cli.build.pipeline import build_package
+    from lzcres_cli.author.package.pipeline import build_package
     from lzcres_cli.core.processes import exit_on_signals
 
     with exit_on_signals():
@@ -78,7 +78,7 @@ def _print_findings(findings: list["Finding"]) -> None:
 
 
 def _print_result(package: "BuiltPackage") -> None:
-    from lzcres_cli.build.items import quoted_path
+    from lzcres_cli.author.package.items import quoted_path
     from lzcres_cli.cli.render.inspect import format_name, size_text
     from lzcres_cli.project.tree import display_path
 

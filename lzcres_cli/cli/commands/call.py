@@ -55,8 +55,8 @@ def call(
 ) -> None:
     import anyio
 
-    from lzcres_cli.call.arguments import read_caller, read_given, split_package
-    from lzcres_cli.call.run import call_tool, find_tool
+    from lzcres_cli.author.call.arguments import read_caller, read_given, split_package
+    from lzcres_cli.author.call.run import call_tool, find_tool
     from lzcres_cli.cli.render.call import render_tool
     from lzcres_cli.cli.render.findings import render_findings
     from lzcres_cli.mcp.client.failure import Failure, failure_json

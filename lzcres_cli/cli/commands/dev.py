@@ -94,8 +94,8 @@ def dev(
         ),
     ] = None,
 ) -> None:
+    from lzcres_cli.author.dev.session import DevOptions, run_session
     from lzcres_cli.cli.render.dev import DevReporter
-    from lzcres_cli.dev.session import DevOptions, run_session
 
     command = context.meta.get(_COMMAND)
     if command == []:

@@ -8,7 +8,7 @@ from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.output import echo
 from lzcres_cli.cli.render.rules import render_rule, render_rule_list
 from lzcres_cli.core.i18n import _
-from lzcres_cli.rules.catalog import all_rules, find_rule
+from lzcres_cli.lint.rules.catalog import all_rules, find_rule
 
 
 def register(app: typer.Typer) -> None:

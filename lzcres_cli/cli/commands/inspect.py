@@ -12,7 +12,7 @@ from lzcres_cli.cli.output import echo, echo_json, progress
 from lzcres_cli.core.i18n import _
 
 if TYPE_CHECKING:
-    from lzcres_cli.build.inspect import Inspection
+    from lzcres_cli.author.package.inspect import Inspection
 
 
 class InspectFormat(StrEnum):
@@ -34,7 +34,7 @@ def inspect(
     ],
     format: Annotated[InspectFormat, typer.Option(help=_("The output format."))] = InspectFormat.text,
 ) -> None:
-    from lzcres_cli.build.inspect import inspect_lpk
+    from lzcres_cli.author.package.inspect import inspect_lpk
     from lzcres_cli.cli.render.inspect import render
     from lzcres_cli.core.findings import fails
 

@@ -43,7 +43,7 @@ def probe(
 ) -> None:
     ignored: frozenset[str] = frozenset()
     if ignore:
-        from lzcres_cli.rules.catalog import rule_names
+        from lzcres_cli.lint.rules.catalog import rule_names
 
         ignored = rule_names(ignore, "--ignore")
     targets = find_targets(package, options)
@@ -57,8 +57,8 @@ def probe(
 
 
 def _show_addresses(targets: list[Target | Unusable], as_json: bool) -> bool:
+    from lzcres_cli.author.probe.report import plan_json
     from lzcres_cli.cli.render.probe import render_plan
-    from lzcres_cli.probe.report import plan_json
 
     ok = all(isinstance(target, Target) for target in targets)
     if as_json:
@@ -73,11 +73,11 @@ def _probe(
 ) -> bool:
     import anyio
 
+    from lzcres_cli.author.probe.ignored import Ignored
+    from lzcres_cli.author.probe.report import Report
+    from lzcres_cli.author.probe.run import check_skills, probe_all
     from lzcres_cli.cli.render.probe import LivePrinter, render_ending
     from lzcres_cli.lint.settings import find_settings
-    from lzcres_cli.probe.ignored import Ignored
-    from lzcres_cli.probe.report import Report
-    from lzcres_cli.probe.run import check_skills, probe_all
 
     find_settings(Path())  # an invalid file is reported at once, with or without findings
     project = current_project(targets[0].package)

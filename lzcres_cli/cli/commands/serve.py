@@ -79,8 +79,8 @@ def serve(
 
 
 def _read(path: Path) -> "ServerFile":
+    from lzcres_cli.lint.rules.sidecar.file import TOOL_OFF, check_server_file
     from lzcres_cli.project.server_file import load
-    from lzcres_cli.rules.server.file import TOOL_OFF, check_server_file
 
     if not path.is_file():
         message = _("Cannot find the server file {path}.").format(path=quoted(path, 200))

@@ -45,9 +45,9 @@ def test(
 ) -> None:
     import anyio
 
+    from lzcres_cli.author.scenarios.run import Result, Suite
+    from lzcres_cli.author.scenarios.steps import GUEST_VARIABLE
     from lzcres_cli.cli.render import test as render
-    from lzcres_cli.testing.run import Result, Suite
-    from lzcres_cli.testing.steps import GUEST_VARIABLE
 
     def show(result: Result) -> None:
         if form == "text":

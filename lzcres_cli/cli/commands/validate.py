@@ -93,8 +93,8 @@ def validate(
     ] = None,
 ) -> None:
     from lzcres_cli.lint.project import LintOptions
+    from lzcres_cli.lint.rules.catalog import rule_names
     from lzcres_cli.lint.validate import Validation
-    from lzcres_cli.rules.catalog import rule_names
 
     if diff and format is not FindingsFormat.text:
         raise UsageError(_("--diff cannot be used with --format."))

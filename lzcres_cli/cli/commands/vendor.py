@@ -52,8 +52,8 @@ def vendor(
         ),
     ] = None,
 ) -> None:
-    from lzcres_cli.vendor.npm import NpmPackage
-    from lzcres_cli.vendor.pack import pack
+    from lzcres_cli.author.package.vendor.npm import NpmPackage
+    from lzcres_cli.author.package.vendor.pack import pack
 
     if python is not None and not re.fullmatch(r"3\.\d\d", python):
         raise UsageError(

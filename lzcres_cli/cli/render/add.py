@@ -6,7 +6,7 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable, shorten
 
 if TYPE_CHECKING:
-    from lzcres_cli.scaffold.api_tools import Summary
+    from lzcres_cli.author.scaffold.api_tools import Summary
 
 _MAX_NAMES = 8
 

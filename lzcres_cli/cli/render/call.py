@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lzcres_cli.call.describe import arguments_of
+from lzcres_cli.author.call.describe import arguments_of
 from lzcres_cli.cli.output import paint
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _

@@ -5,12 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
-from lzcres_cli.cli.output import Style, echo, notice, paint, print_error, progress, unpainted
-from lzcres_cli.cli.render.findings import render_counts, render_findings
-from lzcres_cli.core.i18n import _, ngettext
-from lzcres_cli.core.safe import printable, shorten
-from lzcres_cli.core.shell import Shell, assignment, current_shell
-from lzcres_cli.dev.events import (
+from lzcres_cli.author.dev.events import (
     DevEvent,
     Installed,
     InstallProgress,
@@ -19,6 +14,11 @@ from lzcres_cli.dev.events import (
     RequestLog,
     ServerOutput,
 )
+from lzcres_cli.cli.output import Style, echo, notice, paint, print_error, progress, unpainted
+from lzcres_cli.cli.render.findings import render_counts, render_findings
+from lzcres_cli.core.i18n import _, ngettext
+from lzcres_cli.core.safe import printable, shorten
+from lzcres_cli.core.shell import Shell, assignment, current_shell
 
 MAX_BUFFERED = 1000
 _WINDOWS_SHELLS: dict[Shell, str] = {"cmd": "cmd", "powershell": "PowerShell"}

@@ -10,7 +10,7 @@ from lzcres_cli import __version__
 from lzcres_cli.core.findings import Finding, summary
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable
-from lzcres_cli.rules.catalog import find_rule
+from lzcres_cli.lint.rules.catalog import find_rule
 
 
 def as_json(findings: Sequence[Finding]) -> dict[str, object]:

@@ -12,7 +12,7 @@ from lzcres_cli.core.safe import printable
 from lzcres_cli.project.runtime import PROVIDERS, SKILL_FILE, SKILLS
 
 if TYPE_CHECKING:
-    from lzcres_cli.build.inspect import ExportedResource, Inspection, PackedFile
+    from lzcres_cli.author.package.inspect import ExportedResource, Inspection, PackedFile
     from lzcres_cli.project.lpk.signature import Signature
 
 MAX_FILES = 20

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, TextIO
 
+from lzcres_cli.author.probe.report import Report, Stage
 from lzcres_cli.cli.output import diagnostic, echo, notice, paint
 from lzcres_cli.cli.render.findings import render_counts, render_findings
 from lzcres_cli.cli.table import align, pad, table
@@ -10,12 +11,11 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _, ngettext
 from lzcres_cli.core.safe import printable, sentences, shorten
 from lzcres_cli.core.secrets import redact
+from lzcres_cli.lint.rules.tool.size import size_of
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.target import Target, Unusable
-from lzcres_cli.probe.report import Report, Stage
 from lzcres_cli.project.address import GATEWAY_IP, TICKET_HEADER
-from lzcres_cli.rules.tool.size import size_of
 
 MAX_TOOL_ROWS = 128
 MAX_ROWS = 50  # of resources and of prompts; the JSON has them all

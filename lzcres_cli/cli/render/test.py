@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from lzcres_cli.author.scenarios.run import Result, Suite
 from lzcres_cli.cli.output import diagnostic, paint
 from lzcres_cli.cli.render.findings import render_findings
 from lzcres_cli.cli.table import align
 from lzcres_cli.core.findings import Finding, Place
 from lzcres_cli.core.i18n import _, ngettext
 from lzcres_cli.core.safe import printable, sentences
+from lzcres_cli.lint.rules.provider.scenario import SNAPSHOT_PARTIAL
 from lzcres_cli.project.tests import snapshot_path
-from lzcres_cli.rules.provider.scenario import SNAPSHOT_PARTIAL
-from lzcres_cli.testing.run import Result, Suite
 
 MAX_CHANGES_SHOWN = 200  # for each provider; the JSON has them all
 

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
+from lzcres_cli.author.openapi import loading
+from lzcres_cli.author.openapi.document import ApiDocument
+from lzcres_cli.author.openapi.tools import Selection, convert
 from lzcres_cli.box.sidecar.request import build_request
 from lzcres_cli.box.sidecar.routes import Routes
 from lzcres_cli.project.server_file import load
-from lzcres_cli.scaffold.openapi import loading
-from lzcres_cli.scaffold.openapi.document import ApiDocument
-from lzcres_cli.scaffold.openapi.tools import Selection, convert
 
 DOCUMENTS = """changedetection.yaml go2rtc.yaml gotify.json grocy.json jupyter.yaml komga.json mediamtx.yaml
 memos.yaml"""

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from lzcres_cli.build.yaml_writer import write_yaml
+from lzcres_cli.author.package.yaml_writer import write_yaml
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN, mask_template

@@ -10,13 +10,13 @@ import anyio
 import pytest
 
 from lzcres_cli import Provider, open_toolbox
+from lzcres_cli.author.call.arguments import read_given
+from lzcres_cli.author.call.run import call_tool
+from lzcres_cli.author.probe import run as probe
 from lzcres_cli.box.bridge import single
-from lzcres_cli.call.arguments import read_given
-from lzcres_cli.call.run import call_tool
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.opening import open_session
 from lzcres_cli.mcp.client.wire import Identity
-from lzcres_cli.probe import run as probe
 from support.mock_mcp import HELLO, STREAM, a_tool, listing, mock, old_sse, target_of, usual
 from support.project import PACKAGE
 from support.servers import sdk_app, serve, todo_server, until
@@ -298,7 +298,7 @@ async def test_bridge_does_not_limit_concurrent_calls():
 
 def test_only_connect_imports_the_sdk():
     code = (
-        "import sys, lzcres_cli.call.run, lzcres_cli.box.bridge.single, lzcres_cli.box.toolbox.toolbox;"
+        "import sys, lzcres_cli.author.call.run, lzcres_cli.box.bridge.single, lzcres_cli.box.toolbox.toolbox;"
         "print({'mcp', 'mcp_types', 'pydantic'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from lzcres_cli.author.openapi import loading
+from lzcres_cli.author.openapi.document import ApiDocument
+from lzcres_cli.author.openapi.tools import Selection, convert
 from lzcres_cli.box.sidecar.definitions import served_tool
 from lzcres_cli.mcp.server.source import ServedTool
 from lzcres_cli.mcp.server.toolset import Budget, Toolset
 from lzcres_cli.project.server_file import load
-from lzcres_cli.scaffold.openapi import loading
-from lzcres_cli.scaffold.openapi.document import ApiDocument
-from lzcres_cli.scaffold.openapi.tools import Selection, convert
 
 _comment, *_parts = re.split(r"\[(\S+) (\S+)\]\n", Path(__file__).with_name("queries.txt").read_text("utf-8"))
 QUERIES = defaultdict(list)  # by document: a label, a query and its answers

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from lzcres_cli.cli.render.findings import render_findings
 from lzcres_cli.lint.lpk import lint_lpk
 from lzcres_cli.lint.project import LintOptions
+from lzcres_cli.lint.rules.catalog import all_rules
 from lzcres_cli.project.lpk import archive
 from lzcres_cli.project.lpk.archive import ArchiveError, open_lpk, read_lpk
-from lzcres_cli.rules.catalog import all_rules
 from support.archives import APP, END, LEGACY, entry, signed, tar, zipped
 from support.project import run
 from support.snapshots import assert_snapshot

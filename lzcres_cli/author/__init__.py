@@ -1,0 +1,1 @@
+"""What runs on the author's machine. Its features do not import each other."""

@@ -1,0 +1,116 @@
+"""Parses `--backend` and `--run`, which say where each app's services run locally."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import httpx2
+
+from lzcres_cli.author.dev.apps import App, find_app
+from lzcres_cli.core.errors import UsageError
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.safe import listed, nearest, quoted
+
+
+@dataclass(frozen=True, slots=True)
+class ServerCommand:
+    app: App
+    service: str  # empty for the default backend
+    command: str
+    origin: str | None  # where it will listen, if `--backend` specifies that
+
+    @property
+    def hint(self) -> str:
+        """Advice for a command that fails and seems to start with a misspelled service."""
+        name, sign, _rest = self.command.partition("=")
+        if not self.service and sign and (close := nearest(name, self.app.config.containers, 0.6)):
+            hint = _("{name} is not a service, so it was treated as a variable. Did you mean {service}?")
+            return hint.format(name=quoted(name), service=quoted(close))
+        return ""
+
+
+def assign_backends(apps: Sequence[App], backends: Sequence[str], runs: Sequence[str]) -> list[ServerCommand]:
+    """Set each app's backends, and return the servers to start."""
+    shared: dict[str, str] = {}
+    for text in backends:
+        app, rest = _split_project(apps, text)
+        service, origin = _parse_backend(apps, rest)
+        if service:
+            _check_service([app] if app else apps, service)
+        table = app.backends if app else shared
+        if table.setdefault(service, origin) != origin:
+            message = _("Conflicting `--backend` values for the same service: {first} and {second}.")
+            hint = _("Specify the project or service for each: `--backend [PROJECT:][SERVICE=]URL`.")
+            raise UsageError(message.format(first=quoted(table[service]), second=quoted(origin)), hint)
+    planned: dict[tuple[str, str], ServerCommand] = {}
+    for text in runs:
+        owner, command = _split_project(apps, text)
+        if not owner and (mistyped := re.match(r"([\w./-]{2,}):[^/\\]", command)):
+            require_app(apps, mistyped[1])
+        app = owner or apps[0]
+        service, sign, rest = command.partition("=")
+        service, command = (service, rest) if sign and service in app.config.containers else ("", command)
+        if not command.strip():
+            raise UsageError(
+                _("`--run` requires a command."), _('For example: `--run "python app/server.py"`.')
+            )
+        if (app.package, service) in planned:
+            message = _("More than one `--run` for {package}.").format(package=quoted(service or app.package))
+            hint = _('Specify the project or service for each: `--run "[PROJECT:][SERVICE=]COMMAND"`.')
+            raise UsageError(message, hint)
+        key = service.lower()
+        fixed = app.backends.get(key) or (None if owner and not service else shared.get(key))
+        planned[app.package, service] = ServerCommand(app, service, command, fixed)
+    for app in apps:
+        app.backends = shared | app.backends
+    return list(planned.values())
+
+
+def require_app(apps: Sequence[App], name: str) -> App:
+    if app := find_app(apps, name):
+        return app
+    hint = _("Use a project path from the command line, or one of: {packages}.")
+    raise UsageError(
+        _("Unknown project {name}.").format(name=quoted(name)),
+        hint.format(packages=listed(app.package for app in apps)),
+    )
+
+
+def _split_project(apps: Sequence[App], text: str) -> tuple[App | None, str]:
+    """Split off a `PROJECT:` prefix. Tries every colon, because a Windows path contains one."""
+    for colon in re.finditer(r":(?!//)", text):
+        if app := find_app(apps, text[: colon.start()]):
+            return app, text[colon.end() :]
+    return None, text
+
+
+def _parse_backend(apps: Sequence[App], text: str) -> tuple[str, str]:
+    if unknown := re.match(r"([^=]+):(?:[\w.-]+=)?https?://", text):
+        require_app(apps, unknown[1])
+    named = re.match(r"([\w.-]+)=(.*)", text, re.DOTALL)
+    service, address = (named[1].lower(), named[2]) if named else ("", text)
+    try:
+        url = httpx2.URL(address)
+    except (httpx2.InvalidURL, UnicodeError):
+        url = httpx2.URL()
+    valid = re.fullmatch(rb"[\w.:-]+", url.raw_host) and (url.port is None or 0 < url.port < 65536)
+    if url.scheme not in ("http", "https") or not valid or url.userinfo:
+        message = _("Invalid backend URL {address}.").format(address=quoted(address))
+        raise UsageError(
+            message, _("Use a URL with a scheme, a host and a port, such as `http://127.0.0.1:8000`.")
+        )
+    origin = f"{url.scheme}://{url.netloc.decode()}"
+    if url.raw_path != b"/" or url.fragment:
+        message = _("The backend URL {address} must not have a path. The manifest's routes set the path.")
+        hint = _("Use {origin}.").format(origin=quoted(origin))
+        raise UsageError(message.format(address=quoted(address)), hint)
+    return service, origin
+
+
+def _check_service(apps: Sequence[App], service: str) -> None:
+    known = sorted({name.lower() for app in apps for name in app.config.services})
+    if service not in known:
+        raise UsageError(
+            _("Unknown service {service}: it is not in any manifest.").format(service=quoted(service)),
+            _("Omit the service name, or use one of: {services}.").format(services=listed(known)),
+        )

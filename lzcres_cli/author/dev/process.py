@@ -1,0 +1,206 @@
+"""Starts and monitors one server: a `--run` command or a sidecar."""
+
+import asyncio
+import importlib.util
+import locale
+import os
+import re
+import shutil
+import sys
+import time
+from asyncio.subprocess import DEVNULL, PIPE, STDOUT, Process
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx2
+
+from lzcres_cli.author.dev.events import Emit, Notice, ServerOutput
+from lzcres_cli.core.errors import CheckFailed, UsageError
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.processes import OWN_SCRIPTS, running_async, wait_for_exit
+from lzcres_cli.core.safe import quoted, sentences
+from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen
+from lzcres_cli.project.tree import display_path
+
+START_SECONDS = 120
+_NOTICE_AFTER_SECONDS = 10
+_BUFFER_SECONDS = 1
+_MAX_LINE_BYTES = 1 << 16
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    command: str | Sequence[str]
+    name: str  # the command as messages show it
+    label: str  # the prefix of its output
+    folder: Path
+    variables: Mapping[str, str]
+    origin: str | None  # where it will listen, if that is fixed
+    hint: str  # replaces the usual advice if it fails to start
+
+
+class ServerProcess:
+    def __init__(self, spec: Launch, on_origin: Callable[[str], None], emit: Emit) -> None:
+        self._spec = spec
+        self._on_origin = on_origin
+        self._emit = emit
+        self._origins = [spec.origin] if spec.origin else _free_origins()
+        self._port = _socket_address(self._origins[0])[1]
+        self._env = {**spec.variables, "PORT": str(self._port)}
+        self._env.setdefault("PYTHONUNBUFFERED", "1")  # otherwise Python buffers output to a pipe
+        self._buffer: list[str] | None = None
+        self._missing = ""  # a Python module that the server failed to import
+        on_origin(self._origins[0])
+
+    async def run(self, on_ready: Callable[[], None]) -> None:
+        """Run the server until cancelled. Raises CheckFailed if it exits."""
+        if self._spec.origin and await _is_listening(self._spec.origin):
+            message = _("Cannot start {command}: another program is already listening at {origin}.")
+            hint = _("Stop that program, or omit `--run` to use it as the backend.")
+            raise UsageError(message.format(origin=self._spec.origin, command=self._name), hint)
+        listened, code = await self._attempt(on_ready)
+        if not listened and self._use_own_python():
+            listened, code = await self._attempt(on_ready)
+        self._flush()
+        if listened:
+            raise CheckFailed(_("{command} exited with code {code}.").format(command=self._name, code=code))
+        message = _("{command} exited with code {code} before listening on port {port}.")
+        raise CheckFailed(message.format(command=self._name, code=code, port=self._port), self._start_hint())
+
+    @property
+    def _name(self) -> str:
+        return quoted(self._spec.name)
+
+    async def _attempt(self, on_ready: Callable[[], None]) -> tuple[bool, int]:
+        # Buffer the first lines, so that they can be discarded if the server is started again.
+        self._buffer, self._missing = [], ""
+        pipes: dict[str, Any] = {"stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT}
+        spec, reader = self._spec, None
+        try:
+            async with running_async(spec.command, cwd=spec.folder, env=self._env, **pipes) as process:
+                assert process.stdout
+                reader = asyncio.create_task(self._read(process.stdout))
+                if listened := await self._wait_for_port(process):
+                    self._flush()
+                    on_ready()
+                return listened, await wait_for_exit(process)
+        finally:
+            if reader:  # the pipe is closed by now; print its last lines
+                await reader
+
+    async def _wait_for_port(self, process: Process) -> bool:
+        started, notified = time.monotonic(), False
+        hint = _("The server must listen on $PORT. If it uses a fixed port, also pass `--backend`.")
+        while process.returncode is None:
+            for origin in self._origins:
+                if await _is_listening(origin):
+                    self._on_origin(origin)
+                    return True
+            waited = time.monotonic() - started
+            if waited > _BUFFER_SECONDS:
+                self._flush()
+            if waited > _NOTICE_AFTER_SECONDS and not notified:
+                message = _("Still waiting for {command} to listen on port {port}. {hint}")
+                self._emit(Notice(message.format(command=self._name, port=self._port, hint=hint)))
+                notified = True
+            if waited > START_SECONDS:
+                message = _("{command} did not listen on port {port} within {seconds} seconds.")
+                raise CheckFailed(
+                    message.format(command=self._name, port=self._port, seconds=START_SECONDS), hint
+                )
+            await asyncio.sleep(0.05)
+        return False
+
+    async def _read(self, pipe: asyncio.StreamReader) -> None:
+        while not pipe.at_eof():
+            try:
+                data = await pipe.readuntil()
+            except asyncio.IncompleteReadError as error:
+                data = error.partial
+            except asyncio.LimitOverrunError:
+                data = await pipe.read(_MAX_LINE_BYTES)
+            if data:
+                self._on_line(_decode(data).rstrip("\r\n"))
+
+    def _on_line(self, line: str) -> None:
+        if line.strip():  # only the last line explains why it exited
+            missing = re.search(r": No module named '?(\w[\w.]*)", line)
+            self._missing = missing[1] if missing else ""
+        if self._buffer is None:
+            self._emit(ServerOutput(self._spec.label, line))
+        else:
+            self._buffer.append(line)
+
+    def _flush(self) -> None:
+        lines, self._buffer = self._buffer or [], None
+        for line in lines:
+            self._emit(ServerOutput(self._spec.label, line))
+
+    def _use_own_python(self) -> bool:
+        """Put lzcres's Python first on PATH if it has the missing module. Returns whether it did.
+
+        With pipx or an inactive venv, the `python` on PATH does not have lzcres's dependencies.
+        """
+        ours = shutil.which("python", path=OWN_SCRIPTS)
+        if not (self._missing and ours) or shutil.which("python", path=self._env["PATH"]) == ours:
+            return False
+        if not _installed(self._missing.partition(".")[0]):
+            return False
+        message = _("The Python on PATH has no module `{module}`. Retrying {command} with {python}")
+        self._emit(Notice(message.format(module=self._missing, command=self._name, python=ours)))
+        self._env["PATH"] = OWN_SCRIPTS + os.pathsep + self._env["PATH"]
+        return True
+
+    def _start_hint(self) -> str:
+        if self._spec.hint:
+            return self._spec.hint
+        if self._missing:
+            hint = _("Install the app's requirements, including `{module}`, in a venv and activate it.")
+            return hint.format(module=self._missing)
+        if sys.platform == "win32" and re.search(r"\$\{?PORT\b", self._spec.name):
+            return _("Windows runs the command with cmd. Write `%PORT%` instead of `$PORT`.")
+        hint = _("The command ran in {folder}. It must stay in the foreground and listen on $PORT.")
+        return sentences(
+            hint.format(folder=quoted(display_path(self._spec.folder))),
+            _("It has a home of its own. To give it a variable of your shell, pass `--env NAME`."),
+        )
+
+
+def _installed(module: str) -> bool:
+    try:
+        return importlib.util.find_spec(module) is not None
+    except (ImportError, ValueError):
+        return False
+
+
+def _decode(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode(locale.getencoding(), "replace")
+
+
+def _free_origins() -> list[str]:
+    """The IPv4 and IPv6 origins for a free port. A server that binds `localhost` may use either."""
+    with listen(0) as spare:
+        port = spare.getsockname()[1]
+    return [f"http://{LOOPBACK}:{port}", f"http://[::1]:{port}"]
+
+
+def _socket_address(origin: str) -> tuple[str, int]:
+    url = httpx2.URL(origin)
+    return url.host, url.port or (443 if url.scheme == "https" else 80)
+
+
+async def _is_listening(origin: str) -> bool:
+    try:
+        async with asyncio.timeout(1):
+            _reader, writer = await asyncio.open_connection(*_socket_address(origin))
+    except OSError:
+        return False
+    # If nothing is listening, a socket can connect to itself by being assigned the same port.
+    real = bool(writer.get_extra_info("sockname") != writer.get_extra_info("peername"))
+    writer.close()
+    return real

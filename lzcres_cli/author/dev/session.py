@@ -1,0 +1,220 @@
+"""Runs the emulator: starts its components, waits for the run to end, and stops them."""
+
+import asyncio
+import math
+import shutil
+import signal
+import socket
+from collections.abc import Awaitable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lzcres_cli.author.dev.apps import GUEST, OWNER, App, load_apps
+from lzcres_cli.author.dev.backends import assign_backends, require_app
+from lzcres_cli.author.dev.environment import command_environment, parse_overrides, search_path
+from lzcres_cli.author.dev.events import DevEvent, Emit, Notice, Ready, RequestLog, ServerOutput
+from lzcres_cli.author.dev.gateway import Gateway, TunnelProtocol
+from lzcres_cli.author.dev.ingress import Ingress, browser_host
+from lzcres_cli.author.dev.instances import Box, Component, Instances
+from lzcres_cli.author.dev.params import parse_params
+from lzcres_cli.author.dev.shell import is_secret_name
+from lzcres_cli.author.dev.view import ResourceView
+from lzcres_cli.author.dev.watch import Watcher
+from lzcres_cli.author.dev.writes import Activity, ContentGuard
+from lzcres_cli.core.errors import UsageError
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.processes import at_terminal, running_async, temporary_folder, wait_for_exit
+from lzcres_cli.core.safe import quoted
+from lzcres_cli.core.secrets import mask
+from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen, serving
+from lzcres_cli.project.address import lzcx_url
+
+
+@dataclass(frozen=True, slots=True)
+class DevOptions:
+    paths: Sequence[Path]
+    backends: Sequence[str] = ()
+    runs: Sequence[str] = ()
+    port: int = 0
+    caller: str | None = None
+    command: Sequence[str] = ()
+    params: Sequence[str] = ()
+    ticket_ttl: float | None = None
+    variables: Sequence[str] = ()
+
+
+def run_session(options: DevOptions, emit: Emit) -> int:
+    """Run the emulator. Returns the command's exit code, or 128 plus the signal that stopped it."""
+    session = _Emulator(options, emit)
+    hint = _("Choose another `--port`, or omit it to use a free port.")
+    with listen(options.port, hint=hint) as listener, temporary_folder("lzcres-dev-") as folder:
+        return asyncio.run(session.run(listener, folder))
+
+
+class _Emulator:
+    def __init__(self, options: DevOptions, emit: Emit) -> None:
+        if options.ticket_ttl is not None and not 0 < options.ticket_ttl < math.inf:
+            raise UsageError(_("`--ticket-ttl` must be a positive number of seconds."))
+        self._apps = load_apps(options.paths, parse_params(options.params))
+        self._secrets = {secret for app in self._apps for secret in app.params.secrets}
+        self._overrides = parse_overrides(options.variables)
+        self._secrets |= {value for name, value in self._overrides.items() if value and is_secret_name(name)}
+        self._runs = assign_backends(self._apps, options.backends, options.runs)
+        self._caller = require_app(self._apps, options.caller) if options.caller is not None else None
+        self._command = _find_program(options.command)
+        self._ingress = Ingress(self._apps, options.ticket_ttl)
+        self._reporter = emit
+        self._tasks: list[asyncio.Task[None]] = []
+        self._activity = Activity()
+        self._guards: list[ContentGuard] = []
+        self._command_has_terminal = False
+
+    async def run(self, listener: socket.socket, folder: Path) -> int:
+        self._outcome: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self._port: int = listener.getsockname()[1]
+        self._check_for_loops()
+        gateway = self._activity.observe(Gateway(self._ingress, self._emit))
+        with self._signals():
+            try:
+                async with serving(gateway, listener, self._end, TunnelProtocol):
+                    self._spawn(self._start(folder))
+                    code = await self._outcome
+            finally:
+                await self._stop()
+        return code or int(any(guard.written for guard in self._guards))
+
+    async def _stop(self) -> None:
+        """The gateway has stopped by now, so no open stream can delay a server's shutdown."""
+        try:
+            for guard in self._guards:  # now, so that an earlier change is not blamed on the shutdown
+                guard.check()
+        finally:
+            with self._activity.period():
+                for task in self._tasks:
+                    task.cancel()
+                await asyncio.gather(*self._tasks, return_exceptions=True)
+        for guard in self._guards:
+            guard.finish()
+
+    async def _start(self, folder: Path) -> None:
+        view = ResourceView(folder)
+        for app in self._apps:  # one by one, so that their reports keep their order
+            await self._start_and_wait(Watcher(app, view, self._emit).run)
+        box = Box(self._port, folder, view, self._emit, self._start_and_wait, self._overrides)
+        instances = []
+        for app in self._apps:
+            guard = ContentGuard(app, folder / "content" / app.package, self._activity, self._emit)
+            self._guards.append(guard)
+            self._spawn(guard.watch())
+            instances.append(Instances(app, self._runs, box, guard))
+        await asyncio.gather(*(self._start_and_wait(each.run) for each in instances))
+        variables = box.variables(self._caller) | {
+            "LZCRES_TICKET": self._ingress.ticket(OWNER, self._caller),
+            "LZCRES_GUEST_TICKET": self._ingress.ticket(GUEST, self._caller),
+        }
+        self._emit(Ready(variables, {app.package: self._addresses(app) for app in self._apps}))
+        for app in self._apps:
+            if message := _backend_notice(app):
+                self._emit(Notice(message.format(package=app.package)))
+        if self._command:
+            await self._run_command(variables)
+
+    async def _run_command(self, variables: dict[str, str]) -> None:
+        self._command_has_terminal = at_terminal()
+        env = command_environment(variables)
+        async with running_async(self._command, terminal=self._command_has_terminal, env=env) as process:
+            self._end(await wait_for_exit(process))
+            await asyncio.Event().wait()  # processes that it left behind are stopped at shutdown
+
+    async def _start_and_wait(self, component: Component) -> None:
+        ready = asyncio.Event()
+        self._spawn(component(ready.set))
+        await ready.wait()
+
+    def _spawn(self, job: Awaitable[None]) -> None:
+        def done(task: asyncio.Task[None]) -> None:
+            if not task.cancelled() and (error := task.exception()):
+                self._end(error)
+
+        self._tasks.append(task := asyncio.ensure_future(job))
+        task.add_done_callback(done)
+
+    def _end(self, outcome: int | BaseException) -> None:
+        """End the run with an exit code or an error. Only the first call has an effect."""
+        if self._outcome.done():
+            return
+        if isinstance(outcome, int):
+            self._outcome.set_result(outcome)
+        else:
+            self._outcome.set_exception(outcome)
+
+    def _emit(self, event: DevEvent) -> None:
+        try:
+            self._reporter(_masked(event, self._secrets))
+        except Exception as error:  # such as a closed pipe, which must not interrupt the cleanup
+            self._end(error)
+
+    @contextmanager
+    def _signals(self) -> Iterator[None]:
+        loop = asyncio.get_running_loop()
+
+        def received(number: int, _frame: object) -> None:
+            # In a terminal the command also gets Ctrl-C, and an interactive one may keep running.
+            if not (number == signal.SIGINT and self._command_has_terminal):
+                with suppress(RuntimeError):
+                    loop.call_soon_threadsafe(self._end, 128 + number)
+
+        numbers = [getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
+        # A signal that is ignored, for example under nohup, stays ignored.
+        wanted = [n for n in numbers if n and (n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN)]
+        before = {number: signal.signal(number, received) for number in wanted}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def _addresses(self, app: App) -> list[str]:
+        providers = [lzcx_url(app.package, endpoint) for endpoint in app.config.endpoints]
+        pages = [f"http://{browser_host(app, self._port, user)}/" for user in app.instance_users]
+        return providers + (pages if app.has_backend else [])
+
+    def _check_for_loops(self) -> None:
+        own = {f"http://{host}:{self._port}" for host in (LOOPBACK, "localhost", "0.0.0.0")}
+        if any(origin in own for app in self._apps for origin in app.backends.values()):
+            message = _("The gateway and a backend cannot both use port {port}.").format(port=self._port)
+            raise UsageError(message, _("`--port` sets the gateway's port. Omit it to use a free port."))
+
+
+def _masked(event: DevEvent, secrets: set[str]) -> DevEvent:
+    """Hide secret parameters in the logs. Other output is left alone, so a short secret cannot garble it."""
+    if isinstance(event, ServerOutput):
+        lines = {line for secret in secrets for line in secret.splitlines() if line.strip()}
+        return replace(event, line=mask(event.line, lines))
+    if isinstance(event, RequestLog):
+        path, route, sent, reason = mask([event.path, event.route, event.backend_path, event.reason], secrets)
+        return replace(event, path=path, route=route, backend_path=sent, reason=reason)
+    return event
+
+
+def _backend_notice(app: App) -> str | None:
+    if app.config.endpoints and not app.has_backend:
+        return _("{package} has no backend, so requests will fail with 502. Pass `--run` or `--backend`.")
+    if app.has_backend and app.config.routing is None:
+        return _("{package} has no readable manifest, so requests go to the backend without routing.")
+    if app.multi_instance and app.backends:
+        return _("{package} sets `multi_instance`, but all users share each `--backend`.")
+    return None
+
+
+def _find_program(command: Sequence[str]) -> list[str]:
+    """Resolve the program before anything starts. On Windows this also finds scripts like `npx.cmd`."""
+    if not command:
+        return []
+    if program := shutil.which(command[0], path=search_path()):
+        return [program, *command[1:]]
+    raise UsageError(
+        _("Command not found: {program}.").format(program=quoted(command[0])),
+        _("Pass the program and its arguments as separate words after `--`. No shell is used."),
+    )

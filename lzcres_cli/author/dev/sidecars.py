@@ -1,0 +1,102 @@
+"""Prepares a sidecar to run locally: finds its server file, and installs a stdio server's packages."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from asyncio.subprocess import DEVNULL, PIPE, STDOUT
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from lzcres_cli.author.dev.apps import App
+from lzcres_cli.author.dev.environment import Folders, search_path
+from lzcres_cli.author.dev.events import Emit, Notice
+from lzcres_cli.author.dev.shell import toolchain_folders
+from lzcres_cli.core.errors import CheckFailed
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.processes import running_async
+from lzcres_cli.core.safe import listed, printable, quoted
+from lzcres_cli.core.secrets import map_strings, redact
+from lzcres_cli.mcp.protocol.names import short_hash
+from lzcres_cli.mcp.proxy.listener import LOOPBACK
+from lzcres_cli.project.server_file import SUFFIX, ServerFile, load
+from lzcres_cli.project.sidecar import Sidecar
+
+_API = re.compile(r"(?i:https?)://(?:[^/@]*@)?(\[[^\]]*\]|[^/:?#]*)[^/?#]*(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class LocalSidecar:
+    service: str
+    file: Path
+    api_host: str | None  # None for a stdio server
+    api_path: str
+    variables: dict[str, str]
+
+    def command(self, api_origin: str, folders: Folders) -> list[str]:
+        serve = [sys.executable, "-P", "-m", "lzcres_cli", "serve", "--listen", LOOPBACK]
+        if self.api_host is not None:
+            return [*serve, "--api", api_origin + self.api_path, str(self.file)]
+        return [*serve, "--cwd", str(self.file.parent), str(self._localized(folders))]
+
+    def _localized(self, folders: Folders) -> Path:
+        """The server file, or a copy whose `command` and `env` have this machine's paths."""
+        file = load(self.file)
+        written = {"command": file.command, "env": file.mapping("env")}
+        # `serve` passes on few variables, and a tool such as npx finds nothing in the service's home.
+        local = map_strings(written | {"env": toolchain_folders() | file.mapping("env")}, folders.localize)
+        if local == written:
+            return self.file
+        folders.data.mkdir(parents=True, exist_ok=True)
+        copy = folders.data / self.file.name
+        copy.write_text(json.dumps(file.top.plain() | local, ensure_ascii=False), "utf-8")
+        return copy
+
+
+async def prepare(app: App, sidecar: Sidecar, content: Callable[[], Path], emit: Emit) -> LocalSidecar:
+    name = sidecar.id + SUFFIX
+    path = app.path.absolute() / sidecar.path if sidecar.path else content() / name
+    if not path.is_file():
+        message = _(
+            "Cannot start the service {service}: its server file {name} is not in the content folder."
+        )
+        hint = _("Create one with `lzcres add mcp ID --openapi` or `--stdio`.")
+        raise CheckFailed(message.format(service=quoted(sidecar.service), name=quoted(name)), hint)
+    file = load(path)
+    if not file.command:
+        # `--api` is always passed, so that the host in the file is never contacted.
+        api = _API.fullmatch(file.text("api").strip())
+        host, rest = (api[1].lower(), api[2]) if api else ("", "")
+        return LocalSidecar(sidecar.service, path, host.removesuffix(f".{app.package}.lzcapp"), rest, {})
+    variables = {}
+    program = file.command[0]
+    if file.requirements and (program.startswith("python") or not shutil.which(program, path=search_path())):
+        variables["PATH"] = await _install(file, path.parent, emit) + os.pathsep + search_path()
+    return LocalSidecar(sidecar.service, path, None, "", variables)
+
+
+async def _install(file: ServerFile, cwd: Path, emit: Emit) -> str:
+    """Install the `with` packages in a venv that later runs reuse, and return its folder of commands."""
+    cache = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
+    venv = Path(cache, "lzcres", "servers", short_hash(sys.version, *file.requirements)).absolute()
+    scripts = sysconfig.get_path("scripts", "venv", {"base": str(venv)})
+    if (done := venv / "installed").exists():
+        return scripts
+    packages = listed(map(redact, file.requirements))
+    emit(Notice(_("Installing {packages} in {folder}").format(packages=packages, folder=venv)))
+    pip = [os.path.join(scripts, "python"), "-I", "-m", "pip", "--disable-pip-version-check", "--no-input"]
+    for command in (
+        [sys.executable, "-I", "-m", "venv", "--clear", str(venv)],
+        [*pip, "install", "--quiet", "--", *file.requirements],
+    ):
+        async with running_async(command, cwd=cwd, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT) as process:
+            output = (await process.communicate())[0].decode(errors="replace").strip()
+        if process.returncode:
+            reason = printable(redact(output.rpartition("\n")[2]))
+            message = _("Cannot install {packages}: {reason}").format(packages=packages, reason=reason)
+            raise CheckFailed(message, _("Check `with` in the server file, or put the server on PATH."))
+    done.touch()
+    return scripts

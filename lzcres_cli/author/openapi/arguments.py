@@ -1,0 +1,285 @@
+"""Finds the arguments of an operation, and where each goes in the request."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from lzcres_cli.author.openapi.document import (
+    ApiDocument,
+    ApiOperation,
+    Object,
+    Unsupported,
+    mapping,
+    sequence,
+    string,
+)
+from lzcres_cli.author.openapi.names import words
+from lzcres_cli.author.openapi.schemas import (
+    Converter,
+    TooLarge,
+    flatten,
+    infer_types,
+    is_file,
+    writable_fields,
+)
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.safe import quoted
+from lzcres_cli.mcp.protocol.names import short_hash
+from lzcres_cli.project.server_file import BODY_METHODS, HEADER_NAME, PLACEHOLDER, is_reserved_header
+
+_JSON = "application/json"
+_FORM = "application/x-www-form-urlencoded"
+_MULTIPART = "multipart/form-data"
+_SEPARATORS = {
+    "csv": ",", "ssv": " ", "tsv": "\t", "pipes": "|", "spaceDelimited": " ", "pipeDelimited": "|",
+}  # fmt: skip
+_SPANS_SEGMENTS = re.compile(r"(?i)(file_?|dir_?|tree_?)?path|.*[:=].*[*+]\)?|\*.*|.*[*+]|.*:path")
+_HAS_SLASHES = re.compile(
+    r"(\w+_)?(path|dir|directory|url|uri|cidr|(branch|ref|tag)(_?name)?)|basehead|base|head|archive|mime_?type"
+)
+_SAYS_SLASHES = re.compile(
+    r"(?i)(url|uri|percent)[- ]?(en|es)|%2F|\bslash|\bbranch\b|\bgit ref"
+    r"|\bpath (of|to)\b|\bof the path\b|路径|分支|斜杠"
+)
+_SAYS_EMPTY = re.compile(r"(?i)\bempty\b|为空|留空")
+_MAX_ARGUMENTS = 300
+_MAX_DEPTH = 5
+
+
+@dataclass(slots=True)
+class ApiArgument:
+    name: str  # in the request
+    place: str
+    schema: Object
+    required: bool = False
+    options: Object = field(default_factory=dict)
+
+
+class Request:
+    """The request of one operation. Raises `Unsupported` if a tool cannot send it."""
+
+    def __init__(self, document: ApiDocument, operation: ApiOperation, credentials: set[str]) -> None:
+        self._document = document
+        self._operation = operation
+        self._credentials = credentials
+        self.media_type = _JSON
+        resolved = map(
+            document.resolve, operation.shared_parameters + sequence(operation.fields.get("parameters"))
+        )
+        parameters = {(string(each.get("in")), string(each.get("name"))): each for each in resolved}
+        self.path, self.arguments = self._path_arguments(parameters)
+        for (place, name), parameter in parameters.items():
+            self.arguments += self._parameter(place, name, parameter)
+        self.arguments += self._body(parameters)
+        if len(self.arguments) > _MAX_ARGUMENTS:
+            raise Unsupported(_("more than 300 arguments"))
+
+    def fields(self, budget: int) -> Object:
+        """The tool's `body`, `required` and `arguments`, with at most `budget` nested schemas."""
+        keep_null = "json" in self.media_type  # null clears a field, and a form cannot carry it
+        for depth in range(_MAX_DEPTH if budget else 0, -1, -1):
+            with suppress(TooLarge):
+                converter = Converter(self._document, depth, budget)
+                schemas = [converter.convert(each.schema, keep_null) for each in self.arguments]
+                break
+        default_place = "body" if self._operation.method in BODY_METHODS else "query"
+        arguments: Object = {}
+        required = []
+        for argument, schema in zip(self.arguments, schemas, strict=True):
+            name = _legal_name(argument, arguments)
+            usual = "path" if f"{{{argument.name}}}" in self.path else default_place
+            place = {} if argument.place == usual else {"in": argument.place}
+            alias = {} if name == argument.name or argument.place == "whole-body" else {"as": argument.name}
+            arguments[name] = place | alias | schema | argument.options
+            if argument.required and argument.place != "path":
+                required.append(name)
+        result = {
+            "body": self.media_type != _JSON and self.media_type,
+            "required": required,
+            "arguments": arguments,
+        }
+        return {key: value for key, value in result.items() if value}
+
+    def _path_arguments(self, parameters: dict[tuple[str, str], Object]) -> tuple[str, list[ApiArgument]]:
+        """Return the path and its arguments. In `/frame?src={src}`, `src` becomes a query argument."""
+        path, _mark, query = self._operation.path.partition("?")
+        fixed = []
+        for pair in filter(None, query.split("&")):
+            name, _sign, value = pair.partition("=")
+            if placeholder := PLACEHOLDER.fullmatch(value):
+                declared = parameters.pop(("path", placeholder[1]), None) or parameters.get(
+                    ("query", name), {}
+                )
+                parameters["query", name] = {"required": True} | declared
+            else:
+                fixed.append(pair)
+        path = re.sub(
+            r"(?<=/):(\w+)", lambda m: f"{{{m[1]}}}" if ("path", m[1]) in parameters else m[0], path
+        )
+        path += "?" + "&".join(fixed) if fixed else ""
+        if (
+            re.search(r"[{}\s\\]|(?:^|/)\.\.?(?:/|$)|^//", PLACEHOLDER.sub("x", path))
+            or not path.isprintable()
+        ):
+            raise Unsupported(_("invalid path"))
+        arguments = []
+        for name in dict.fromkeys(PLACEHOLDER.findall(path)):
+            bare = re.split(r"[:=]", name)[0].strip("*+")
+            declared = next(
+                (parameters.pop(k) for k in (("path", name), ("path", bare)) if k in parameters), {}
+            )
+            schema = self._schema(declared)
+            options = self._path_options(name, schema) if "string" in infer_types(schema) else {}
+            arguments.append(ApiArgument(name, "path", schema, options=options))
+        return path, arguments
+
+    def _path_options(self, name: str, schema: Object) -> Object:
+        """`slashes` and `empty`, for a path argument that needs them."""
+        description = string(schema.get("description"))
+        options: Object = {}
+        if _SPANS_SEGMENTS.fullmatch(name):
+            options["slashes"] = True
+        elif _HAS_SLASHES.fullmatch("_".join(words(name))) or _SAYS_SLASHES.search(description):
+            options["slashes"] = "encode"
+        # An empty path is the root folder: a place to create a file in, but nothing to replace or delete.
+        method = self._operation.method
+        if self._operation.path.endswith(f"/{{{name}}}") and "slashes" in options:
+            creates = method == "POST" and words(self._operation.description)[:1] in (["create"], ["upload"])
+            if creates or (method == "GET" and _SAYS_EMPTY.search(description)):
+                options["empty"] = True
+        return options
+
+    def _schema(self, parameter: Object) -> Object:
+        """A parameter's schema. In Swagger 2, its keywords are on the parameter itself."""
+        content = next(iter(mapping(parameter.get("content")).values()), None)
+        schema = {} if content else flatten(self._document, parameter.get("schema") or parameter)
+        if not schema or not (infer_types(schema) or "anyOf" in schema):
+            schema = flatten(self._document, {"type": "string"})
+        return schema | {
+            "description": parameter.get("description") or schema.get("description"),
+            "nullable": False,
+        }
+
+    def _parameter(self, place: str, name: str, parameter: Object) -> Iterator[ApiArgument]:
+        required = parameter.get("required") in (True, "true")
+        if place == "querystring":  # OpenAPI 3.2: one schema for the whole query
+            content = mapping(mapping(parameter.get("content")).get(_FORM))
+            yield from self._fields(flatten(self._document, content.get("schema")), "query", required)
+        elif not name or (place != "path" and name.lower() in self._credentials):
+            return
+        elif place == "cookie" and required:
+            raise Unsupported(_("requires the cookie {name}").format(name=quoted(name)))
+        elif place == "query" or (place == "header" and _is_free_header(name)):
+            schema = self._schema(parameter)
+            options = self._separator(parameter, schema) if place == "query" else {}
+            yield ApiArgument(name, place, schema, required, options)
+
+    def _separator(self, parameter: Object, schema: Object) -> Object:
+        """The `separator` option of a list or an object, if it needs one."""
+        style, separator = string(parameter.get("style")), None
+        if "array" not in infer_types(schema):
+            separator = "[]" if style == "deepObject" else None
+        elif "swagger" in self._document.root:
+            separator = _SEPARATORS.get(string(parameter.get("collectionFormat")) or "csv")
+        elif not parameter.get("explode", style in ("", "form")):
+            separator = _SEPARATORS.get(style, ",")
+        return {"separator": separator} if separator else {}
+
+    def _body(self, parameters: dict[tuple[str, str], Object]) -> list[ApiArgument]:
+        body = self._document.resolve(self._operation.fields.get("requestBody")) or self._swagger_body(
+            parameters
+        )
+        content = {
+            key.partition(";")[0].strip().lower(): each for key, each in mapping(body.get("content")).items()
+        }
+        if not content or (self._operation.method in ("GET", "HEAD") and body.get("required") is not True):
+            return []
+        media_type = min(content, key=_preference)
+        schema = flatten(self._document, self._document.resolve(content[media_type]).get("schema"))
+        required = body.get("required") is not False
+        is_json = "json" in media_type or media_type == "*/*"
+        self.media_type = (
+            _JSON if is_json and "*" in media_type else media_type.replace("text/*", "text/plain")
+        )
+        if media_type in (_FORM, _MULTIPART):
+            fields = list(self._fields(schema, "body", required))
+            texts = [each for each in fields if not is_file(self._document, each.schema)]
+            needs_file = any(each.required and each not in texts for each in fields)
+            if needs_file or (not texts and media_type == _MULTIPART):
+                raise Unsupported(_("file upload"))
+            for each in texts:
+                each.options = self._separator(each.schema, each.schema)
+            if texts:
+                return texts
+            schema["type"] = "object"
+        elif is_json and not is_file(self._document, schema):
+            fields = [] if "anyOf" in schema else list(self._fields(schema, "body", required))
+            if fields and "object" in infer_types(schema):
+                return fields
+        elif _is_text(media_type):
+            schema = flatten(self._document, {"type": "string", "description": schema.get("description")})
+        else:
+            raise Unsupported(_("file upload"))
+        if "anyOf" in schema and schema["properties"]:
+            schema["required"] = []
+        schema["description"] = body.get("description") or schema.get("description")
+        return [ApiArgument("body", "whole-body", schema, body.get("required") is True)]
+
+    def _swagger_body(self, parameters: dict[tuple[str, str], Object]) -> Object:
+        """Convert Swagger 2's `body` and `formData` parameters to a request body."""
+        consumes = self._operation.fields.get("consumes") or self._document.root.get("consumes")
+        media_types = [each for each in sequence(consumes) if string(each)]
+        form = {name: each for (place, name), each in parameters.items() if place == "formData"}
+        bodies = {name: each for (place, name), each in parameters.items() if place == "body"}
+        if form:
+            multipart = _MULTIPART in media_types and _FORM not in media_types
+            multipart = multipart or any(each.get("type") == "file" for each in form.values())
+            return {"content": {_MULTIPART if multipart else _FORM: {"schema": {"properties": form}}}}
+        if not bodies:
+            return {}
+        body = next(iter(bodies.values()))
+        schema = body.get("schema") or body
+        if len(bodies) > 1:  # not allowed, but some generators list each field as a body
+            fields = {name: mapping(each.get("schema")) | each for name, each in bodies.items()}
+            schema = {"properties": fields}
+        required = {"required": True} if body.get("required") is True else {}
+        content = {each: {"schema": schema} for each in media_types or [_JSON]}
+        return {"description": body.get("description"), "content": content} | required
+
+    def _fields(self, schema: Object, place: str, required: bool) -> Iterator[ApiArgument]:
+        for name, each in writable_fields(self._document, schema).items():
+            if name:
+                yield ApiArgument(name, place, each, required and name in schema["required"])
+
+
+def _is_free_header(name: str) -> bool:
+    negotiated = name.lower() in ("accept", "accept-encoding")
+    return bool(HEADER_NAME.fullmatch(name)) and not is_reserved_header(name) and not negotiated
+
+
+def _is_text(media_type: str) -> bool:
+    return bool(
+        re.fullmatch(r"text/[\w.+*-]+|application/[\w.+-]*(xml|yaml|toml|sql|graphql|script)", media_type)
+    )
+
+
+def _preference(media_type: str) -> tuple[bool, ...]:
+    """Sort JSON first, then forms, then text."""
+    is_json = "json" in media_type or media_type == "*/*"
+    return (
+        media_type != _JSON,
+        not is_json,
+        media_type != _FORM,
+        not _is_text(media_type),
+        media_type != _MULTIPART,
+    )
+
+
+def _legal_name(argument: ApiArgument, taken: Object) -> str:
+    name = re.sub(r"[^A-Za-z0-9_.-]+", "_", argument.name)[:50]
+    if name != argument.name:
+        name = name.strip("_.") or f"value_{short_hash(argument.name)}"
+    place = argument.place.replace("whole-body", "request")
+    options = (name, f"{place}_{name}", f"{name}_{short_hash(argument.place, argument.name)}")
+    return next(option for option in options if option not in taken)

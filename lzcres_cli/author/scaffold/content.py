@@ -1,0 +1,98 @@
+"""Adds the content folder and the `lzcres vendor` step to the build files."""
+
+import re
+
+from lzcres_cli.author.scaffold.add import OUTPUT_FOLDERS, Addition
+from lzcres_cli.core.errors import UsageError
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.safe import quoted
+from lzcres_cli.core.source import Edit, line_bounds
+from lzcres_cli.project.buildfile import BUILD_FILE, DEV_BUILD_FILE, project_path
+from lzcres_cli.project.project import Project
+from lzcres_cli.project.server_file import SERVERS_FOLDER, SUFFIX
+from lzcres_cli.project.sidecar import server_file_path
+from lzcres_cli.project.tree import join
+
+_STEP = re.compile(r"""\blzcres vendor (?:"[^"\n]*"|[^\s;&|)]+)""")
+
+
+def choose_server_path(project: Project, server_id: str) -> str:
+    """Where the server file is, or belongs: in the content folder, unless a build would overwrite it."""
+    content = _content_folder(project)
+    folder = SERVERS_FOLDER if _is_generated(project, content) else content
+    return server_file_path(project, server_id) or join(folder, server_id + SUFFIX)
+
+
+def _content_folder(project: Project) -> str:
+    if (content := project.build.path("contentdir")) is not None:
+        return content
+    # An existing folder was not in the package, and may not be meant for it.
+    return next((name for name in ("content", "lzc-content") if not project.tree.exists(name)), "mcp-content")
+
+
+def _is_generated(project: Project, content: str) -> bool:
+    if project.build.path("contentdir") is None:
+        return False
+    if content.startswith(("..", "/")) or project.tree.escapes(content) or project.tree.is_file(content):
+        return True
+    if not project.tree.is_dir(SERVERS_FOLDER) and _STEP.search(project.build.script or ""):
+        return False  # as decided for an earlier server file
+    is_output = not project.tree.is_dir(content) or not set(content.split("/")).isdisjoint(OUTPUT_FOLDERS)
+    return bool(project.build.script) and (is_output or (bool(content) and project.script_mentions(content)))
+
+
+def add_build_step(addition: Addition, server_path: str) -> None:
+    """Make each build file pack the sidecar, after whatever its buildscript does."""
+    changes, servers = addition.changes, server_path.rpartition("/")[0]
+    if addition.project.build.path("contentdir") is None:
+        changes.set(BUILD_FILE, ("contentdir",), f"./{_content_folder(addition.project)}")
+    main = changes.document(BUILD_FILE).top
+    for path in (BUILD_FILE, DEV_BUILD_FILE):
+        own = changes.document(path).top.entries
+        if path == DEV_BUILD_FILE and own.keys().isdisjoint(("buildscript", "contentdir")):
+            continue
+        content, script = ((own.get(key) or main.entries.get(key)) for key in ("contentdir", "buildscript"))
+        if content is None or not content.text:
+            message = _("{path} turns off `contentdir`, so the MCP server will not start in a dev build.")
+            addition.notices.append(message.format(path=path))
+            continue
+        folder, text = project_path(content.text), (script and script.text) or ""
+        option = "" if folder == servers else f" --servers {_word(servers)}"
+        if not (found := _STEP.search(text)):
+            _append_step(addition, path, text, f"lzcres vendor {_word(folder)}{option}")
+        elif option and "--servers" not in text:
+            changes.set(path, ("buildscript",), text[: found.end()] + option + text[found.end() :])
+
+
+def _word(path: str) -> str:
+    """Quote a path in the one way that both sh and cmd understand."""
+    if re.search(r'["`%\\]|\$(?!\{\w+\})', path) or not path.isprintable():
+        message = _("Cannot use the folder {path} in a buildscript.").format(path=quoted(path))
+        raise UsageError(message, _("Rename the folder, and update `contentdir`."))
+    path = f"./{path}" if path.startswith("-") else path or "."
+    return path if re.fullmatch(r"[\w./-]+", path) else f'"{path}"'
+
+
+def _append_step(addition: Addition, path: str, script: str, step: str) -> None:
+    """Run `step` if the script succeeds. Parentheses keep its `cd` and `exit` from affecting the step."""
+    script, changes = script.strip(), addition.changes
+    # In sh, `(...) && step` would turn off a `set -e` inside the parentheses.
+    closing = [")", f"test $? -eq 0 && {step}"]
+    document = changes.document(path)
+    node, source = document.top.get("buildscript"), document.source
+    if script and node and source and node.style == "|":
+        start = line_bounds(source.text, node.span.start)[1]
+        end = node.span.start + len(node.span.text.rstrip())
+        indent = re.findall(r"[\r\n]( *)\S", source.text[start:end])[0]
+        before, after = (
+            "".join(source.newline + indent + line for line in each) for each in (["("], closing)
+        )
+        changes.edit(
+            path, document, (Edit(source.path, start, start, before), Edit(source.path, end, end, after))
+        )
+    elif re.search(r"[\n;#]|(?<!&)&\Z|\bset -", script):
+        changes.set(path, ("buildscript",), "\n".join(["(", script, *closing]))
+    elif re.search(r"\b(cd|pushd|exit|exec|source)\b|^\. ", script):
+        changes.set(path, ("buildscript",), f"( {script} ) && {step}")
+    else:
+        changes.set(path, ("buildscript",), f"{script} && {step}" if script else step)

@@ -1,0 +1,90 @@
+"""Plans a new project: a template's files, the skills in the folder, and the setup for editors and hooks."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from lzcres_cli.author.scaffold.changes import PendingChanges
+from lzcres_cli.author.scaffold.editors import schema_files
+from lzcres_cli.author.scaffold.files import check_unused, conflicts
+from lzcres_cli.author.scaffold.skills import DEFAULT_SOURCE, choose_source, find_skills, take_skills
+from lzcres_cli.core.errors import UsageError
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.safe import quoted
+from lzcres_cli.core.source import Source
+from lzcres_cli.core.templates import render
+from lzcres_cli.formats.yaml.reader import read_yaml
+from lzcres_cli.formats.yaml.scalars import yaml_string
+from lzcres_cli.project.buildfile import BUILD_FILE
+from lzcres_cli.project.project import Project
+from lzcres_cli.project.reading import read_source
+from lzcres_cli.project.tree import FolderTree, display_path
+
+_HOOKS_FILE = ".pre-commit-config.yaml"
+
+
+class NewProject:
+    """One `lzcres init`. The methods collect `changes`, which the caller then saves."""
+
+    def __init__(self, folder: Path, files: Mapping[str, str]) -> None:
+        self._folder, self._tree = folder, FolderTree(folder)
+        self.changes = PendingChanges(folder, Project(self._tree, environ={}))
+        self.notices: list[str] = []
+        for path, text in {**files, **render("tooling", {}), **schema_files()}.items():
+            # Hidden files configure other tools, and the project works without them.
+            if not path.startswith(".") or not conflicts(folder, {path: text}):
+                self.changes.new[path] = text
+            elif not self._merge(path, text):
+                message = _("Kept your {path}, and did not add the template's version.")
+                self.notices.append(message.format(path=quoted(self._tree.label(path), 200)))
+
+    def use_existing_skills(self) -> None:
+        """Export the skills in the folder, if there are any, instead of the template's example."""
+        new = self.changes.new
+        check_unused(self._folder, {path: text for path, text in new.items() if "/" not in path})
+        if not (skills := find_skills(self._folder)):
+            return
+        for path in [path for path in new if path.startswith(DEFAULT_SOURCE)]:
+            del new[path]
+        source = choose_source(self._folder, skills)
+        new[BUILD_FILE] = new[BUILD_FILE].replace(f"./{DEFAULT_SOURCE}", yaml_string(f"./{source}"))
+        self.notices += take_skills(self.changes, self._folder, source, skills)
+        self.notices.append(_("The package exports the skills in {path}.").format(path=quoted(source, 200)))
+
+    def mention_existing_skills(self) -> None:
+        with suppress(OSError):  # only a hint, so it must not stop `init`
+            exported = self._tree.root / DEFAULT_SOURCE
+            if skills := [each for each in find_skills(self._folder, 3) if each.parent != exported]:
+                message = _(
+                    "This folder has skills that the package does not export, such as {path}. Add them with "
+                    "`lzcres add skill FOLDER...`, or start with `lzcres init --template skills` instead."
+                )
+                self.notices.append(message.format(path=quoted(display_path(skills[0]), 200)))
+
+    def save(self) -> dict[str, bool]:
+        check_unused(self._folder, self.changes.new)
+        return self.changes.save()
+
+    def _merge(self, path: str, text: str) -> bool:
+        """Add what an existing file lacks. Returns False if it has to stay as it is."""
+        entry = self._tree.entry(path, follow=False)
+        if not (entry and entry.kind == "file" and entry.mode & 0o222):
+            return False
+        old, problems = read_source(self._tree, path)
+        if old is None or problems or not os.access(self._folder / path, os.W_OK):
+            return False
+        if path == ".gitignore":
+            if missing := [line for line in text.splitlines() if line not in old.text.splitlines()]:
+                start = old.text + old.newline if old.text and old.text[-1] != "\n" else old.text
+                self.changes.edited[path] = Source(
+                    old.path, start + old.newline.join([*missing, ""]), old.bom
+                )
+            return True
+        if path == _HOOKS_FILE and "lzcres" not in old.text and (root := read_yaml(Source(path, text))[0]):
+            try:
+                self.changes.append(path, ("repos",), root.items_at("repos")[0].plain())
+            except UsageError:
+                self.changes.edited.pop(path, None)
+            return path in self.changes.edited
+        return old.text == text

@@ -1,0 +1,70 @@
+"""Rules that apply to several parts of the manifest and of the deploy parameters."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.i18n import N_, _
+from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.lint.rules import examples as ex
+from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+
+KEY_CONFLICT = Rule(
+    "key-conflict",
+    "warning",
+    N_("Two settings cannot be used together, or one needs another that is not set."),
+    N_("The box rejects the app or ignores one of the settings."),
+    N_("Lazycat's documentation."),
+    bad=ex.service("    setup_script: mkdir -p /data\n    command: serve\n"),
+    good=ex.service('    command: sh -c "mkdir -p /data && exec serve"\n'),
+)
+ID_REPEATED = Rule(
+    "id-repeated",
+    "warning",
+    N_("Two entries, injects or deploy parameters have the same id."),
+    N_("Translations and templates refer to them by id, so it must be unique."),
+    N_("Lazycat's documentation."),
+    bad=ex.manifest(ex.ROUTES + "  entries:\n    - {id: main, path: /}\n    - {id: main, path: /admin}\n"),
+    good=ex.manifest(ex.ROUTES + "  entries:\n    - {id: main, path: /}\n    - {id: admin, path: /admin}\n"),
+)
+REFERENCE_UNKNOWN = Rule(
+    "reference-unknown",
+    "warning",
+    N_("A setting refers to a service, an image, an entry or a variable that is not defined."),
+    N_(
+        "The box waits for every dependency and every route's service, so an app that names an unknown "
+        "one does not start. Other unknown names have no effect."
+    ),
+    N_("Lazycat's documentation."),
+    bad=ex.service("    depends_on: [db]\n"),
+    good=ex.service("    depends_on: [db]\n  db:\n    image: postgres:17\n"),
+)
+
+
+def is_literal(text: str) -> bool:
+    """Whether text has no template action or variable, so that the box sees it as it is."""
+    return UNKNOWN not in text and "$" not in text
+
+
+def suggest(name: str, known: Collection[str], otherwise: str) -> tuple[str, str | None]:
+    """Return the hint for an unknown name, and the name that was probably meant."""
+    if meant := nearest(name, known, 0.7):
+        return did_you_mean(meant), meant
+    return (_("Use one of: {values}.").format(values=listed(list(known)[:10])) if known else otherwise), None
+
+
+def repeated_ids(items: Iterable[Node]) -> Iterator[Finding]:
+    seen: dict[str, Node] = {}
+    for node in filter(None, (item.get("id") for item in items)):
+        if node.raw and is_literal(node.raw) and (first := seen.setdefault(node.raw, node)) is not node:
+            message = _("The id {id} is already used on line {line}.")
+            message = message.format(id=quoted(node.raw), line=first.span.line)
+            yield ID_REPEATED.at(node, message, _("Give each one its own id."))
+
+
+def conflict(node: Node, other: str, hint: str) -> Finding:
+    message = _("{key} cannot be used together with {other}.")
+    return KEY_CONFLICT.at(
+        node.key_span, message.format(key=quoted(node.key_span.text), other=quoted(other)), hint
+    )

@@ -1,0 +1,65 @@
+"""The rule for a copied skill whose original has changed since."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.i18n import N_, _
+from lzcres_cli.core.safe import listed, quoted, shell_path
+from lzcres_cli.lint.rules import examples as ex
+from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.project.copies import RECORD_FILE, Original, digests, payload, read_originals, record_text
+from lzcres_cli.project.project import Project
+from lzcres_cli.project.runtime import SKILL_FILE, SKILLS, entry_file
+from lzcres_cli.project.tree import FolderTree, display_path, join
+
+_EDITED = {
+    f"resources/skills/{RECORD_FILE}": record_text({"todo-assistant": Original("todo", {SKILL_FILE: "0"})}),
+    "todo/SKILL.md": ex.skill_text(body="Sort by date.\n"),
+}
+
+OUTDATED = Rule(
+    "skill-copy-outdated",
+    "warning",
+    N_("The original of a copied skill has changed, but the package has the copy."),
+    N_("Agents get the old text."),
+    N_("`init` and `add skill` record what they copy in `.lzcres-copies.json`."),
+    bad={**_EDITED, **ex.skill(body="Sort by name.\n")},
+    good={**_EDITED, **ex.skill(body="Sort by date.\n")},
+)
+
+
+def check_copies(project: Project) -> Iterator[Finding]:
+    tree = project.tree
+    source = next((export.source for export in project.exports if export.kind == SKILLS), None)
+    if source is None or not isinstance(tree, FolderTree):
+        return
+    originals = read_originals(tree, source)
+    folders = {name: Path(os.path.abspath(tree.root / each.folder)) for name, each in originals.items()}
+    target = Path(os.path.abspath(tree.root / source))
+    for name, folder in folders.items():
+        if name not in tree.listing(source) or not entry_file(FolderTree(folder), "", SKILL_FILE):
+            continue
+        then = originals[name].digests
+        now = digests(payload(folder, target, folders.values()).files)
+        if now == then:
+            continue
+        copy = digests(payload(target / name, target, ()).files)
+        changed = [
+            file for file in sorted(now | then) if now.get(file) not in (then.get(file), copy.get(file))
+        ]
+        if changed:
+            message = _("The original in {folder} has changes that this copy lacks: {files}.")
+            hint = _(
+                "To copy it again, delete this folder and run `lzcres add skill {folder}`. "
+                "To keep only the copy, delete the original, or its entry in {record}."
+            )
+            yield OUTDATED.at(
+                tree.place(join(source, name)),
+                message.format(folder=quoted(display_path(folder), 200), files=listed(changed)),
+                hint.format(
+                    folder=shell_path(display_path(folder)),
+                    record=quoted(tree.label(join(source, RECORD_FILE)), 200),
+                ),
+            )

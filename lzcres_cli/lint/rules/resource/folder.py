@@ -1,0 +1,126 @@
+"""Rules for a resource folder: whether it can be packed, and whether agents find its entry file."""
+
+from collections.abc import Iterator, Sequence
+
+from lzcres_cli.core.findings import Finding, Rename, Severity
+from lzcres_cli.core.i18n import N_, _
+from lzcres_cli.core.safe import quoted
+from lzcres_cli.lint.rules import examples as ex
+from lzcres_cli.lint.rules.policy import Policy
+from lzcres_cli.lint.rules.project.kinds import check_name
+from lzcres_cli.lint.rules.rule import Rule, Symlink
+from lzcres_cli.project.project import Project, Resource
+from lzcres_cli.project.runtime import ENTRY_FILES, SKILL_FILE, entry_file
+from lzcres_cli.project.tree import Kind, Tree, join
+
+Contents = Sequence[tuple[str, Kind]]
+
+EMPTY = Rule(
+    "resource-empty",
+    "error",
+    N_("A resource folder contains no files."),
+    N_("The build fails."),
+    N_("Lazycat's documentation."),
+    bad={ex.SKILL: None},
+    good=ex.skill(),
+)
+SPECIAL_FILE = Rule(
+    "resource-special-file",
+    "error",
+    N_("A resource contains a symlink, a pipe or a device."),
+    N_("Only folders and regular files can be exported."),
+    N_("The source code of a port of the builder."),
+    bad={f"{ex.SKILL_FOLDER}/guide.md": Symlink("SKILL.md")},
+    good={f"{ex.SKILL_FOLDER}/guide.md": "How to sort tasks\n"},
+)
+NESTED = Rule(
+    "resource-nested",
+    "error",
+    N_("SKILL.md or mcp.yml is nested too deeply in its resource folder."),
+    N_(
+        "The box adds the package folder to the path itself. "
+        "With an extra folder the package still builds, but no agent finds the resource."
+    ),
+    N_("Lazycat's Skill / MCP specification. A real app was published with this mistake for eight weeks."),
+    bad={"resources/mcp-providers/cloud.lazycat.app.demo/tasks/mcp.yml": "endpoint: /mcp\n"},
+    good={"resources/mcp-providers/tasks/mcp.yml": "endpoint: /mcp\n"},
+)
+ENTRY_MISSING = Rule(
+    "entry-file-missing",
+    "error",
+    N_("A skill has no SKILL.md, or a provider has no mcp.yml."),
+    N_("The package builds, but agents ignore the resource."),
+    N_("Lazycat's Skill / MCP specification."),
+    bad={"resources/skills/notes/README.md": "Notes\n"},
+    good={"resources/skills/notes/SKILL.md": ex.skill_text("name: notes\ndescription: Keep notes.\n")},
+)
+ENTRY_NAME = Rule(
+    "entry-file-name",
+    "error",
+    N_("The name of SKILL.md or mcp.yml is misspelled."),
+    N_(
+        "Agents look for the exact name. "
+        "File names on the box are case-sensitive, even if they are not on your computer."
+    ),
+    N_("Observed with four agents."),
+    bad={ex.SKILL: None, f"{ex.SKILL_FOLDER}/skill.md": ex.skill_text()},
+    good=ex.skill(),
+)
+
+
+def check_entry_name(tree: Tree, folder: str, found: str, wanted: str, policy: Policy) -> Iterator[Finding]:
+    if found == wanted:
+        return
+    where, hint = tree.place(join(folder, found)), _("Rename it to {name}.").format(name=quoted(wanted))
+    message = _("The file is named {found}, but must be named {wanted}.").format(
+        found=quoted(found), wanted=quoted(wanted)
+    )
+    fix = (Rename(tree.label(join(folder, found)), wanted),)
+    if wanted == SKILL_FILE:
+        yield from policy.report(ENTRY_NAME, "file-name", where, message, hint, unsafe_edits=fix)
+    else:
+        yield ENTRY_NAME.at(where, message, hint, unsafe_edits=fix)
+
+
+def check_resource(
+    project: Project, resource: Resource, contents: Contents, building: bool
+) -> Iterator[Finding]:
+    tree, wanted = project.tree, ENTRY_FILES.get(resource.kind)
+    label = tree.label(resource.folder)
+    yield from check_name(label, resource.id)
+    for path, kind in contents:
+        if kind in ("link", "special") and path != join(resource.folder, wanted or ""):
+            message = _("The builder does not allow a symlink, a pipe or a device in a resource.")
+            yield SPECIAL_FILE.at(
+                tree.place(path), message, _("Replace it with a regular file, or remove it.")
+            )
+    if wanted and entry_file(tree, resource.folder, wanted):
+        return
+    deeper = [path for path, _kind in contents if wanted and path.lower().endswith("/" + wanted.lower())]
+    for path in deeper:
+        yield _nested(project, resource, path)
+    severity: Severity = "warning" if not building and project.script_mentions(resource.folder) else "error"
+    if all(kind == "dir" for _path, kind in contents):
+        hint = (
+            _("Add {file}, or remove the folder.").format(file=wanted)
+            if wanted
+            else _("Add a file, or remove the folder.")
+        )
+        yield EMPTY.at(label, _("This resource contains no files."), hint, severity=severity)
+    elif wanted and not deeper:
+        message = _("This resource has no {file}, so agents ignore it.").format(file=wanted)
+        hint = _("Add {file}, or move the folder out of the source folder.").format(file=wanted)
+        yield ENTRY_MISSING.at(label, message, hint, severity=severity)
+
+
+def _nested(project: Project, resource: Resource, path: str) -> Finding:
+    source = resource.folder.rpartition("/")[0]
+    *levels, name, file = path[len(source) :].strip("/").split("/")
+    message = _("{file} is nested too deeply: agents look for it directly in the resource folder {id}.")
+    hint = _("Remove the extra level {level}: move the folder {name} to {path}.")
+    hint = hint.format(
+        level=quoted("/".join(levels)),
+        name=quoted(name),
+        path=quoted(join(source, name), 200),
+    )
+    return NESTED.at(project.tree.place(path), message.format(file=file, id=quoted(resource.id)), hint)

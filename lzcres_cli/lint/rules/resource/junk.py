@@ -1,0 +1,68 @@
+"""The rule for files that tools leave behind, which the builder packs with everything else."""
+
+from collections.abc import Iterable, Iterator
+
+from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.i18n import N_, _
+from lzcres_cli.core.regex import regex
+from lzcres_cli.core.safe import quoted
+from lzcres_cli.lint.rules import examples as ex
+from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.project.tree import Kind, Tree
+
+JUNK = Rule(
+    "junk-file",
+    "warning",
+    N_("A file left by an operating system, an editor or a tool would be packed."),
+    N_(
+        "The builder has no ignore list, so it packs `.DS_Store`, `__pycache__` or `node_modules` even if "
+        "git ignores them. They make the package larger, and can reveal names and paths from your computer."
+    ),
+    N_("The builder's source code."),
+    bad={f"{ex.SKILL_FOLDER}/.DS_Store": "Bud1\n"},
+    good={f"{ex.SKILL_FOLDER}/notes.md": "How to sort tasks\n"},
+)
+
+DEPENDENCIES = ("node_modules", ".venv")
+_LEFTOVER = regex(
+    r"\.DS_Store|\._.+|__MACOSX|\.AppleDouble|(?i:thumbs\.db|ehthumbs\.db|desktop\.ini)|.+:Zone\.Identifier"
+    r"|__pycache__|\.(?:pytest|mypy|ruff)_cache|\.ipynb_checkpoints|\.idea"
+    r"|\..+\.sw[op]|~\$.+|\.~lock\..+|.+~|.+\.(?:orig|rej|bak)"
+)
+
+
+def is_junk(path: str) -> bool:
+    """Whether a path is a leftover that no package needs. An app may need its dependencies."""
+    return bool(_LEFTOVER.fullmatch(path.rpartition("/")[2]))
+
+
+def without_junk(contents: Iterable[tuple[str, Kind]]) -> Iterator[tuple[str, Kind]]:
+    """The author's own files, without leftovers, dependencies and what is inside them."""
+    skipped = "\0"
+    for path, kind in contents:
+        if not path.startswith(skipped):
+            if is_junk(path) or path.rpartition("/")[2] in DEPENDENCIES:
+                skipped = path + "/"
+            else:
+                yield path, kind
+
+
+def check_junk(
+    tree: Tree, contents: Iterable[tuple[str, Kind]], dependencies: bool = False
+) -> Iterator[Finding]:
+    """Report leftovers, and with `dependencies` also folders such as node_modules."""
+    reported = "\0"
+    for path, kind in contents:
+        name = path.rpartition("/")[2]
+        if path.startswith(reported):
+            continue
+        if is_junk(name):
+            message = _("{name} was left by another program, and is packed too.")
+            hint = _("Delete it, or have the buildscript delete it.")
+        elif dependencies and kind == "dir" and name in DEPENDENCIES:
+            message = _("{name} is packed too, with dependencies that were installed for your computer.")
+            hint = _("Delete it, and tell the agent how to install the dependencies.")
+        else:
+            continue
+        reported = path + "/"
+        yield JUNK.at(tree.place(path), message.format(name=quoted(name)), hint)
