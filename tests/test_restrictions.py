@@ -32,9 +32,10 @@ from lzcres_cli.core import jsontext
 from lzcres_cli.mcp.client.target import Connection, make_target
 from lzcres_cli.mcp.protocol.messages import WHOLE_LIST
 from lzcres_cli.mcp.protocol.policy import Policy
+from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.http import HttpApp
 from lzcres_cli.mcp.server.server import Server
-from lzcres_cli.mcp.server.source import ServedTool, ToolSource, text_result
+from lzcres_cli.mcp.server.source import ToolSource, text_result
 from lzcres_cli.mcp.server.toolset import Budget, search_definitions
 from support.apps import install, mock_apps
 from support.mock_mcp import a_tool

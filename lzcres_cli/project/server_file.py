@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from lzcres_cli.core.regex import regex
 from lzcres_cli.formats.yaml.nodes import Document, Node
@@ -290,3 +290,13 @@ def _slashes(node: Node) -> Literal["reject", "keep", "encode"]:
     if node.text_at("slashes") == "encode":
         return "encode"
     return "keep" if _flag(node, "slashes", False) else "reject"
+
+
+def is_api_url(url: str) -> bool:
+    """Whether this is an HTTP URL with a host, and without credentials, a query or a placeholder."""
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        return False
+    return bool(valid) and "@" not in parts.netloc and url.isprintable() and not re.search(r"[ {}?#\\]", url)

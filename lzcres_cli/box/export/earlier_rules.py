@@ -7,8 +7,7 @@ from lzcres_cli.box.export.record import RELAY_ORIGIN, ExportRecord
 from lzcres_cli.box.export.tool_rules import ToolRules
 from lzcres_cli.mcp.protocol.messages import at
 from lzcres_cli.mcp.protocol.names import server_names
-from lzcres_cli.mcp.protocol.policy import Approval
-from lzcres_cli.project.hosts.base import Setting
+from lzcres_cli.project.hosts.base import Approval, Setting
 from lzcres_cli.project.hosts.codex import APPROVAL_MODES
 
 # Where an entry has its patterns: in Codex, Hermes, OpenClaw and 99agent.

@@ -15,9 +15,8 @@ from lzcres_cli.box.export.editors.base import ConfigTable
 from lzcres_cli.box.export.record import RELAY_ORIGIN, ResourceKey
 from lzcres_cli.box.export.tool_rules import ToolRules
 from lzcres_cli.mcp.client.connection import split_address
-from lzcres_cli.mcp.protocol.policy import Approval
 from lzcres_cli.project.address import lzcx_host, lzcx_url
-from lzcres_cli.project.hosts.base import EntryFormat, HttpServer, StdioServer, ToolPolicy
+from lzcres_cli.project.hosts.base import Approval, EntryFormat, HttpServer, StdioServer, ToolPolicy
 
 RELAY_SERVER = "lazycat"
 

@@ -28,9 +28,8 @@ from lzcres_cli.core.lock import locked
 from lzcres_cli.core.progress import Progress
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.mcp.protocol.names import ILLEGAL_IN_FUNCTION
-from lzcres_cli.mcp.protocol.policy import Approval
 from lzcres_cli.project.hosts import plain
-from lzcres_cli.project.hosts.base import Agent, Host
+from lzcres_cli.project.hosts.base import Agent, Approval, Host
 from lzcres_cli.project.hosts.registry import AGENTS, HOSTS
 from lzcres_cli.project.runtime import ENTRY_FILES
 

@@ -11,8 +11,7 @@ from lzcres_cli.core.atomic import write_atomic
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.mcp.protocol.policy import Approval
-from lzcres_cli.project.hosts.base import Setting, present
+from lzcres_cli.project.hosts.base import Approval, Setting, present
 from lzcres_cli.project.tree import FolderTree
 
 FILE = "lzcres-export.json"

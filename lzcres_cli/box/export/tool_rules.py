@@ -8,8 +8,7 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS
-from lzcres_cli.mcp.protocol.policy import Approval
-from lzcres_cli.project.hosts.base import ToolPolicy, ToolSupport
+from lzcres_cli.project.hosts.base import Approval, ToolPolicy, ToolSupport
 
 # A tool's name or its start, after an optional server's name.
 _SIMPLE = re.compile(r"(?:(?:mcp__)?(?!mcp__)(?P<server>[a-z0-9-]+)__)?(?!.*__)(?P<tool>[^*?\[]*\*?)")

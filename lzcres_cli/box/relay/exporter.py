@@ -16,8 +16,7 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.mcp.protocol.policy import Approval
-from lzcres_cli.project.hosts.base import Host
+from lzcres_cli.project.hosts.base import Approval, Host
 
 RETRY_SECONDS = 10.0
 

@@ -26,14 +26,13 @@ from lzcres_cli.box.toolbox.imported import POLL
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.mcp.client.connection import Connection
-from lzcres_cli.mcp.protocol.policy import Approval
 from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen, serving
 from lzcres_cli.mcp.proxy.websocket import UpgradableProtocol
 from lzcres_cli.mcp.server.http import HttpApp
 from lzcres_cli.mcp.server.http_request import HttpError, HttpRequest
 from lzcres_cli.mcp.server.server import Server
 from lzcres_cli.mcp.server.toolset import Budget
-from lzcres_cli.project.hosts.base import Host
+from lzcres_cli.project.hosts.base import Approval, Host
 from lzcres_cli.project.hosts.registry import AGENTS
 
 _STATE_FOLDER = ("$XDG_STATE_HOME/lzcres", "~/.local/state/lzcres")  # without `--export`

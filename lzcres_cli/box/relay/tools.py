@@ -16,7 +16,8 @@ from lzcres_cli.core.safe import shorten
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.protocol.fronts import READ_TOOL, SEARCH_TOOL
 from lzcres_cli.mcp.protocol.messages import Message
-from lzcres_cli.mcp.server.source import ServedTool, ToolCall
+from lzcres_cli.mcp.protocol.tool import ServedTool
+from lzcres_cli.mcp.server.source import ToolCall
 from lzcres_cli.mcp.server.toolset import search_definitions
 
 TICKET_WAIT = 3.0  # a box often starts the app because its user has just opened it

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from lzcres_cli.mcp.protocol.schema import Schema, walk
-from lzcres_cli.mcp.server.source import ServedTool
+from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.project.server_file import Operation, definition_name
 
 # What a method does, for documents that do not say.

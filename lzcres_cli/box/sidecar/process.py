@@ -20,7 +20,7 @@ from lzcres_cli.core.safe import printable, quoted
 from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.client.stdio import open_stdio
 from lzcres_cli.mcp.protocol.messages import Message
-from lzcres_cli.mcp.server.source import ServedTool
+from lzcres_cli.mcp.protocol.tool import ServedTool
 
 START_SECONDS = 60
 _MAX_LINE_BYTES = 32 << 20

@@ -13,7 +13,8 @@ from lzcres_cli.box.sidecar.token import Token, check_not_masked, token_problems
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.mcp.protocol.messages import Message
-from lzcres_cli.mcp.server.source import ServedTool, ToolCall, ToolSource, text_result
+from lzcres_cli.mcp.protocol.tool import ServedTool
+from lzcres_cli.mcp.server.source import ToolCall, ToolSource, text_result
 from lzcres_cli.project.server_file import ServerFile
 
 if TYPE_CHECKING:

@@ -15,14 +15,13 @@ from lzcres_cli.box.sidecar.token import Token
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.lint.rules.sidecar.file import is_api_url
 from lzcres_cli.mcp.protocol.messages import Deliver
 from lzcres_cli.mcp.server.http import HttpApp
 from lzcres_cli.mcp.server.http_request import HttpError, HttpRequest
 from lzcres_cli.mcp.server.server import Server
 from lzcres_cli.mcp.server.source import ToolSource
 from lzcres_cli.mcp.server.toolset import Budget
-from lzcres_cli.project.server_file import TOKEN_VARIABLE, ServerFile
+from lzcres_cli.project.server_file import TOKEN_VARIABLE, ServerFile, is_api_url
 
 BUDGET = Budget(max_tools=40, max_bytes=32_000)
 USER_HEADER, ROLE_HEADER = "X-HC-User-ID", "X-HC-User-Role"

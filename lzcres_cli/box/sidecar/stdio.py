@@ -12,7 +12,8 @@ from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.mcp.client.failure import RpcError
 from lzcres_cli.mcp.protocol.messages import Message
-from lzcres_cli.mcp.server.source import ServedTool, ToolCall, ToolSource, text_result
+from lzcres_cli.mcp.protocol.tool import ServedTool
+from lzcres_cli.mcp.server.source import ToolCall, ToolSource, text_result
 from lzcres_cli.project.server_file import ServerFile
 
 DEFAULT_TIMEOUT, DEFAULT_IDLE, DEFAULT_PROCESSES = 300, 600, 8

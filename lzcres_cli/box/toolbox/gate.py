@@ -16,7 +16,8 @@ from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, FRONT_TOOLS, READ_TOOL, RU
 from lzcres_cli.mcp.protocol.messages import SEARCH_INDEX, Message, at
 from lzcres_cli.mcp.protocol.names import function_names
 from lzcres_cli.mcp.protocol.policy import Policy, is_read_only
-from lzcres_cli.mcp.server.source import ServedTool, text_result
+from lzcres_cli.mcp.protocol.tool import ServedTool
+from lzcres_cli.mcp.server.source import text_result
 from lzcres_cli.mcp.server.toolset import Budget, Toolset, malformed_call, not_read_only, search_result
 
 Send = Callable[[Call], Awaitable[Message]]

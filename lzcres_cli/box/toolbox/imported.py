@@ -17,7 +17,8 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.protocol.messages import Message
 from lzcres_cli.mcp.protocol.policy import Policy
-from lzcres_cli.mcp.server.source import ServedTool, ToolCall, ToolSource
+from lzcres_cli.mcp.protocol.tool import ServedTool
+from lzcres_cli.mcp.server.source import ToolCall, ToolSource
 
 if TYPE_CHECKING:
     from lzcres_cli.box.discovery.resources import Problem, Resources

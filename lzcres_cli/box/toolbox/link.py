@@ -15,7 +15,8 @@ from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.opening import open_wire
 from lzcres_cli.mcp.protocol.messages import Message
-from lzcres_cli.mcp.server.source import ServedTool, ToolCall
+from lzcres_cli.mcp.protocol.tool import ServedTool
+from lzcres_cli.mcp.server.source import ToolCall
 
 FIRST_RETRY, LAST_RETRY = 0.5, 8.0
 RELIST = 60.0  # many providers cannot announce a change

@@ -27,7 +27,8 @@ from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, Call
 from lzcres_cli.mcp.protocol.messages import MODERN_VERSION, Message, at
 from lzcres_cli.mcp.protocol.names import function_names
 from lzcres_cli.mcp.protocol.policy import is_destructive
-from lzcres_cli.mcp.server.source import ServedTool, ToolCall
+from lzcres_cli.mcp.protocol.tool import ServedTool
+from lzcres_cli.mcp.server.source import ToolCall
 from lzcres_cli.project.runtime import PROVIDERS
 
 MAX_INSTRUCTIONS = 4000

@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Literal
 
 from lzcres_cli.mcp.protocol import fronts
 from lzcres_cli.mcp.protocol.messages import Message, at
-
-Approval = Literal["none", "read-only", "all"]  # the tools that run without asking
+from lzcres_cli.project.hosts.base import Approval
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,8 +13,8 @@ from itertools import pairwise
 
 from lzcres_cli.mcp.protocol.messages import at
 from lzcres_cli.mcp.protocol.schema import properties_of
+from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.search.words import MAX_TEXT, TRANSLATION, rephrase, stem, synonyms, terms, words
-from lzcres_cli.mcp.server.source import ServedTool
 
 _PART = 0.6  # the weight of a word that shares a part with a query word
 _NAME_COVERED = 0.9  # the bonus for a tool whose name says nothing that the query does not

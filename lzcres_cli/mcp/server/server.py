@@ -23,8 +23,9 @@ from lzcres_cli.mcp.protocol.messages import (
     at,
     notification,
 )
+from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server import versions
-from lzcres_cli.mcp.server.source import ServedTool, ToolCall, ToolSource, text_result
+from lzcres_cli.mcp.server.source import ToolCall, ToolSource, text_result
 from lzcres_cli.mcp.server.toolset import Budget, Toolset
 
 INVALID_PARAMS = -32602

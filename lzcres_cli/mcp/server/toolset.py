@@ -10,7 +10,8 @@ from lzcres_cli.core.jsontext import compact
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted, sentences, shorten
 from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, FRONT_TOOLS, READ_TOOL, SEARCH_TOOL, unwrap
 from lzcres_cli.mcp.protocol.messages import SEARCH_INDEX, WHOLE_LIST, Message
-from lzcres_cli.mcp.server.source import ServedTool, text_result
+from lzcres_cli.mcp.protocol.tool import ServedTool
+from lzcres_cli.mcp.server.source import text_result
 
 if TYPE_CHECKING:
     from lzcres_cli.mcp.search.index import SearchIndex

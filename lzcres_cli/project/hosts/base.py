@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from lzcres_cli.core.i18n import N_
-from lzcres_cli.mcp.protocol.policy import Approval
 from lzcres_cli.project.address import TICKET_HEADER
 
 TICKET_VARIABLE = "LZCRES_TICKET"
@@ -12,6 +11,7 @@ TICKET = "${" + TICKET_VARIABLE + "}"
 # Alternatives for one path. The first whose variable is set is used; the last starts with `~`.
 Location = tuple[str, ...]
 NEVER_ASKS = N_("{host} runs these tools without asking. Use `--deny` to hide some of them.")
+Approval = Literal["none", "read-only", "all"]  # the tools that run without asking
 ConfigFormat = Literal["JSON", "JSONC", "JSON5", "TOML", "YAML", "env"]
 STARTUP_SECONDS = 30  # how long an agent is told to wait for a server that is still starting
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from lzcres_cli.core.i18n import N_
-from lzcres_cli.mcp.protocol.policy import Approval
 from lzcres_cli.project.address import TICKET_HEADER
 from lzcres_cli.project.hosts.base import (
     STARTUP_SECONDS,
     TICKET_VARIABLE,
     Agent,
+    Approval,
     EntryFormat,
     Host,
     Setting,

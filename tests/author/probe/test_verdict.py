@@ -5,7 +5,7 @@ import json
 import pytest
 
 from lzcres_cli.cli import main
-from lzcres_cli.mcp.server.source import ServedTool
+from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.toolset import Budget, Toolset
 from support.emulator import app, skill
 from support.mock_mcp import HELLO, a_tool, listing, mock, probe, probe_mock, rules_of

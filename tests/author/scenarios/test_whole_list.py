@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from lzcres_cli.cli import main
-from lzcres_cli.mcp.server.source import ServedTool, text_result
+from lzcres_cli.mcp.protocol.tool import ServedTool
+from lzcres_cli.mcp.server.source import text_result
 from lzcres_cli.mcp.server.toolset import Budget, Toolset
 from support.mock_mcp import a_tool, listing
 from support.project import write

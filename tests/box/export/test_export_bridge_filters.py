@@ -7,9 +7,10 @@ import anyio
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
+from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.http import HttpApp
 from lzcres_cli.mcp.server.server import Server
-from lzcres_cli.mcp.server.source import ServedTool, ToolSource, text_result
+from lzcres_cli.mcp.server.source import ToolSource, text_result
 from lzcres_cli.mcp.server.toolset import Budget, search_definitions
 from support.mock_mcp import a_tool
 from support.project import PACKAGE

@@ -12,7 +12,7 @@ from lzcres_cli.author.openapi import loading
 from lzcres_cli.author.openapi.document import ApiDocument
 from lzcres_cli.author.openapi.tools import Selection, convert
 from lzcres_cli.box.sidecar.definitions import served_tool
-from lzcres_cli.mcp.server.source import ServedTool
+from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.toolset import Budget, Toolset
 from lzcres_cli.project.server_file import load
 

@@ -9,10 +9,11 @@ import threading
 import pytest
 
 import programs
+from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.proxy.listener import listen, serving
 from lzcres_cli.mcp.server.http import HttpApp
 from lzcres_cli.mcp.server.server import Server
-from lzcres_cli.mcp.server.source import ServedTool, ToolSource, text_result
+from lzcres_cli.mcp.server.source import ToolSource, text_result
 from lzcres_cli.mcp.server.toolset import Budget
 
 pytestmark = pytest.mark.extra

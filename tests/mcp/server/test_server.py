@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lzcres_cli.mcp.protocol.messages import META, MODERN_VERSION
+from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.server import Server
-from lzcres_cli.mcp.server.source import ServedTool, ToolSource
+from lzcres_cli.mcp.server.source import ToolSource
 from lzcres_cli.mcp.server.stdio import serve_stdio
 from lzcres_cli.mcp.server.toolset import Budget
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator
-from urllib.parse import urlsplit
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
@@ -17,7 +16,7 @@ from lzcres_cli.lint.rules.sidecar.examples import API, AUTH, EVIDENCE, TOOLS, e
 from lzcres_cli.lint.rules.sidecar.tools import TOOL_INVALID, check_tools
 from lzcres_cli.project import server_file as model
 from lzcres_cli.project.schema import Violation, load_schema
-from lzcres_cli.project.server_file import ServerFile, entries
+from lzcres_cli.project.server_file import ServerFile, entries, is_api_url
 
 INVALID = Rule(
     "server-file-invalid",
@@ -77,16 +76,6 @@ def check_server_file(file: ServerFile) -> Iterator[Finding]:
         yield from _check_settings(file)
         yield from _check_credentials(file)
         yield from check_tools(file)
-
-
-def is_api_url(url: str) -> bool:
-    """Whether this is an HTTP URL with a host, and without credentials, a query or a placeholder."""
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        return False
-    return bool(valid) and "@" not in parts.netloc and url.isprintable() and not re.search(r"[ {}?#\\]", url)
 
 
 def _not_a_choice(violation: Violation) -> Finding:
