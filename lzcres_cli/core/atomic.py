@@ -5,6 +5,7 @@ Failures are OSErrors that name the path and the cause. Show them with `oserrors
 
 import errno
 import os
+import re
 import shutil
 import signal
 import stat
@@ -17,9 +18,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 
-TEMPORARY_NAME = regex(r"\.lzcres-[0-9a-f]{12}\.tmp")  # only a kill leaves such a file behind
+TEMPORARY_NAME = re.compile(r"\.lzcres-[0-9a-f]{12}\.tmp")  # only a kill leaves such a file behind
 _RETRY_DELAYS = (0.05, 0.1, 0.2, 0.4, 0.8)
 _IN_USE = (5, 32, 33)  # Windows: access denied, sharing violation, lock violation
 _CREATE = os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)

@@ -3,11 +3,10 @@
 import re
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 
-_DEVICE = regex(r"(con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[1-9¹²³]) *(?:\.|\Z)", re.IGNORECASE)
-_FORBIDDEN = regex(r'[\0-\x1f<>:"\\|?*]')
+_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[1-9¹²³]) *(?:\.|\Z)", re.IGNORECASE)
+_FORBIDDEN = re.compile(r'[\0-\x1f<>:"\\|?*]')
 
 
 def windows_problem(name: str) -> str | None:

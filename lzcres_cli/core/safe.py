@@ -7,7 +7,6 @@ from collections.abc import Iterable
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.opposites import opposites
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.shell import quote
 
 # The flag of a region such as Scotland is the one ordinary use of tag characters.
@@ -17,7 +16,7 @@ TAGS = r"[\U000e0000-\U000e007f]+"
 INVISIBLE_RUN = r"[\u200b-\u200d\u2060-\u2064\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]{8,}"
 # Control characters, direction overrides, invisible separators, and bytes that did not decode.
 _CONTROL = r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]"
-_HIDDEN = regex(f"(?P<flag>{FLAG})|{TAGS}|{INVISIBLE_RUN}|{_CONTROL}")
+_HIDDEN = re.compile(f"(?P<flag>{FLAG})|{TAGS}|{INVISIBLE_RUN}|{_CONTROL}")
 
 
 def _escape(match: re.Match[str]) -> str:

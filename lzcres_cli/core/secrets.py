@@ -7,7 +7,6 @@ from typing import Any, TypeVar, cast
 
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 
 HIDDEN = "[lzcres:hidden-secret]"  # the mask in what a model reads, which must not pass for data
 _TOKEN = (
@@ -17,7 +16,7 @@ _TOKEN = (
 )
 _TOKEN_SIGNS = ("sk-", "gh", "github_pat_", "AKIA", "AIza", "xox", "glpat-", "eyJ")
 _TOKEN_BYTES = bytes(code < 128 and (chr(code).isalnum() or chr(code) in "_-") for code in range(256))
-_KEY_BLOCK = regex(r"(?<=PRIVATE )KEY-----\s{1,20}([A-Za-z0-9+/=]{40,200})")
+_KEY_BLOCK = re.compile(r"(?<=PRIVATE )KEY-----\s{1,20}([A-Za-z0-9+/=]{40,200})")
 _URL_PASSWORD = r"://[\w.%+-]{1,64}:([^\s/]{3,128})@"
 # `dXNlc` is how examples such as `user:password` start in Base64.
 _AUTHORIZATION = r"""Authorization["']?: ["']?(?:Basic|Token) (?!dXNlc)([A-Za-z0-9+/=_-]{16,500})"""
@@ -35,8 +34,10 @@ _WORDS = ("passw", "密码", "口令", *_KEY_WORDS)
 # `page_token`, Feishu's `app_token` and most things called `key` are ids, not credentials.
 _ID_TOKEN = r"(?:app|page|next|file|doc|node|folder|sheet|wiki|obj|parent|sync|publickey)[_-]?$"
 _SECRET_KEY = r"(?:api|access|secret|private)[_ -]?$"
-_ASSIGNED = regex(r"""(?i:ord|d)?["'`*]{0,3} ?(?:[:=：|]|是|为) {0,3}["'`*]{0,3} ?([!#-&(-_a-~]{4,500})""")
-_BEARER = regex(r" ([A-Za-z0-9._~+/=%-]{16,500})")
+_ASSIGNED = re.compile(
+    r"""(?i:ord|d)?["'`*]{0,3} ?(?:[:=：|]|是|为) {0,3}["'`*]{0,3} ?([!#-&(-_a-~]{4,500})"""
+)
+_BEARER = re.compile(r" ([A-Za-z0-9._~+/=%-]{16,500})")
 _PLACEHOLDER = (
     r"(?i)[<>{}()\[\]|]|^[$%/~.\\]|\*\*|\.\.\.|://|xxx|your|example|sample|dummy|fake|placeholder|redacted"
     r"|abcdef|1234567|0000|^(?:base|aes|sha|md|utf|rsa|argon|pbkdf|oauth)-?[0-9]+(?:-?[a-z]{1,3})?$"
@@ -55,9 +56,9 @@ _ESCAPE = (
     r"%(?:25){0,3}(?P<percent>[0-9a-fA-F]{2})|&(?:amp;){0,3}(?P<entity>#?[0-9A-Za-z]{1,16};)"
     r"""|\\++(?:(?:u00|x)(?P<hex>[0-9a-fA-F]{2})|(?P<plain>[/"']))?"""
 )
-_WORD_CHARACTER = regex(r"(?a)\w")
+_WORD_CHARACTER = re.compile(r"(?a)\w")
 # An escape or a colour code ends in a letter or a digit, but is no part of the word after it.
-_ESCAPE_END = regex(r"(?:\\[bfnrt]|\\u[0-9a-fA-F]{4}|\[[0-9;]*m)\Z")
+_ESCAPE_END = re.compile(r"(?:\\[bfnrt]|\\u[0-9a-fA-F]{4}|\[[0-9;]*m)\Z")
 T = TypeVar("T")
 
 

@@ -1,13 +1,12 @@
 """Source text, ranges in it, and derived text that maps back to the original positions."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
-from lzcres_cli.core.regex import regex
-
-_BREAK = regex(r"\r\n|\r|\n")
+_BREAK = re.compile(r"\r\n|\r|\n")
 
 
 class Edit(NamedTuple):

@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.buildfile import BUILD_FILE, DEFAULT_MANIFEST
 from lzcres_cli.project.project import PACKAGE_FILE, Project, Resource, is_project
@@ -16,7 +15,7 @@ from lzcres_cli.project.runtime import ENTRY_FILES, SKILLS, entry_file
 from lzcres_cli.project.tree import MAX_WALK_DEPTH, FolderTree, display_path, join, true_case
 
 _SKIPPED = {".git", ".hg", ".svn", ".tools", ".tox", "node_modules", "__pycache__", "site-packages"}
-_BUILD_NAME = regex(r"lzc-build[\w.-]*\.ya?ml")
+_BUILD_NAME = re.compile(r"lzc-build[\w.-]*\.ya?ml")
 
 
 class Subject(NamedTuple):

@@ -12,7 +12,6 @@ from unicodedata import normalize
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding, path_and_line
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import argument_text, did_you_mean, listed, nearest, quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.project.near_names import not_read
@@ -21,7 +20,7 @@ from lzcres_cli.project.tree import FolderTree, join
 
 SETTINGS_FILES = (".lzcres.yml", ".lzcres.yaml")  # in a folder that has both, the first
 KEYS = ("ignore", "per-file-ignores", "exclude", "host")
-_EXTENSION = regex(r"(?:(?:ya?ml|json|toml|txt)\.?)*")
+_EXTENSION = re.compile(r"(?:(?:ya?ml|json|toml|txt)\.?)*")
 
 
 class LintSettings(NamedTuple):

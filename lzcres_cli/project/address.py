@@ -3,13 +3,11 @@
 import re
 from typing import Literal
 
-from lzcres_cli.core.regex import regex
-
 GATEWAY_IP = "172.18.0.1"
 TICKET_HEADER = "X-HC-USER-TICKET"
 DEFAULT_ENDPOINT = "/mcp"
-_PACKAGE_ID = regex(r"[a-z][a-z0-9]*(-[a-z0-9]+)*(\.[a-z][a-z0-9]*(-[a-z0-9]+)*)*")
-_RESOURCE_NAME = regex(r"[a-z0-9_-][a-z0-9._-]*")
+_PACKAGE_ID = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*(\.[a-z][a-z0-9]*(-[a-z0-9]+)*)*")
+_RESOURCE_NAME = re.compile(r"[a-z0-9_-][a-z0-9._-]*")
 
 EndpointProblem = Literal["empty", "url", "no-slash", "fragment", "character"]
 

@@ -1,10 +1,10 @@
 """Read lzc-build.yml as the official builder does, including dev overrides and variables."""
 
 import posixpath
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.source import Patchwork, Source, Text
 from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.project.reading import read_document
@@ -15,7 +15,7 @@ DEV_BUILD_FILE = "lzc-build.dev.yml"
 DEFAULT_MANIFEST = "lzc-manifest.yml"
 PARAMETERS_FILE = "lzc-deploy-params.yml"
 LOCAL_IP = "LocalIP"  # the official builder sets it to the computer's address on the Lazycat network
-VARIABLE = regex(r"\$\{ *([A-Za-z_][A-Za-z0-9_]*) *(?::-[^}\n]{0,1000})?\}")
+VARIABLE = re.compile(r"\$\{ *([A-Za-z_][A-Za-z0-9_]*) *(?::-[^}\n]{0,1000})?\}")
 _MAX_EXPANSION = 1 << 20
 
 

@@ -6,25 +6,24 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.source import Source, Span, line_bounds
 
 _MAX_MENTIONS = 500
 _SHELL_FENCES = ("sh", "bash", "zsh", "shell", "console", "!")
-_FENCE = regex(r"(?m)\n[ \t>]{0,20}+(?:[-*] |\d\. )?(`{3,}+|~{3,}+)[ \t]*+([\w!]*+)[^`\n]*+$")
-_SUFFIX = regex(r"\.(?:sh|bash|zsh|py|[mc]?js|ts|rb|pl|php)(?![\w/-]|\.\w)")
-_NO_SUFFIX = regex(r"/(?:(?<=scripts/)|(?<=bin/))[\w-]++(?![/.]\w|/)")
-_PATH_END = regex(r"[\w./~${}<>*-]*+")  # matched against reversed text
+_FENCE = re.compile(r"(?m)\n[ \t>]{0,20}+(?:[-*] |\d\. )?(`{3,}+|~{3,}+)[ \t]*+([\w!]*+)[^`\n]*+$")
+_SUFFIX = re.compile(r"\.(?:sh|bash|zsh|py|[mc]?js|ts|rb|pl|php)(?![\w/-]|\.\w)")
+_NO_SUFFIX = re.compile(r"/(?:(?<=scripts/)|(?<=bin/))[\w-]++(?![/.]\w|/)")
+_PATH_END = re.compile(r"[\w./~${}<>*-]*+")  # matched against reversed text
 # The names that agents and authors use for the skill's own folder.
-_SKILL_FOLDER = regex(
+_SKILL_FOLDER = re.compile(
     r"(?i)(?:\$?\{{0,2}|<)(?:(?:claude_|hermes_)?skill[_-]?(?:dir|root|path|folder)|basedir)(?:\}{0,2}|>)/"
 )
-_INTERPRETER = regex(
+_INTERPRETER = re.compile(
     r"(?:^|[\s;&|(/])(?:python[\d.]*|(?:ba|z)?sh|source|node|ruby|perl|php|tsx|bun|(?:uv|bun|deno) run)"
     r"(?: +-[\w=-]+)* +[\"']?$"
 )
-_COMMAND_START = regex(r"(?:^\s*(?:\$ )?|(?:&&|\|\|?|;|\$\()\s*)(?:[A-Z_]+=\S* +|sudo +)*[\"']?$")
-_ARGUMENT = regex(r"[\"']? (?:--?\w|[\"'<$])")
+_COMMAND_START = re.compile(r"(?:^\s*(?:\$ )?|(?:&&|\|\|?|;|\$\()\s*)(?:[A-Z_]+=\S* +|sudo +)*[\"']?$")
+_ARGUMENT = re.compile(r"[\"']? (?:--?\w|[\"'<$])")
 
 
 class Fences:

@@ -8,16 +8,16 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from lzcres_cli.core.regex import regex
-
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # Python functions that take `host=`, and classes that take `(host, port)`.
-_TAKES_HOST = regex(r"run(?:_app|_simple|_async|_http_async)?|serve|start_server|make_server|FastMCP|TCPSite")
-_TAKES_PAIR = regex(r"\w*(?:HTTP|TCP|WSGI)Server")
+_TAKES_HOST = re.compile(
+    r"run(?:_app|_simple|_async|_http_async)?|serve|start_server|make_server|FastMCP|TCPSite"
+)
+_TAKES_PAIR = re.compile(r"\w*(?:HTTP|TCP|WSGI)Server")
 # Libraries that listen on loopback unless they are given a host.
 _LOOPBACK_BY_DEFAULT = {"mcp", "fastmcp", "uvicorn", "flask"}
-_JS_COMMENT = regex(r"(?m)^[ \t]*(?://|/?\*).*")
-_JS_LISTEN = regex(r"\.listen\(((?:[^()]|\([^()]{0,200}\)){0,300})")
+_JS_COMMENT = re.compile(r"(?m)^[ \t]*(?://|/?\*).*")
+_JS_LISTEN = re.compile(r"\.listen\(((?:[^()]|\([^()]{0,200}\)){0,300})")
 _JS_VALUE = r"""(?:process\.env\.(?P<variable>\w+) *(?:\|\||\?\?) *)?["'`](?P<text>[^"'`\n]*)["'`]"""
 
 

@@ -6,7 +6,6 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, unquote
 
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.source import Edit, Source, Span
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ _LOCAL = rf"(?:(?={ON_DISK})|" + r"(?![A-Za-z][A-Za-z0-9+.-]{0,20}+:|[#/~<]))"
 _ANGLED = "<" + _LOCAL + r"([^<>\n]{1,500})>"
 _BARE = _LOCAL + r"((?:[^\s()]{1,500}+|\([^\s()]{0,100}\)){1,5}+)"
 _DEFINED = r":[ \t]{1,20}+" + _LOCAL + r"(\S{1,500}+)"
-_TARGET = regex(rf"\](?:\([ \t]{{0,20}}+(?:{_ANGLED}|{_BARE})|{_DEFINED})")
+_TARGET = re.compile(rf"\](?:\([ \t]{{0,20}}+(?:{_ANGLED}|{_BARE})|{_DEFINED})")
 
 
 class MarkdownLink(NamedTuple):

@@ -2,11 +2,11 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.secrets import find_secrets
 from lzcres_cli.project.git import is_singled_out
 from lzcres_cli.project.tree import FolderTree, Tree, join
@@ -16,52 +16,52 @@ _HISTORY = (".git", ".hg", ".svn")
 _DEPENDENCIES = ("node_modules", "bower_components", "site-packages", "dist-packages", "lzcres_cli")
 
 # File names, in lower case.
-_EXAMPLE = regex(r"(?:^|[._-])(?:examples?|sample|template|tmpl|tpl|dist|defaults?|schema)(?:[._-]|$)")
-_ENV_FILE = regex(r"\.env(?:[._-].+|rc|~)?|.+\.env|\.dev\.vars|\.flaskenv")
-_LOGIN_FILE = regex(
+_EXAMPLE = re.compile(r"(?:^|[._-])(?:examples?|sample|template|tmpl|tpl|dist|defaults?|schema)(?:[._-]|$)")
+_ENV_FILE = re.compile(r"\.env(?:[._-].+|rc|~)?|.+\.env|\.dev\.vars|\.flaskenv")
+_LOGIN_FILE = re.compile(
     r"[._]netrc|\.(?:npmrc|yarnrc(?:\.yml)?|pypirc|git-credentials|pgpass|my\.cnf|s3cfg|boto|dockercfg)"
     r"|(?:pip|rclone)\.(?:conf|ini)|kubeconfig|requirements.*\.txt|.+\.tf(?:state|vars)"
 )
 _SETTINGS_SUFFIX = r"(?:\.(?:json[c5]?|ya?ml|toml|ini|conf|cfg|properties|txt|xml|csv))"
-_SETTINGS_FILE = regex(rf".+{_SETTINGS_SUFFIX}|\.?[^.]+")
-_CREDENTIAL_FILE = regex(
+_SETTINGS_FILE = re.compile(rf".+{_SETTINGS_SUFFIX}|\.?[^.]+")
+_CREDENTIAL_FILE = re.compile(
     r"(?:.*[._-])?(?:tokens?|secrets?|credentials?|creds|passwords?|api[_-]?keys?|o?auth|cookies?"
     rf"|service[_-]?account(?:[_-]?key)?)(?:(?:[._-].*)?{_SETTINGS_SUFFIX}|\.pickle)?|.+\.key|\.htpasswd"
 )
-_KEY_STORE = regex(r"(?!.*(?:trust|cacerts)).+\.(?:p12|pfx|jks|keystore|kdbx|ppk)|secring\.gpg")
+_KEY_STORE = re.compile(r"(?!.*(?:trust|cacerts)).+\.(?:p12|pfx|jks|keystore|kdbx|ppk)|secring\.gpg")
 
 # Paths.
-_LOGIN_FOLDER = regex(r"/\.(?:aws|azure|docker|kube|config/(?:gh|gcloud))/")
-_TRANSLATION = regex(r"/_?(?:locales?|i18n|l10n|langs?|languages|translations?|messages)/")
+_LOGIN_FOLDER = re.compile(r"/\.(?:aws|azure|docker|kube|config/(?:gh|gcloud))/")
+_TRANSLATION = re.compile(r"/_?(?:locales?|i18n|l10n|langs?|languages|translations?|messages)/")
 # A test folder, or code that is named like a test. A document such as `api-spec.md` is neither.
-_TEST_FILE = regex(
+_TEST_FILE = re.compile(
     r"/(?:tests?|__tests__|testdata|fixtures?)/"
     r"|[/._-](?:tests?|spec|fixtures?)(?:[/._-].*)?\.(?:py|[mc]?[jt]sx?|go|rb|rs|java|php|sh|bats)$"
 )
-_THIRD_PARTY = regex(r"/(?:vendor|_vendor|third[_-]?party)/[^/]+/")
+_THIRD_PARTY = re.compile(r"/(?:vendor|_vendor|third[_-]?party)/[^/]+/")
 
 # Contents.
-_KEY_FILE = regex(
+_KEY_FILE = re.compile(
     r"(?:\A|(?m:^)|\": ?\")-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:\s|\\[rn]|[\w-]{1,20}: .{1,80}\n){1,20}[A-Za-z0-9+/]{20}"
 )
-_ACCOUNT_TOKEN = regex(
+_ACCOUNT_TOKEN = re.compile(
     r"(?<![\w-])(?:sk-(?=[\w-]{0,200}?[A-Za-z0-9]{20})|gh[pousr]_|github_pat_|glpat-|xox[abp]-)[\w-]{20}"
 )
 _ACCOUNT_SIGNS = ("sk-", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox")
-_SETTING = regex(
+_SETTING = re.compile(
     r"""(?<![\w.-])([\w.-]{1,100})["']?[ \t]{0,20}[=:][ \t]{0,20}("[^"\n]*"|'[^'\n]*'|[^\s,{\[]*)"""
 )
-_SECRET_NAME = regex(
+_SECRET_NAME = re.compile(
     r"(?i)(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:^|[_.-])(?:pass|pwd|auth|pat|cookie)"
     r"|(?:api|access|secret|private|encryption|signing|master)[_-]?key(?:[_-]data)?)$"
 )
-_NOT_A_SECRET = regex(
+_NOT_A_SECRET = re.compile(
     r"(?i)^(?:[$<{\[(%/~=]|\./|\w+://)|\)$|your|example|placeholder|change[_-]?(?:me|it|this)|xxx|\*\*\*|\.\.\."
     r"|^(?:true|false|yes|off|none|null|todo|string|required|optional|basic|bearer|enabled|disabled"
     r"|password|postgres|root|admin|include|same-origin)$|^[a-z]+(?:\.[a-z]+)+(?:\.[0-9]+)?$"
 )
-_PASSWORD_IN_TEXT = regex(r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@|(?<!\S)password[ \t]+([^\s=:]\S*)")
+_PASSWORD_IN_TEXT = re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@|(?<!\S)password[ \t]+([^\s=:]\S*)")
 
 
 def is_test_file(path: str) -> bool:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from lzcres_cli.core.regex import regex
 from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.project import effects
 from lzcres_cli.project.reading import read_document
@@ -23,15 +22,15 @@ TOKEN_VARIABLE = "LZCRES_API_TOKEN"
 RESERVED_NAMES = ("search_tools", "call_read_tool", "call_tool")
 READ_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY")
 BODY_METHODS = ("POST", "PUT", "PATCH", "QUERY")
-PLACEHOLDER = regex(r"\{([^{}]+)\}")
-HEADER_NAME = regex(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 # Headers that say who is calling, or that change how the request is framed or routed.
-_RESERVED_HEADER = regex(
+_RESERVED_HEADER = re.compile(
     r"host|authorization|cookie|content-(type|length)|transfer-encoding|connection|upgrade|te|expect"
     r"|forwarded|proxy-.*|x-hc-.*|x-forwarded-.*|x-(http-)?method(-override)?|x-(original|rewrite)-url"
 )
-_SWITCH = regex(r"(?i)(?:en|dis)abled?")
-_RECORDED_ROUTE = regex(r"(?:([A-Za-z*]+) )?(/.*)")
+_SWITCH = re.compile(r"(?i)(?:en|dis)abled?")
+_RECORDED_ROUTE = re.compile(r"(?:([A-Za-z*]+) )?(/.*)")
 _OUR_KEYS = ("in", "as", "separator", "slashes", "empty")
 
 

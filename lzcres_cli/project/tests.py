@@ -1,6 +1,7 @@
 """The files of `lzcres test`: scenarios, and a snapshot of each provider's tools."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.tree import Tree, join
@@ -17,15 +17,15 @@ TESTS = "tests/mcp"
 SNAPSHOT_SUFFIX = ".tools.json"
 SNAPSHOT_VERSION = 1
 MAX_SNAPSHOT_BYTES = 32 << 20
-VARIABLE = regex(r"\$(\$?)\{([^{}]*)\}")  # `$${name}` is the literal text `${name}`
+VARIABLE = re.compile(r"\$(\$?)\{([^{}]*)\}")  # `$${name}` is the literal text `${name}`
 UNIQUE, ANY = "unique", "any"
 # What lets a pattern depend on the absence of text: an end anchor, or a negative look-around.
-RULES_OUT = regex(r"(?<!\\)(?:\\\\)*(?:\$|\\[ZzB]|\(\?<?!)")
+RULES_OUT = re.compile(r"(?<!\\)(?:\\\\)*(?:\$|\\[ZzB]|\(\?<?!)")
 
 _YAML = (".yml", ".yaml")
 _BACKUPS = (".bak", ".orig", ".swp", ".disabled", "~", "#")
-_STEPS = regex(r"""(?m)(?:^|^ *"|[{,] *["']?)steps["']? *[:：]""")
-_ACTION = regex(r"""[-{]\s*["']?(?:call|ask)["']? *[:：]|\n +(?:call|ask):|"(?:call|ask)" *:""")
+_STEPS = re.compile(r"""(?m)(?:^|^ *"|[{,] *["']?)steps["']? *[:：]""")
+_ACTION = re.compile(r"""[-{]\s*["']?(?:call|ask)["']? *[:：]|\n +(?:call|ask):|"(?:call|ask)" *:""")
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,6 @@ from typing import Any
 from lzcres_cli.author.scenarios.outcome import StepOutcome, as_text
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import Timestamp
@@ -18,7 +17,7 @@ from lzcres_cli.project.tests import ANY, RULES_OUT, VARIABLE
 
 SavedValues = dict[str, Any]
 _WILDCARD = f"${{{ANY}}}"
-_JSON_NUMBER = regex(r"-?(?:0|[1-9][0-9]{0,999})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,9})?")
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,999})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,9})?")
 
 
 class ExpectationFailed(Exception):

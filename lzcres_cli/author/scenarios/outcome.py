@@ -1,6 +1,7 @@
 """What a step got, and whether that is the tool's own, whole answer."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +11,6 @@ from typing import Any
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.mcp.client.exchange import Json
 from lzcres_cli.mcp.client.failure import Failure, RpcError
 from lzcres_cli.mcp.protocol.messages import at
@@ -18,13 +18,13 @@ from lzcres_cli.mcp.protocol.messages import at
 TRUNCATED = "lzcres/truncated"
 UNREACHABLE = "lzcres/unreachable"
 _PROTOCOL_ERRORS = (-32700, -32600, -32601, -32603)  # all of JSON-RPC's own, but invalid parameters
-_ESCAPES = regex(r'(?:\\(?:u[0-9A-Fa-f]{4}|["\\/bfnrt]))+')
+_ESCAPES = re.compile(r'(?:\\(?:u[0-9A-Fa-f]{4}|["\\/bfnrt]))+')
 # A sidecar marks most of these cases in `_meta`. An older one, or another server, says them only in text.
-_SAYS_TRUNCATED = regex(
+_SAYS_TRUNCATED = re.compile(
     r"(?m)^(?:\[The result was truncated because|\[结果过长，已被截断"
     r"|The response is binary data \(|响应是二进制数据（|HTTP 206\b|A file was left out|有一个文件含有密钥)"
 )
-_SAYS_BROKEN = regex(
+_SAYS_BROKEN = re.compile(
     r"(?i)\AHTTP (?:401|407|429|5\d\d)\b|\AError executing tool \S+\Z|Traceback \(most recent call last\)"
     r"|\A(?:Cannot connect to the API|The API at|The server did not respond|Cannot start `|lzcres hit a bug)"
     r"|\A(?:无法连接|\S+ 上的 API |服务器未在|无法启动 `|lzcres 遇到了程序错误)"
@@ -34,7 +34,7 @@ _SAYS_BROKEN = regex(
     r"|\bName or service not known\b|\b(?:request|read|connect(?:ion)?) timed out\b"
     r"|\b(?:Internal Server Error|Bad Gateway|Service Unavailable|Gateway Time-?out|401 Unauthorized)\b"
 )
-_SAYS_UNKNOWN_TOOL = regex(r"(?i)\b(?:unknown|no such) tool\b|\btool \S+ not found\b|未知的?工具")
+_SAYS_UNKNOWN_TOOL = re.compile(r"(?i)\b(?:unknown|no such) tool\b|\btool \S+ not found\b|未知的?工具")
 
 
 @dataclass

@@ -1,18 +1,18 @@
 """Findings as human-readable text."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from lzcres_cli.cli.output import Style, diagnostic, paint
 from lzcres_cli.core.findings import Finding, MakeExecutable, Place, Rename, Severity, fails, summary
 from lzcres_cli.core.i18n import _, ngettext
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import printable, printable_lines, quoted, sentences, width
 from lzcres_cli.core.secrets import redact
 
 _MIN_GROUP = 4  # fewer repeats are shown in full
 _MAX_EXAMPLES = {"error": 20, "warning": 5, "note": 5}
-_VALUE = regex(r"`[^`]*`|\d+(?:[.,]\d+)*")
+_VALUE = re.compile(r"`[^`]*`|\d+(?:[.,]\d+)*")
 
 
 def render_finding(finding: Finding) -> str:

@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from lzcres_cli.core.regex import regex
-
 Keys = tuple[str, ...]
 Splice = tuple[int, int, str]  # a range of the text, and what replaces it
 
-_COMMENT = regex(r""""(?:[^"\\]|\\.)*+"|'[^']*+'|(#.*)""")
+_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*+"|'[^']*+'|(#.*)""")
 
 
 def spliced(text: str, splices: Iterable[Splice]) -> str:

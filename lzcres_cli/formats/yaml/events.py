@@ -8,7 +8,6 @@ import yaml
 
 from lzcres_cli.core.findings import ProblemKind, ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Text, line_bounds
 from lzcres_cli.formats.yaml.nodes import Node
@@ -28,8 +27,8 @@ _TAGGED: dict[str, tuple[type, ...]] = {
     "timestamp": (Timestamp,),
 }
 _TAG_MISMATCH = {"int": re.compile(r"[-+]?[0-9]*[.eE]"), "float": re.compile(r"[-+]?0[box]")}
-_LINE_BREAK = regex(r"[\r\n]")
-_BLOCK_HEADER = regex(r"(?:[&!]\S*+\s++)*+([|>])[-+0-9]*(#?)")
+_LINE_BREAK = re.compile(r"[\r\n]")
+_BLOCK_HEADER = re.compile(r"(?:[&!]\S*+\s++)*+([|>])[-+0-9]*(#?)")
 _COLLECTION_TAGS = (None, "!", *(_CORE + name for name in ("map", "seq", "set", "omap", "pairs")))
 
 

@@ -7,17 +7,16 @@ from frontmatter.default_handlers import BaseHandler
 
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Edit, Patchwork, Source, Span, line_bounds
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.reader import read_yaml
 
-_FENCE = regex(r"(?<![^\r\n])---[ \t]*(?=[\r\n]|\Z)")
-_NEAR_FENCE = regex(r"(?:[-\u2010-\u2015\u2212\uff0d]{2,}|\+\+\+|---[a-z]+)[ \t]*(?=[\r\n]|\Z)")
+_FENCE = re.compile(r"(?<![^\r\n])---[ \t]*(?=[\r\n]|\Z)")
+_NEAR_FENCE = re.compile(r"(?:[-\u2010-\u2015\u2212\uff0d]{2,}|\+\+\+|---[a-z]+)[ \t]*(?=[\r\n]|\Z)")
 _BLANK = " \t\r\n\xa0\u3000\u200b\u2060\ufeff"
-_PROSE = regex(r"\n[ \t\r]*\n(?:#+ |(?![\w-]+ *[:：])[^\s#-])")
-_UNFENCED = regex(r"^(?:name|description)[ \t]*[:：]", re.MULTILINE)
+_PROSE = re.compile(r"\n[ \t\r]*\n(?:#+ |(?![\w-]+ *[:：])[^\s#-])")
+_UNFENCED = re.compile(r"^(?:name|description)[ \t]*[:：]", re.MULTILINE)
 
 
 class _Splitter(BaseHandler):

@@ -6,7 +6,6 @@ import yaml
 
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.source import Patchwork, Text, line_bounds
 from lzcres_cli.formats.yaml.events import ComposeError, Composer, too_deep
 from lzcres_cli.formats.yaml.nodes import Node
@@ -17,9 +16,9 @@ _REPAIR_BUDGET = 400_000  # characters to reparse, so that a huge broken file st
 # libyaml breaks lines at the first three and skips the last; js-yaml treats them all as text.
 _PLACEHOLDERS = {0x85: "\U0010fff0", 0x2028: "\U0010fff1", 0x2029: "\U0010fff2", 0xFEFF: "\U0010fff3"}
 _RESTORE = {ord(placeholder): chr(code) for code, placeholder in _PLACEHOLDERS.items()}
-_SPECIAL = regex("[\x85\u2028\u2029\ufeff]")
-_TAB_ONLY = regex(r"(?<![^\r\n]) *\t[ \t]*+(?=[\r\n#]|\Z)")
-_SURROGATES = regex(r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
+_SPECIAL = re.compile("[\x85\u2028\u2029\ufeff]")
+_TAB_ONLY = re.compile(r"(?<![^\r\n]) *\t[ \t]*+(?=[\r\n#]|\Z)")
+_SURROGATES = re.compile(r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
 
 
 def read_yaml(text: Text, prose: bool = False) -> tuple[Node | None, list[ReadProblem]]:

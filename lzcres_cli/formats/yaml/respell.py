@@ -3,6 +3,7 @@
 Without this, an anchor such as `&通用` would be an error in a project that builds and runs.
 """
 
+import re
 import string
 from itertools import product
 
@@ -10,15 +11,16 @@ import yaml
 
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Text, line_bounds
 
 # An anchor or an alias as js-yaml reads it, perhaps after a tag. libyaml stops at a dot or at Chinese.
-NAME = regex(r"(?:![^ \t\r\n]*+[ \t\r\n]++)?([&*])([^ \t\r\n,\[\]{}]++)")
-_EARLY_END = regex(r"(?<![^\s\[{,])&[A-Za-z0-9_-]{1,100}(?=[%@`?:])[^\s,\[\]{}]{0,100}\Z")
+NAME = re.compile(r"(?:![^ \t\r\n]*+[ \t\r\n]++)?([&*])([^ \t\r\n,\[\]{}]++)")
+_EARLY_END = re.compile(r"(?<![^\s\[{,])&[A-Za-z0-9_-]{1,100}(?=[%@`?:])[^\s,\[\]{}]{0,100}\Z")
 # Before a nested key or item, the tab would be indentation, which no parser accepts.
-_DASH_AND_TAB = regex(r"(?: *+-(?=[ \t]))++ *+(\t[ \t]*+)(?!-\s|(?:[^\s\"'#]| (?!#))*?:\s|([\"']).*?\2 *:\s)")
+_DASH_AND_TAB = re.compile(
+    r"(?: *+-(?=[ \t]))++ *+(\t[ \t]*+)(?!-\s|(?:[^\s\"'#]| (?!#))*?:\s|([\"']).*?\2 *:\s)"
+)
 
 
 class Respeller:

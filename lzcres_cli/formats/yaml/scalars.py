@@ -5,26 +5,26 @@ import math
 import re
 from dataclasses import dataclass
 
-from lzcres_cli.core.regex import regex
-
 _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
-_RADIX = regex(r"[-+]?0(?:b[01]+|o[0-7]+|x[0-9a-fA-F]+)")
-_MINUS_ZERO = regex(r"-0[box]?0+")
-_INTEGER = regex(r"[-+]?[0-9]+")
-_FLOAT = regex(r"(?:[-+]?[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-_SPECIAL = regex(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
-_TIMESTAMP = regex(
+_RADIX = re.compile(r"[-+]?0(?:b[01]+|o[0-7]+|x[0-9a-fA-F]+)")
+_MINUS_ZERO = re.compile(r"-0[box]?0+")
+_INTEGER = re.compile(r"[-+]?[0-9]+")
+_FLOAT = re.compile(r"(?:[-+]?[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_SPECIAL = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
+_TIMESTAMP = re.compile(
     r"[0-9]{4}-(?:[0-9]{2}-[0-9]{2}|[0-9]{1,2}-[0-9]{1,2}(?:[Tt]|[ \t]+)[0-9]{1,2}:[0-9]{2}:[0-9]{2}"
     r"(?:\.[0-9]*)?(?:[ \t]*(?:Z|[-+][0-9]{1,2}(?::[0-9]{2})?))?)"
 )
 # Strings in js-yaml, but other types in the YAML 1.1 parsers that some agents use.
-_OLD_YAML = regex(r"(?i:y|n|yes|no|on|off)|=|<<|[-+]?[0-9][0-9_:]*(?:\.[0-9_]*)?|[-+]?0[xb][0-9a-fA-F_]+")
-_PLAIN = regex(r"(?:[^\W_]|[./_])(?:[^\s:#]|:(?=[^\s])|(?<! )#| (?=[^\s#]))*")
-_ESCAPED = regex("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
+_OLD_YAML = re.compile(
+    r"(?i:y|n|yes|no|on|off)|=|<<|[-+]?[0-9][0-9_:]*(?:\.[0-9_]*)?|[-+]?0[xb][0-9a-fA-F_]+"
+)
+_PLAIN = re.compile(r"(?:[^\W_]|[./_])(?:[^\s:#]|:(?=[^\s])|(?<! )#| (?=[^\s#]))*")
+_ESCAPED = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,17 +4,16 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.source import Source, line_bounds
 from lzcres_cli.formats.yaml.editing import Splice, hash_comments
 from lzcres_cli.formats.yaml.emit import block, flow, inline
 from lzcres_cli.formats.yaml.nodes import Document, Node
 
-_BREAK = regex(r"\r\n?|\n|\Z")
-_ANCHOR = regex(r"&([^\s,\[\]{}]+)")
-_COMMA = regex(r"((?:\s|#[^\r\n]*+)*+),[ \t]*")
-_LOOSE_LINES = regex(r"(?:[ \t]*+(?:#[^\r\n]*+)?(?:\r\n?|\n|\Z))*+")
-_JSON_START = regex(r'\{\s*["}]')
+_BREAK = re.compile(r"\r\n?|\n|\Z")
+_ANCHOR = re.compile(r"&([^\s,\[\]{}]+)")
+_COMMA = re.compile(r"((?:\s|#[^\r\n]*+)*+),[ \t]*")
+_LOOSE_LINES = re.compile(r"(?:[ \t]*+(?:#[^\r\n]*+)?(?:\r\n?|\n|\Z))*+")
+_JSON_START = re.compile(r'\{\s*["}]')
 
 
 class Lookup(NamedTuple):

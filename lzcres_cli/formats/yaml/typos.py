@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from lzcres_cli.core.findings import ProblemKind, ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Text, line_bounds
 from lzcres_cli.formats.yaml.nodes import Node
@@ -14,17 +13,17 @@ from lzcres_cli.formats.yaml.scalars import double_quoted
 
 _LEAD = r" *(?:- +)*"
 _KEY = r"[A-Za-z_][A-Za-z0-9_.-]{0,80}"
-_WIDE_COLON = regex(rf"{_LEAD}({_KEY})( *[：﹕][ \u3000]*)")
+_WIDE_COLON = re.compile(rf"{_LEAD}({_KEY})( *[：﹕][ \u3000]*)")
 # `- db:5432` is a valid list item, so after a dash only keys known to start an item are matched.
 _ITEM_LEAD = r" *(?:- +(?=(?:kind|source|location|backend|id|protocol):))?"
-_TIGHT_COLON = regex(rf"{_ITEM_LEAD}({_KEY})(:[\u3000\xa0]+ *|:(?=[^\s:])(?!//))")
-_WIDE_INDENT = regex(r" *(?:-(?=[\u3000\xa0]))?([\u3000\xa0][ \u3000\xa0]*)(?=\S)")
-_TAB_INDENT = regex(r"(?<![^\r\n])(?: *-)? *(\t[ \t]*+)(?=\S)")
-_VALUE = regex(rf"(?:{_LEAD}({_KEY}):[ \t]+| *- +)(?=\S)")
+_TIGHT_COLON = re.compile(rf"{_ITEM_LEAD}({_KEY})(:[\u3000\xa0]+ *|:(?=[^\s:])(?!//))")
+_WIDE_INDENT = re.compile(r" *(?:-(?=[\u3000\xa0]))?([\u3000\xa0][ \u3000\xa0]*)(?=\S)")
+_TAB_INDENT = re.compile(r"(?<![^\r\n])(?: *-)? *(\t[ \t]*+)(?=\S)")
+_VALUE = re.compile(rf"(?:{_LEAD}({_KEY}):[ \t]+| *- +)(?=\S)")
 _NESTED_KEY = r"[a-z_][a-z0-9_-]*:(?:\s|$)"
-_COMMENT = regex(r"[ \t]#(?:[ \t]|$)")
-_OUR_COMMENT = regex(r"[ \t]#[ \t]*lzcres:")
-_CLOSED_QUOTE = regex(r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'""")
+_COMMENT = re.compile(r"[ \t]#(?:[ \t]|$)")
+_OUR_COMMENT = re.compile(r"[ \t]#[ \t]*lzcres:")
+_CLOSED_QUOTE = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'""")
 
 
 class Typo(NamedTuple):

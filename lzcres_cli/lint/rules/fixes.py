@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterable
 
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Edit, Source
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import double_quoted, typed
 from lzcres_cli.project.schema import Schema, Violation
 
-_BARE = regex(r"[\w./][\w./=@:-]*(?<!:)")
+_BARE = re.compile(r"[\w./][\w./=@:-]*(?<!:)")
 _TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), "true") | dict.fromkeys(
     ("false", "no", "off", "0"), "false"
 )

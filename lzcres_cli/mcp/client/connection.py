@@ -13,7 +13,6 @@ from lzcres_cli.core.decode import decode
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import listed, quoted
 from lzcres_cli.core.secrets import HIDDEN, mask
 from lzcres_cli.project.address import TICKET_HEADER
@@ -23,7 +22,7 @@ MAX_TICKET = 16 * 1024
 _KEPT_TICKETS = 64  # for masking; a relay may get a new one with each request
 _SHORTEST_SECRET = 3  # masking a placeholder such as `x` would only garble the output
 _HOST = r"(?:[A-Za-z0-9_](?:[A-Za-z0-9_-]{0,62})(?:\.[A-Za-z0-9_-]{1,63})*\.?|\[[0-9A-Fa-f:.]+\])"
-_SECRET_HEADER = regex(r"auth|cookie|token|key|secret|ticket|password", re.IGNORECASE)
+_SECRET_HEADER = re.compile(r"auth|cookie|token|key|secret|ticket|password", re.IGNORECASE)
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 T = TypeVar("T")
 

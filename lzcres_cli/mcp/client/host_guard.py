@@ -5,7 +5,6 @@ import re
 from typing import NamedTuple
 
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure
@@ -68,12 +67,12 @@ _GUARDS = (
         ("allowed_hosts=[NAMES]",),
     ),
 )
-_ANY_GUARD = regex(
+_ANY_GUARD = re.compile(
     r"(invalid|blocked|disallowed|untrusted|forbidden|unknown)[ _]?(http_)?host(name|s)?\b"
     r"|\bhost\b.{0,120}not allowed|dns.rebinding",
     re.IGNORECASE,
 )
-_ECHOED = regex(r'(?:Invalid Host(?: header)?: |invalid Host header ")([\w.-]{1,253}(?::[0-9]+)?)"')
+_ECHOED = re.compile(r'(?:Invalid Host(?: header)?: |invalid Host header ")([\w.-]{1,253}(?::[0-9]+)?)"')
 
 
 def host_rejection(target: Target, exchange: Exchange, forwarded: str | None = None) -> Failure | None:

@@ -1,9 +1,10 @@
 """Which redirects are followed, and diagnoses for the others."""
 
+import re
+
 import httpx2
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.access import passed_emulator
 from lzcres_cli.mcp.client.exchange import Exchange
@@ -11,7 +12,7 @@ from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.target import Target
 from lzcres_cli.mcp.client.transport import same_origin
 
-_LOGIN = regex(r"(?<![a-z])(log-?[io]n|sign[-_]?in|o?auth2?|authorize|sso)(?![a-z])|cdn-cgi/access")
+_LOGIN = re.compile(r"(?<![a-z])(log-?[io]n|sign[-_]?in|o?auth2?|authorize|sso)(?![a-z])|cdn-cgi/access")
 
 
 def onward_url(exchange: Exchange) -> httpx2.URL | None:

@@ -3,7 +3,6 @@
 import re
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import listed, quoted
 from lzcres_cli.mcp.client.access import ACCESS_DENIED, unauthorized
 from lzcres_cli.mcp.client.exchange import Exchange, Json
@@ -16,7 +15,7 @@ from lzcres_cli.mcp.protocol.messages import METHOD_NOT_FOUND, MISSING_CAPABILIT
 
 _OPENERS = ("initialize", "server/discover", "")
 # How servers speak of an MCP session. A database has sessions too, and a tool may take a `session_id`.
-_SESSION = regex(
+_SESSION = re.compile(
     r"mcp-session-id|session ID\b|session (not found|terminated|expired|initiali[sz]ation)"
     r"|(invalid|unknown|missing|no valid) session\b|server not initiali[sz]ed|before initiali[sz]ation",
     re.IGNORECASE,

@@ -10,17 +10,15 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from lzcres_cli.core.regex import regex
-
 MAX_FUNCTION_NAME = 64
 MAX_SERVER_NAME = 24
 _HASH = 6
 _USUAL_PREFIX = "cloud.lazycat.app."
 # No underscore: `__` separates the server from the tool, and some agents turn `-` into `_`.
-_PLAIN_SERVER = regex(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
-_HASHED = regex(rf"-[0-9a-f]{{{_HASH}}}\Z")
-ILLEGAL_IN_FUNCTION = regex(r"[^A-Za-z0-9_-]+")
-ARGUMENT_NAME = regex(r"[A-Za-z0-9_.-]{1,64}")
+_PLAIN_SERVER = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
+_HASHED = re.compile(rf"-[0-9a-f]{{{_HASH}}}\Z")
+ILLEGAL_IN_FUNCTION = re.compile(r"[^A-Za-z0-9_-]+")
+ARGUMENT_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 Key = TypeVar("Key", str, tuple[str, str])
 

@@ -9,8 +9,6 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
-from lzcres_cli.core.regex import regex
-
 Schema = dict[str, Any]
 SchemaPath = tuple[str, ...]
 
@@ -30,7 +28,7 @@ _TYPE_KEYWORDS = {
     "string": {"pattern", "minLength", "maxLength"},
     "number": {"minimum", "maximum"},
 }
-_HEADER_NAME = regex(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 
 def walk(schema: object, path: SchemaPath = ()) -> Iterator[tuple[SchemaPath, Schema]]:

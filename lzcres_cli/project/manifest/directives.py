@@ -7,14 +7,13 @@ from dataclasses import dataclass
 
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Patchwork, Source, Span, Text
 from lzcres_cli.project.reading import MAX_FILE_BYTES, read_source
 from lzcres_cli.project.tree import Tree, join
 
-_DIRECTIVE = regex(r"^([ \t]*+)#@build(?![^\s])([^\n]*)\n?", re.MULTILINE)
-_CONDITION = regex(r"(profile|env\.[A-Za-z_][A-Za-z0-9_]*)(?:\s*(==|!=|=)\s*(.*))?")
+_DIRECTIVE = re.compile(r"^([ \t]*+)#@build(?![^\s])([^\n]*)\n?", re.MULTILINE)
+_CONDITION = re.compile(r"(profile|env\.[A-Za-z_][A-Za-z0-9_]*)(?:\s*(==|!=|=)\s*(.*))?")
 
 
 @dataclass(slots=True)

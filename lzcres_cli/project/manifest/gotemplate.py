@@ -1,20 +1,22 @@
 """Mask the Go template actions in a manifest, so that the rest can be checked as YAML."""
 
+import re
 from dataclasses import dataclass, field
 
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.source import Patchwork, Span, Text
 
 UNKNOWN = "\ue000"  # placeholder for text that is only known on the box
 # As in Go, an unclosed comment or quote is an error. Treating it as text would take quadratic time.
 _COMMENT = r"-?\s*+/\*(?>(?s:.*?)\*/)\s*+-?"
 _LITERAL = r'"(?:[^"\\\n]|\\.)*+"|`[^`]*+`|' + r"'\\?[\"`}]'"
-ACTION = regex(r"\{\{(?:" + _COMMENT + r"|(?!-?\s*+/\*)(?:" + _LITERAL + r'|[^}"`]|\}(?!\}))*+)\}\}')
-_SETTING = regex(r"\n[ \t]*+[^\s#{]")
-_LINE_END = regex(r"[ \t]*+(?:[\r\n]|\Z)")
-_WORD = regex(r"\{\{-?\s*(if|range|with|define|block|else|end|break|continue)\b|\{\{-?\s*(/\*|\$\w* *:?=)")
+ACTION = re.compile(r"\{\{(?:" + _COMMENT + r"|(?!-?\s*+/\*)(?:" + _LITERAL + r'|[^}"`]|\}(?!\}))*+)\}\}')
+_SETTING = re.compile(r"\n[ \t]*+[^\s#{]")
+_LINE_END = re.compile(r"[ \t]*+(?:[\r\n]|\Z)")
+_WORD = re.compile(
+    r"\{\{-?\s*(if|range|with|define|block|else|end|break|continue)\b|\{\{-?\s*(/\*|\$\w* *:?=)"
+)
 
 
 @dataclass(slots=True)

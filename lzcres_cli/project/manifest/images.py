@@ -3,8 +3,6 @@
 import re
 from typing import NamedTuple
 
-from lzcres_cli.core.regex import regex
-
 _PYTHON = ("python", "python3", "pip", "pip3")
 _NODE = ("node", "npm", "npx", "yarn", "pnpm")
 _RUNTIMES = {
@@ -23,7 +21,7 @@ _PROGRAMS = frozenset(
 # Unless they are `slim` or `alpine`, these have build tools, and with them a `python3` that has no pip.
 _WITH_BUILD_TOOLS = ("node", "ruby", "golang", "openjdk")
 # A mirror keeps `library/`. `lzc-cli appstore copy-image` adds a user's name, and may replace the tag.
-_OFFICIAL = regex(
+_OFFICIAL = re.compile(
     r"(?:(?:.+/)?library/|docker\.io/|registry\.lazycat\.cloud/[\w.-]+/)?"
     r"(?P<name>[a-z-]+)(?::(?P<tag>[\w.-]+))?(?:@sha256:\w+)?"
 )

@@ -2,12 +2,11 @@
 
 import re
 
-from lzcres_cli.core.regex import regex
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 
 # Parts of `ctx` that cannot answer a request or change where it goes.
-_HARMLESS = regex(r"\bctx\.(?:headers|body|base64|flow|persist|dump|fs|params|request|safe_uid|id)\b")
+_HARMLESS = re.compile(r"\bctx\.(?:headers|body|base64|flow|persist|dump|fs|params|request|safe_uid|id)\b")
 
 
 def may_divert(inject: Node) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from lzcres_cli.core.regex import regex
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
@@ -17,14 +16,14 @@ from lzcres_cli.project.manifest.services import CONTENT_MOUNT, Service, command
 Use = Literal["program", "shell", "script", "file", "optional"]
 _MAX_PATH = 4096
 _NOT_LITERAL = frozenset("$*?[{` \t\r\n\0,:<>" + UNKNOWN)
-_WORD = regex(r"""\n|&&|\|\||[;|&()]|(?:[^\s;|&()"']|"[^"\n]*+"|'[^'\n]*+')++""")
-_SHELL = regex(r"(?:a|ba|da|z)?sh|source|\.")
-_INTERPRETER = regex(r"python[0-9.]*|node|bun|ruby|perl|php|java")
-_BEFORE_PROGRAM = regex(r"exec|nohup|env|tini|dumb-init|then|else|do|--|\w+=.*", re.DOTALL)
+_WORD = re.compile(r"""\n|&&|\|\||[;|&()]|(?:[^\s;|&()"']|"[^"\n]*+"|'[^'\n]*+')++""")
+_SHELL = re.compile(r"(?:a|ba|da|z)?sh|source|\.")
+_INTERPRETER = re.compile(r"python[0-9.]*|node|bun|ruby|perl|php|java")
+_BEFORE_PROGRAM = re.compile(r"exec|nohup|env|tini|dumb-init|then|else|do|--|\w+=.*", re.DOTALL)
 _CONFIGURATION = (".yml", ".yaml", ".json", ".toml", ".conf", ".ini")
-_TESTED = regex(r"""(?:\[|test) (?:! )?-[a-z] "?([^\s"]+)""")
-_HERE_DOCUMENT = regex(r"""(?<!<)<<-? ?["'\\]?([A-Za-z_]\w*)""")
-_OWN_FOLDER = regex(r"""\$\(dirname "?\$\{?0\}?"?\)""")
+_TESTED = re.compile(r"""(?:\[|test) (?:! )?-[a-z] "?([^\s"]+)""")
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? ?["'\\]?([A-Za-z_]\w*)""")
+_OWN_FOLDER = re.compile(r"""\$\(dirname "?\$\{?0\}?"?\)""")
 
 
 class Mention(NamedTuple):

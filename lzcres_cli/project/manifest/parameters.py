@@ -1,13 +1,13 @@
 """Deploy parameters: the values that the box asks for when it installs an app."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from lzcres_cli.core.regex import regex
 from lzcres_cli.formats.yaml.nodes import Node
 
 Value = str | bool | None  # None is a parameter with no value, which the box prints as `<no value>`
-RANDOM = regex(r"\$random\(\s*len\s*=\s*([0-9]{1,4})\s*\)")
+RANDOM = re.compile(r"\$random\(\s*len\s*=\s*([0-9]{1,4})\s*\)")
 
 
 class Parameter(NamedTuple):

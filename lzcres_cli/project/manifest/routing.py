@@ -7,14 +7,13 @@ docs/reference/dev.md lists these cases.
 import re
 from typing import NamedTuple
 
-from lzcres_cli.core.regex import regex
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.injects import may_divert, may_match
 
 APP_SERVICE = "app"
 LOOPBACK = ("127.0.0.1", "localhost", "[::1]", "0.0.0.0")
-_URL = regex(r"(https?)://(?:[^/@]*@)?(\[[^\]]*\]|[^/:?]*)(?::([^/?]*))?([^?]*).*", re.DOTALL)
+_URL = re.compile(r"(https?)://(?:[^/@]*@)?(\[[^\]]*\]|[^/:?]*)(?::([^/?]*))?([^?]*).*", re.DOTALL)
 
 
 class Route(NamedTuple):

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.files import NOT_CHECKED, after_build
@@ -52,7 +51,7 @@ WRONG_PLATFORM = Rule(
 )
 
 _RUN = ("program", "shell", "script")
-_ONLY_VENDOR = regex(r"lzcres vendor ([\w.][\w./-]*)(?: [^;&|\n]*)?")
+_ONLY_VENDOR = re.compile(r"lzcres vendor ([\w.][\w./-]*)(?: [^;&|\n]*)?")
 _MAX_SCRIPTS = 50
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules import examples as ex
@@ -35,20 +34,20 @@ UNREACHABLE = Rule(
 )
 
 _ADDRESS = r"(127\.0\.0\.1|localhost)"
-_OPTION = regex(rf"(?<!\S)(?:--(?:host|hostname|bind|listen|ip)|-b)[= ]+[\"']?{_ADDRESS}\b(?::(\d+))?")
+_OPTION = re.compile(rf"(?<!\S)(?:--(?:host|hostname|bind|listen|ip)|-b)[= ]+[\"']?{_ADDRESS}\b(?::(\d+))?")
 # These options have other uses too, so they count only with the port of the route.
-_OPTION_WITH_PORT = regex(
+_OPTION_WITH_PORT = re.compile(
     rf"(?<!\S)(?:--?(?:(?:http|listen|bind)[-.])?(?:addr|address|listen|bind|http)|-[Sl]|runserver)"
     rf"[= ]+[\"']?{_ADDRESS}:(\d+)"
 )
 # `HOST=localhost` is left out: it is often the name that an app puts in its links.
-_VARIABLE = regex(
+_VARIABLE = re.compile(
     rf"(?:HOST=(?=127)|(?:(?:LISTEN|BIND)(?:_ADDR|_ADDRESS|_HOST)?|(?:UVICORN|FLASK_RUN|FASTMCP)_HOST)=){_ADDRESS}"
 )
-_VARIABLE_WITH_PORT = regex(
+_VARIABLE_WITH_PORT = re.compile(
     rf"(?:\w*(?:LISTEN|BIND)\w*|ADDR|HTTP_ADDR|ASPNETCORE_URLS)=(?:http://)?{_ADDRESS}:(\d+)"
 )
-_LOOPBACK_BY_DEFAULT = regex(r"(?<![^\s/])(uvicorn|flask(?= .*\brun\b)) [^;&|]*$")
+_LOOPBACK_BY_DEFAULT = re.compile(r"(?<![^\s/])(uvicorn|flask(?= .*\brun\b)) [^;&|]*$")
 
 
 def check_loopback(project: Project, service: Service, scripts: list[Script]) -> Iterator[Finding]:

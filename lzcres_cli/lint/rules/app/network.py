@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules import examples as ex
@@ -34,7 +33,7 @@ PORT_MISMATCH = Rule(
 )
 
 _ROUTER_PORTS = (80, 81)  # the router itself listens on these in `app`
-_PORT_OPTION = regex(
+_PORT_OPTION = re.compile(
     r"(?<!\S)(?:--?port[= ]+|http\.server +|(?:--?(?:listen|bind|addr|b)|runserver)[= ]+[\w.]*:)"
     r"([0-9]{2,5})\b"
 )

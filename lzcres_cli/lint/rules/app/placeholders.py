@@ -1,10 +1,10 @@
 """The rule for example values that were never replaced."""
 
+import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
@@ -20,7 +20,7 @@ PLACEHOLDER = Rule(
     good=ex.manifest(),
 )
 
-_PLACEHOLDER = regex(
+_PLACEHOLDER = re.compile(
     r"SERVICE:PORT|(?<=//)SERVICE\b|(?<=:)PORT\b|\A(?:TODO|FIXME|TBD)(?::|\Z)|@@\w+@@"
     r"|(?ai:(?<![\w<])<[a-z][\w -]{1,40}>(?!.*</)"
     r"|(?<![a-z])(?:(?:change|replace)[-_]?me(?![a-z])|your[-_][a-z][\w-]*))"

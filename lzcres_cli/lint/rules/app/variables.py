@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source, Span
 from lzcres_cli.lint.rules import examples as ex
@@ -29,7 +28,7 @@ NO_VALUE = Rule(
     good=ex.build('envs:\n  - "API=http://web:3000"\n'),
 )
 
-_TOP_KEY = regex(r"""["']?([\w-]+)["']?:""")
+_TOP_KEY = re.compile(r"""["']?([\w-]+)["']?:""")
 _NOT_PACKED = ("devshell", "remote")
 # Here an unknown variable is left for the shell, Docker or Compose.
 _PASSED_ON = ("buildscript", "images", "compose_override")

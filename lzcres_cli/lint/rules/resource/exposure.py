@@ -1,10 +1,10 @@
 """Rules for private data in an export, which every importing app can read."""
 
+import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted, sentences
 from lzcres_cli.core.secrets import find_secrets
 from lzcres_cli.core.source import Source
@@ -51,11 +51,11 @@ PRIVATE_HOST = Rule(
     good=ex.skill(body="Change the settings with the app's tools.\n"),
 )
 
-_PRIVATE_NAME = regex(
+_PRIVATE_NAME = re.compile(
     r"\.(?:git|svn|hg|ssh|aws|netrc|npmrc|pypirc)|id_(?:rsa|ecdsa|ed25519)"
     r"|\.env(?:\.(?!example|sample|template|dist|default)[\w.-]+)?"
 )
-_LOGIN = regex(
+_LOGIN = re.compile(
     r"ssh [^\n@]{0,60}@(?:192\.168|10\.[0-9]{1,3}|172\.(?:1[6-9]|2[0-9]|3[01]))\.[0-9]{1,3}\.[0-9]{1,3}"
 )
 

@@ -1,10 +1,10 @@
 """The rule for files that tools leave behind, which the builder packs with everything else."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
@@ -24,7 +24,7 @@ JUNK = Rule(
 )
 
 DEPENDENCIES = ("node_modules", ".venv")
-_LEFTOVER = regex(
+_LEFTOVER = re.compile(
     r"\.DS_Store|\._.+|__MACOSX|\.AppleDouble|(?i:thumbs\.db|ehthumbs\.db|desktop\.ini)|.+:Zone\.Identifier"
     r"|__pycache__|\.(?:pytest|mypy|ruff)_cache|\.ipynb_checkpoints|\.idea"
     r"|\..+\.sw[op]|~\$.+|\.~lock\..+|.+~|.+\.(?:orig|rej|bak)"

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding, MakeExecutable, Severity
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted, shell_path
 from lzcres_cli.core.source import Edit, Source, Span, line_bounds
 from lzcres_cli.lint.rules import examples as ex
@@ -57,8 +56,8 @@ INTERPRETERS = {
     "rb": "ruby", "pl": "perl", "php": "php",
 }  # fmt: skip
 _SHELLS = ("sh", "bash", "zsh")
-_SHELL_SHEBANG = regex(r"#![^\r\n]{0,100}[/ ](?:a|ba|da|k|z)?sh\b")
-_LOCAL_INTERPRETER = regex(r'#! ?"?((?:/Users/|/home/|/opt/homebrew/|[A-Za-z]:[\\/])[^\r\n"]{0,200})')
+_SHELL_SHEBANG = re.compile(r"#![^\r\n]{0,100}[/ ](?:a|ba|da|k|z)?sh\b")
+_LOCAL_INTERPRETER = re.compile(r'#! ?"?((?:/Users/|/home/|/opt/homebrew/|[A-Za-z]:[\\/])[^\r\n"]{0,200})')
 
 
 def _suffix(path: str) -> str:

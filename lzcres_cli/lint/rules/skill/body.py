@@ -6,7 +6,6 @@ from itertools import islice
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import line_bounds
 from lzcres_cli.lint.rules import examples as ex
@@ -39,7 +38,7 @@ INLINE_COMMAND = Rule(
 )
 
 # Skills made by earlier versions, and in either language, are still around.
-_PLACEHOLDER_DESCRIPTION = regex(
+_PLACEHOLDER_DESCRIPTION = re.compile(
     r"Work with .+\. Use when the user asks about it\.$"
     r"|操作 .+。当用户(?:问到它|提出与该应用相关的请求)时使用。$"
     r"|Replace with description of the skill|\[TODO\b|\[?(?:TODO|TBD|FIXME|待填写|待补充)\]?(?:[:：]|\.?$)"
@@ -59,8 +58,8 @@ _PLACEHOLDER_LINES = (
     "# Insert instructions below",
     "[TODO: ",
 )
-_PLACEHOLDER_LINE = regex("\n(?:" + "|".join(map(re.escape, _PLACEHOLDER_LINES)) + ")")
-_INLINE_COMMAND = regex(r"!(?<!\S!)`([^`]{1,2000})`|```!\s([^`]{1,2000})```")
+_PLACEHOLDER_LINE = re.compile("\n(?:" + "|".join(map(re.escape, _PLACEHOLDER_LINES)) + ")")
+_INLINE_COMMAND = re.compile(r"!(?<!\S!)`([^`]{1,2000})`|```!\s([^`]{1,2000})```")
 
 
 def check_body(skill: SkillFile, policy: Policy) -> Iterator[Finding]:

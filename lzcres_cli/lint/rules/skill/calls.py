@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.source import Source, Span
 from lzcres_cli.mcp.protocol.fronts import RUNNERS
 
@@ -24,28 +23,30 @@ class Call(NamedTuple):
 _MAX_LENGTH = 4000  # of one example
 _WORD = r"[A-Za-z_][\w.-]*+"
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
-_TOKEN = regex(rf"{_STRING}|(?:#|//) .*|[()\[\]{{}},]|```")
-_KEY = regex(rf"""(?a)\s*+(?:(?:#|//) .*+\s*+)*+["']?({_WORD})["']?\s*(?::|=(?!=))\s*""")
-_TEXTS = regex(rf"(?:{_STRING})|\[(?:\s*(?:{_STRING})\s*,?)*+\s*\]")
+_TOKEN = re.compile(rf"{_STRING}|(?:#|//) .*|[()\[\]{{}},]|```")
+_KEY = re.compile(rf"""(?a)\s*+(?:(?:#|//) .*+\s*+)*+["']?({_WORD})["']?\s*(?::|=(?!=))\s*""")
+_TEXTS = re.compile(rf"(?:{_STRING})|\[(?:\s*(?:{_STRING})\s*,?)*+\s*\]")
 _NAME_KEYS = ("name", "tool", "tool_name")
-_NAMED = regex(rf"""(?a)\{{\s*["']?(?:{"|".join(_NAME_KEYS)})["']?\s*:\s*["'](?P<tool>{_WORD})["']\s*,""")
+_NAMED = re.compile(
+    rf"""(?a)\{{\s*["']?(?:{"|".join(_NAME_KEYS)})["']?\s*:\s*["'](?P<tool>{_WORD})["']\s*,"""
+)
 _ARGUMENT_KEYS = ("arguments", "args", "input", "params")
-_NAME = regex(rf"(?a)(?<![\w./$-]){_WORD}")
-_AFTER_NAME = regex(r"""(?:["'], *(?:arguments=)?|[ \t]*)(?=\{)""")
-_COMMAND = regex(r"\blzcres call ((?:\\\r?\n|[^\n`|;#])*+)")
-_SHELL_WORD = regex(rf"(?:{_STRING}|[^\s\\])++")
+_NAME = re.compile(rf"(?a)(?<![\w./$-]){_WORD}")
+_AFTER_NAME = re.compile(r"""(?:["'], *(?:arguments=)?|[ \t]*)(?=\{)""")
+_COMMAND = re.compile(r"\blzcres call ((?:\\\r?\n|[^\n`|;#])*+)")
+_SHELL_WORD = re.compile(rf"(?:{_STRING}|[^\s\\])++")
 # Prose, as in "Call `add_task` with `title` and `priority: high`".
-_WITH = regex(
+_WITH = re.compile(
     r"`\**(?: tool)?(?:,? (?:with|passing|and pass|and set)(?: the)?(?: arguments?| parameters?)?"
     r"| ?(?:工具)?时?[，,]? ?并?(?:传入参数|传入|参数为|参数是|参数|设置))[:：]?"
     r"(?:\s*```\w*\s*(?=\{)| ?(?:an? |its |the )?(?=`))"
 )
-_CODE_ARGUMENT = regex(
+_CODE_ARGUMENT = re.compile(
     r"(?a)`(?P<name>[A-Za-z_]\w*)(?: ?[:=] ?(?P<value>[^`\n]+))?`"
     r"(?:(?: (?:set to|=|of) | ?(?:设置?为|为|=) ?)`(?P<set_to>[^`\n]+)`)?"
 )
-_AND = regex(r"(?:,? and |, | ?[、，和] ?)(?:an? |its |the )?(?=`)")
-_END_OF_ARGUMENTS = regex(
+_AND = re.compile(r"(?:,? and |, | ?[、，和] ?)(?:an? |its |the )?(?=`)")
+_END_OF_ARGUMENTS = re.compile(
     r"(?m)[.,;:)。，；、）|]| *(?:\||\r?$)| (?:and|to|for|if|when|from|arguments?)\b| ?(?:和|参数)"
 )
 

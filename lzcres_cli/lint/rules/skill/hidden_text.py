@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import FLAG, INVISIBLE_RUN, TAGS
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.nodes import Node
@@ -26,7 +25,7 @@ HIDDEN_TEXT = Rule(
     good=ex.skill(),
 )
 
-_SUSPECT = regex(
+_SUSPECT = re.compile(
     rf"(?P<flag>{FLAG})|(?P<invisible>{TAGS}|{INVISIBLE_RUN})|[\u202d\u202e]|(?P<embedding>[\u202b\u2067])"
 )
 _NEARBY = 200  # characters

@@ -6,7 +6,6 @@ from functools import partial
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import did_you_mean, quoted
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.rules import examples as ex
@@ -69,8 +68,8 @@ NO_PROVIDER = Rule(
     good={**_ADDRESS, **ex.build()},
 )
 
-_CODE_PATH = regex(r"`([\w.-]{1,100}+(?:/[\w.-]{1,100}+){1,10}+)`")
-_RUNTIME = regex(rf"{DEFAULT_ROOT}/(skills|mcp-providers)/([a-z0-9][a-z0-9._-]*)(/SKILL\.md|/mcp\.yml)?")
+_CODE_PATH = re.compile(r"`([\w.-]{1,100}+(?:/[\w.-]{1,100}+){1,10}+)`")
+_RUNTIME = re.compile(rf"{DEFAULT_ROOT}/(skills|mcp-providers)/([a-z0-9][a-z0-9._-]*)(/SKILL\.md|/mcp\.yml)?")
 
 
 def _listed(tree: Tree, folder: str, path: str) -> bool:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
 from lzcres_cli.core.source import Source, line_bounds
 from lzcres_cli.lint.rules import examples as ex
@@ -37,13 +36,13 @@ ARGUMENT_MISSING = Rule(
 )
 
 # What marks an ordinary word, such as `search`, as a name. A name such as `add_task` needs no mark.
-_MARKED_BEFORE = regex(
+_MARKED_BEFORE = re.compile(
     r"(?:__|\w\(|(?:\b(?i:call|invoke|pass|tools?|arguments?|parameters?)|调用|工具|参数|传入)[:：]? ?\**)$"
 )
-_MARKED_AFTER = regex(r"\**(?:\(|=|\" ?:| (?:MCP )?(?:tool|argument|parameter)\b| ?(?:工具|参数))")
+_MARKED_AFTER = re.compile(r"\**(?:\(|=|\" ?:| (?:MCP )?(?:tool|argument|parameter)\b| ?(?:工具|参数))")
 # Pairs of what comes before and after it: emphasis or quotes, a heading or a cell, a list item, a phrase.
 _MARKED_AROUND = [
-    (regex(before + "$"), regex(after))
+    (re.compile(before + "$"), re.compile(after))
     for before, after in (
         (r"(?:\*\*|[「“])", r"\*\*|[」”]"),
         (r"\b(?i:call|use) [\"']", r"[\"']"),
@@ -54,17 +53,17 @@ _MARKED_AROUND = [
         (r"(?:`|_\w+) with ", r"[.,;]|$"),
     )
 ]
-_JOINED = regex(r"(?:, ?|[/、]| ?[和或与] ?|,? (?:and|or) )")
-_ANOTHER_TOOL = regex(r"(?i)(?:\b(?:web|file|built-in|own) |[a-z]\.|网页|网络|联网)$")
+_JOINED = re.compile(r"(?:, ?|[/、]| ?[和或与] ?|,? (?:and|or) )")
+_ANOTHER_TOOL = re.compile(r"(?i)(?:\b(?:web|file|built-in|own) |[a-z]\.|网页|网络|联网)$")
 # A skill may say that a name is gone.
-_HISTORY_BEFORE = regex(
+_HISTORY_BEFORE = re.compile(
     r"(?i)(?:formerly|previously|instead of|replaces|no longer \w+|原名|取代|不再\w{0,2})\W{0,3}$"
 )
-_HISTORY_AFTER = regex(
+_HISTORY_AFTER = re.compile(
     r"\W{0,3}(?:\w+ )?(?:(?:was|is|has been) (?:removed|renamed|replaced|deprecated)|no longer exists)"
     r"|\W{0,3}(?:工具|参数)?已经?被?(?:移除|删除|废弃|弃用|改名|更名)"
 )
-_ABOUT_RESULT = regex(r"(?i)\b(?:returns?|returned|result|response)\b|返回|结果")
+_ABOUT_RESULT = re.compile(r"(?i)\b(?:returns?|returned|result|response)\b|返回|结果")
 
 
 class _Word(NamedTuple):

@@ -2,7 +2,6 @@
 
 import re
 
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.source import Edit, Source, line_bounds
 from lzcres_cli.formats.yaml.frontmatter import read_frontmatter
 from lzcres_cli.formats.yaml.scalars import double_quoted, yaml_string
@@ -12,9 +11,9 @@ from lzcres_cli.project.skill import SkillFile
 _RULE = r"(?:[-\u2010-\u2015\u2212\uff0d]{2,}|---[a-z]+)[ \t]*"
 _KEYS = r"(?:[\w-]+[:：][^\r\n]*+(?:\r?\n|\Z)(?:[ \t]++[^\r\n]*+\r?\n|- [^\r\n]*+\r?\n)*+)++"
 # Keys at the top of the file, with a wrong or missing line before or after them.
-_BADLY_FENCED = regex(rf"\s*+(?:(?:{_RULE}|```ya?ml)\r?\n)*+({_KEYS})(?:(?:{_RULE}|```)(?:\r?\n|\Z))*+")
+_BADLY_FENCED = re.compile(rf"\s*+(?:(?:{_RULE}|```ya?ml)\r?\n)*+({_KEYS})(?:(?:{_RULE}|```)(?:\r?\n|\Z))*+")
 # A complete block that comes after a title or a comment.
-_MISPLACED = regex(rf"(?m)^---[ \t]*\r?\n({_KEYS})---[ \t]*(?:\r?\n|\Z)")
+_MISPLACED = re.compile(rf"(?m)^---[ \t]*\r?\n({_KEYS})---[ \t]*(?:\r?\n|\Z)")
 
 
 def slug(name: str) -> str:

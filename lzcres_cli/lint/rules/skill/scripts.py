@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import did_you_mean, quoted
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.files import NOT_CHECKED
@@ -18,8 +17,8 @@ from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import join
 
 _MAX_MISSING = 50
-_WRITES = regex(r"(?i)>\s*$|\b(?:tee|create|write|save|cp)\b|创建|保存|写入")
-_SAMPLES = regex(r"(?:assets|references?|examples?|templates?|docs|tests?)/")  # may never be run
+_WRITES = re.compile(r"(?i)>\s*$|\b(?:tee|create|write|save|cp)\b|创建|保存|写入")
+_SAMPLES = re.compile(r"(?:assets|references?|examples?|templates?|docs|tests?)/")  # may never be run
 _RUN = ex.skill(body="```sh\npython3 scripts/find.py milk\n```\n")
 _FIND = {f"{ex.SKILL_FOLDER}/scripts/find.py": "print('milk')\n"}
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import did_you_mean, nearest, quoted
 from lzcres_cli.core.source import Source, Span
 from lzcres_cli.lint.rules.rule import Rule
@@ -32,24 +31,26 @@ MISSING = Rule(
     "tool",
 )
 
-_NAME = regex(
+_NAME = re.compile(
     r"`([a-z][A-Za-z0-9_.:-]{1,127})(?:\([^`\n]{0,200}\))?`"
     r"|(?<![\w`/.=$-])([a-z][a-z0-9]{0,40}(?:_{1,2}[a-z0-9]{1,40}){1,8})(?![\w`/=-]|\.\w)",
     re.ASCII,
 )
-_CALL_BEFORE = regex(r"(?ai)(?:\b(?:call(?:s|ing)?|invoke|tool)(?: the)?|调用|工具)[:：]? ?\**$")
-_CALL_AFTER = regex(r"\** ?(?:MCP )?(?:tool\b|工具)")
+_CALL_BEFORE = re.compile(r"(?ai)(?:\b(?:call(?:s|ing)?|invoke|tool)(?: the)?|调用|工具)[:：]? ?\**$")
+_CALL_AFTER = re.compile(r"\** ?(?:MCP )?(?:tool\b|工具)")
 # These words also introduce arguments and programs, so the name must start with a verb too.
-_USE_BEFORE = regex(r"(?ai)(?:\b(?:us(?:e|ing)|run|then|via|try)(?: the)?|用|通过|执行) ?\**$")
-_ABOUT_CODE = regex(r"(?ai)\b(?:scripts?|shell|python|library|module|command)\b|脚本|命令|函数")
-_ITEM = regex(r" *(?:#+|[-*+]|\d+\.) +\**")
-_TOOL_COLUMN = regex(r"(?i)[ *]*(?:MCP *)?(?:tools?(?: name| to \w+)?|call|调用|(?:\w{0,4})工具名?称?)[ *]*")
-FENCED = regex(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
-_NEGATED = regex(
+_USE_BEFORE = re.compile(r"(?ai)(?:\b(?:us(?:e|ing)|run|then|via|try)(?: the)?|用|通过|执行) ?\**$")
+_ABOUT_CODE = re.compile(r"(?ai)\b(?:scripts?|shell|python|library|module|command)\b|脚本|命令|函数")
+_ITEM = re.compile(r" *(?:#+|[-*+]|\d+\.) +\**")
+_TOOL_COLUMN = re.compile(
+    r"(?i)[ *]*(?:MCP *)?(?:tools?(?: name| to \w+)?|call|调用|(?:\w{0,4})工具名?称?)[ *]*"
+)
+FENCED = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
+_NEGATED = re.compile(
     r"(?i)(?:\b(?:not|never|no|don't|removed|deprecated|instead of|formerly|previously|replaces)\b"
     r"|不要|不能|不再|禁止|勿|没有|已废弃|已移除|原名|取代)[^,;.，；。]*$"
 )
-_CONDITION = regex(r" (?:without|unless|before|until)\b")  # the tool is allowed after all
+_CONDITION = re.compile(r" (?:without|unless|before|until)\b")  # the tool is allowed after all
 _BUILT_IN_TOOLS = (
     "read_file", "write_file", "edit_file", "list_dir", "search_files", "apply_patch", "exec_command",
     "view_image", "update_plan", "web_search", "web_fetch", "web_extract", "skill_view", "skills_list",

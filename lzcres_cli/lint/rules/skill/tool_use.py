@@ -11,7 +11,6 @@ from typing import Any
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.regex import regex
 from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
 from lzcres_cli.core.source import Source, Span, line_bounds
 from lzcres_cli.lint.rules import examples as ex
@@ -42,11 +41,11 @@ VALUE_INVALID = Rule(
 )
 
 _MAX_EXAMPLES = 2000  # in one file
-_PLACEHOLDER = regex(r"[<>{}$|/*…]|\.\.\.|^$|^[Xx]+$|(?i:^(?:string|value|your[-_ ].*)$)")
-_DEFINITION = regex(r"\b(?:def|function|import) [^\n(]*")  # of a function in a code sample
+_PLACEHOLDER = re.compile(r"[<>{}$|/*…]|\.\.\.|^$|^[Xx]+$|(?i:^(?:string|value|your[-_ ].*)$)")
+_DEFINITION = re.compile(r"\b(?:def|function|import) [^\n(]*")  # of a function in a code sample
 # A skill may show what not to do, or say that a tool is off.
-_WRONG = regex(r"(?i)\b(?:wrong|bad|incorrect|invalid|never|don't|not|avoid)\b|[❌✗✘]|错误|不要|不能|勿")
-_OFF = regex(
+_WRONG = re.compile(r"(?i)\b(?:wrong|bad|incorrect|invalid|never|don't|not|avoid)\b|[❌✗✘]|错误|不要|不能|勿")
+_OFF = re.compile(
     r"(?i)\b(?:disabled|off|unavailable|not available|enables?|enabled)\b|禁用|停用|关闭|启用|不可用"
 )
 
