@@ -11,8 +11,8 @@ from typer.core import TyperCommand, TyperGroup
 from lzcres_cli.cli.output import echo, paint
 from lzcres_cli.cli.table import align
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import sentences, width
+from lzcres_cli.core.i18n import N_, _, sentences
+from lzcres_cli.core.safe import width
 
 _WIDE = "\u2e80-\u9fff\uff00-\uffef"
 _WORD = rf"\s*(?:[^\s{_WIDE}]+|[{_WIDE}])[，。；：、！？）]*"  # slow to compile, so only on use
@@ -95,7 +95,7 @@ def usage_error(message: str, command_path: str) -> UsageError:
         if match := re.fullmatch(pattern, message):
             message = _(template).format(**match.groupdict())
             break
-    return UsageError(message, _("Run `{command} --help` for usage.").format(command=command_path))
+    return UsageError(message, _("Run `{command!s} --help` for usage.", command=command_path))
 
 
 def _table(title: str, rows: list[tuple[str, str]]) -> Iterator[str]:
@@ -122,7 +122,7 @@ def _row(parameter: Any) -> tuple[str, str]:
     default = parameter.default.value if isinstance(parameter.default, Enum) else parameter.default
     if default and not parameter.is_flag and parameter.show_default and not callable(default):
         shown = f"{default:g}" if isinstance(default, float) else default
-        text = sentences(text, _("Default: {value}.").format(value=shown))
+        text = sentences(text, _("Default: {value!s}.", value=shown))
     names = ", ".join(sorted(parameter.opts, key=len))
     return names if parameter.is_flag else f"{names} {_value_name(parameter)}", text
 
@@ -161,7 +161,7 @@ def _overview(group: Any, context: Any) -> Iterator[str]:
     yield from (*align(rows, ""), "")
     options = ", ".join(_row(p)[0].split(", ")[-1] for p in group.get_params(context) if p.name != "help")
     yield wrap(f"{_('Options:')} {options}")
-    yield wrap(_("Run `{command} --help` for usage.").format(command="lzcres COMMAND"))
+    yield wrap(_("Run `{command!s} --help` for usage.", command="lzcres COMMAND"))
 
 
 class Command(TyperCommand):

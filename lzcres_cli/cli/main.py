@@ -17,7 +17,6 @@ from lzcres_cli.core import i18n
 from lzcres_cli.core.errors import LzcresError, UsageError, innermost
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_message
-from lzcres_cli.core.safe import quoted
 
 # Each module of `commands` is a command, and has a `register(app)` function.
 COMMANDS = tuple(
@@ -65,7 +64,7 @@ def _take_language(arguments: list[str]) -> list[str]:
         elif language := i18n.normalise(value := value if sign else next(words, "")):
             i18n.set_language(language)
         else:
-            message = _("Unsupported language {language}.").format(language=quoted(value))
+            message = _("Unsupported language {language}.", language=value)
             raise UsageError(message, _("Use `--lang en` or `--lang zh`."))
     return kept + arguments[end:]
 
@@ -114,9 +113,10 @@ def _report(error: BaseException) -> int:
         return 2
     versions = f"lzcres {__version__}, Python {sys.version.split()[0]}, {sys.platform}"
     output.print_error(
-        _("lzcres hit a bug: {error}").format(error=f"{type(error).__name__}: {error}"),
-        _("Please report it with these versions: {versions}. LZCRES_DEBUG=1 shows the traceback.").format(
-            versions=versions
+        _("lzcres hit a bug: {error!s}", error=f"{type(error).__name__}: {error}"),
+        _(
+            "Please report it with these versions: {versions!s}. LZCRES_DEBUG=1 shows the traceback.",
+            versions=versions,
         ),
     )
     return 2

@@ -8,7 +8,6 @@ import typer
 
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 
 Root = Annotated[
     Path | None,
@@ -55,7 +54,7 @@ Listen = Annotated[
 def check_root(root: Path | str) -> None:
     """Raise UsageError unless the resource root is a folder."""
     if not os.path.isdir(root):
-        message = _("The resource root {path} is not a folder.").format(path=quoted(root, 200))
+        message = _("The resource root {path:.200} is not a folder.", path=root)
         hint = _(
             "On a box, package.yml needs `skills` or `mcp-providers` under `import_resources`. "
             "Elsewhere, pass `--root DIR` or run the command under `lzcres dev`."

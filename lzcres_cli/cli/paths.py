@@ -11,7 +11,6 @@ from typing import Any
 
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 
 _PATH_METAVAR = re.compile(r"FILE|DIR|FOLDER")
 
@@ -34,10 +33,14 @@ def _expanding(parameter: Any, convert: Callable[[Any, Any], Any]) -> Callable[[
         elif isinstance(value, str):
             pattern, (value, *others) = value, expand(value)
             if others:
-                message = _("{pattern} matches {count} paths, but only one is allowed here.")
+                message = _(
+                    "{pattern} matches {count:d} paths, but only one is allowed here.",
+                    pattern=pattern,
+                    count=len(others) + 1,
+                )
                 raise UsageError(
-                    message.format(pattern=quoted(pattern), count=len(others) + 1),
-                    _("Pass one of them, such as {path}.").format(path=quoted(value, 200)),
+                    message,
+                    _("Pass one of them, such as {path:.200}.", path=value),
                 )
         return convert(context, value)
 

@@ -35,8 +35,8 @@ def decode(path: str, data: bytes) -> tuple[Source, ReadProblem | None]:
         return _saved_as(source, len(source.text) - len(re.sub(r"^[\0-\x7f]*", "", source.text)), "GBK")
     source = Source(path, data.decode(errors="replace"), bom)
     offset = len(data[:bad].decode())
-    message = _("The file is not UTF-8: invalid byte {byte}.")
-    return source, _problem(source, offset, message.format(byte=f"0x{data[bad]:02X}"))
+    message = _("The file is not UTF-8: invalid byte {byte!s}.", byte=f"0x{data[bad]:02X}")
+    return source, _problem(source, offset, message)
 
 
 def _looks_like_gbk(data: bytes) -> bool:
@@ -49,7 +49,7 @@ def _looks_like_gbk(data: bytes) -> bool:
 
 
 def _saved_as(source: Source, offset: int, encoding: str) -> tuple[Source, ReadProblem]:
-    message = _("The file is saved as {encoding}, not UTF-8.").format(encoding=encoding)
+    message = _("The file is saved as {encoding!s}, not UTF-8.", encoding=encoding)
     return source, _problem(source, offset, message)
 
 

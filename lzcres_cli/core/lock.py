@@ -10,7 +10,6 @@ from pathlib import Path
 from lzcres_cli.core.atomic import make_folders
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 
 
 @contextmanager
@@ -21,9 +20,13 @@ def locked(folder: Path, timeout: float = 60) -> Iterator[None]:
     with _lock(folder) as acquire:
         while not acquire():
             if time.monotonic() > deadline:
-                message = _("Timed out after {seconds} seconds: another lzcres process is writing to {path}.")
+                message = _(
+                    "Timed out after {seconds!s} seconds: another lzcres process is writing to {path:.200}.",
+                    seconds=f"{timeout:g}",
+                    path=folder,
+                )
                 raise UsageError(
-                    message.format(seconds=f"{timeout:g}", path=quoted(folder, 200)),
+                    message,
                     _("Wait for it to finish, or stop it, then try again."),
                 )
             time.sleep(0.05)

@@ -5,7 +5,6 @@ import sys
 import unicodedata
 from collections.abc import Iterable
 
-from lzcres_cli.core.i18n import _
 from lzcres_cli.core.opposites import opposites
 from lzcres_cli.core.shell import quote
 
@@ -40,15 +39,6 @@ def shorten(text: str, limit: int = 80) -> str:
 def quoted(value: object, limit: int = 80) -> str:
     """Format a value for a message: shortened, on one line, and in backticks."""
     return f"`{printable(shorten(str(value), limit))}`"
-
-
-def listed(values: Iterable[object]) -> str:
-    return _(", ").join(quoted(value) for value in values)
-
-
-def sentences(*parts: str) -> str:
-    """Join sentences with spaces, except after Chinese punctuation."""
-    return re.sub(r"(?<=[。？]) ", "", " ".join(filter(None, parts)))
 
 
 def shell_word(text: str) -> str:
@@ -110,7 +100,3 @@ def _distance(first: str, second: str) -> int:
 
     shared = sum(block.size for block in difflib.SequenceMatcher(None, first, second).get_matching_blocks())
     return len(first) + len(second) - 2 * shared
-
-
-def did_you_mean(name: str) -> str:
-    return _("Did you mean {name}?").format(name=quoted(name))

@@ -173,12 +173,15 @@ def reject_mask(arguments: object) -> None:
 
     def check(text: str) -> str:
         if HIDDEN.strip("[]") in _unescape(text):
-            message = _("An argument contains {mask}, which stands for a secret, so the tool did not run.")
+            message = _(
+                "An argument contains {mask!s}, which stands for a secret, so the tool did not run.",
+                mask=f"`{HIDDEN}`",
+            )
             hint = _(
                 "It would overwrite the secret. Use a tool that changes only the fields that you send, "
                 "and leave this one out. If there is none, ask the user to make the change in the app."
             )
-            raise CheckFailed(message.format(mask=f"`{HIDDEN}`"), hint)
+            raise CheckFailed(message, hint)
         return text
 
     map_strings(arguments, check)

@@ -41,7 +41,7 @@ class FindingCollector:
                 if self._keep(finding) and finding.severity == "error":
                     counts[1] += 1
                 if counts[0] == MAX_FINDINGS or counts[1] == MAX_ERRORS:
-                    message = _("Stopped checking this file after {count} findings.").format(count=counts[0])
+                    message = _("Stopped checking this file after {count:d} findings.", count=counts[0])
                     hint = _("Fix these findings, then run lzcres again.")
                     self._keep(files.LIMIT.at(finding.path, message, hint))
                     break
@@ -62,7 +62,7 @@ class FindingCollector:
         self.add(findings())
 
     def unreadable(self, error: OSError) -> None:
-        message = _("Cannot read the file: {reason}.").format(reason=os_reason(error))
+        message = _("Cannot read the file: {reason!s}.", reason=os_reason(error))
         hint = _("Check the file's permissions, or remove it.")
         self._keep(files.UNREADABLE.at(str(error.filename), message, hint))
 

@@ -121,7 +121,7 @@ def _perform(operation: FileOperation) -> None:
         path.parent
     )
     if os.path.lexists(target) and not same_but_for_case:
-        raise OSError(None, _("{name} already exists").format(name=target.name))
+        raise OSError(None, _("{name!s} already exists", name=target.name))
     rename(path, target)
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source, Span
 from lzcres_cli.lint.rules.catalog import all_rules, similar_rule, unknown_rule_hint
 from lzcres_cli.lint.rules.files import UNKNOWN_RULE
@@ -74,6 +73,6 @@ def _comments(source: Source) -> Iterator[tuple[Span, int | None]]:
 
 
 def _unknown_rule(name: Span) -> Finding:
-    message = _("Unknown rule {name}, so this comment has no effect.").format(name=quoted(name.text))
+    message = _("Unknown rule {name}, so this comment has no effect.", name=name.text)
     edits = (name.replace(close),) if (close := similar_rule(name.text)) else ()
     return UNKNOWN_RULE.at(name, message, unknown_rule_hint(name.text), unsafe_edits=edits)

@@ -36,11 +36,11 @@ class Subject(NamedTuple):
 def locate(path: Path, build_file: str | None = None) -> list[Subject]:
     shown, path = quoted(path, 200), true_case(Path(os.path.abspath(path)))
     if not os.path.lexists(path):
-        raise UsageError(_("No such file or folder: {path}.").format(path=shown))
+        raise UsageError(_("No such file or folder: {path!s}.", path=shown))
     subjects = _in_folder(path, build_file) if path.is_dir() else _for_file(path, build_file)
     if all(subject.kind == "unsearched" for subject in subjects):
         hint = _("Pass a project, a skill folder or an LPK, or run `lzcres init` to create a project.")
-        raise UsageError(_("Found nothing to check in {path}.").format(path=shown), hint)
+        raise UsageError(_("Found nothing to check in {path!s}.", path=shown), hint)
     return subjects
 
 
@@ -61,8 +61,8 @@ def _project(folder: Path, build_file: str | None) -> Subject:
     if build_file is None:
         return Subject("project", folder)
     if (found := resolve_build_file(folder, build_file)) is None:
-        message = _("Build file {name} not found in {folder}.")
-        raise UsageError(message.format(name=quoted(build_file), folder=quoted(display_path(folder))))
+        message = _("Build file {name} not found in {folder}.", name=build_file, folder=display_path(folder))
+        raise UsageError(message)
     return Subject("project", folder, found)
 
 

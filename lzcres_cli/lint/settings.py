@@ -11,8 +11,8 @@ from unicodedata import normalize
 
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding, path_and_line
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import argument_text, did_you_mean, listed, nearest, quoted
+from lzcres_cli.core.i18n import _, did_you_mean, listed
+from lzcres_cli.core.safe import argument_text, nearest
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.project.near_names import not_read
 from lzcres_cli.project.reading import read_document
@@ -106,13 +106,13 @@ def _read_settings(tree: FolderTree, name: str) -> LintSettings:
     document = read_document(tree, name)
     for problem in document.errors:
         raise UsageError(f"{path_and_line(problem.where)}: {problem.message}", problem.hint)
-    top, valid = document.top, _("Valid settings are {names}.").format(names=listed(KEYS))
+    top, valid = document.top, _("Valid settings are {names!s}.", names=listed(KEYS))
     if not isinstance(top.value, dict | None):
         raise _invalid(top, _("Invalid setting."), valid)
     for key, node in top.entries.items():
         if key not in KEYS:
             close = nearest(key, KEYS)
-            message = _("Invalid setting {name}.").format(name=quoted(key))
+            message = _("Invalid setting {name}.", name=key)
             raise _invalid(node, message, did_you_mean(close) if close else valid)
     host, by_pattern = top.get("host"), top.get("per-file-ignores")
     if host:
@@ -123,7 +123,7 @@ def _read_settings(tree: FolderTree, name: str) -> LintSettings:
     patterns = _texts(
         top.get("exclude"),
         _("`exclude` must be a list of path patterns."),
-        _("Use this format: {example}.").format(example=quoted('exclude: ["skills/old"]')),
+        _("Use this format: {example}.", example='exclude: ["skills/old"]'),
     )
     return LintSettings(
         tree.root,
@@ -162,7 +162,7 @@ def _rule_names(node: Node | None, hint: str) -> frozenset[str]:
 def _pattern(text: str, node: Node) -> str:
     pattern = normalize("NFC", text).replace("\\", "/")
     if re.match(r"!|\.\.(/|$)|[A-Za-z]:/|$", pattern):
-        message = _("Invalid path pattern {pattern}.").format(pattern=quoted(text))
+        message = _("Invalid path pattern {pattern}.", pattern=text)
         hint = _("Use a path inside the folder of this file. Negation with `!` is not supported.")
         raise _invalid(node, message, hint)
     return pattern
@@ -173,6 +173,6 @@ def check_host(name: str, where: str = "") -> None:
     from lzcres_cli.project.hosts.registry import HOSTS
 
     if name not in HOSTS:
-        message = _("Unknown host {name}.").format(name=quoted(name))
-        hint = _("Choose from {names}.").format(names=listed(HOSTS))
+        message = _("Unknown host {name}.", name=name)
+        hint = _("Choose from {names!s}.", names=listed(HOSTS))
         raise UsageError(f"{where}: {message}" if where else message, hint)

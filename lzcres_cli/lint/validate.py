@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from lzcres_cli.core.findings import Finding, in_order
-from lzcres_cli.core.i18n import _
+from lzcres_cli.core.i18n import _, sentences
 from lzcres_cli.core.progress import Progress, no_progress
-from lzcres_cli.core.safe import sentences
 from lzcres_cli.lint.locate import Subject, locate
 from lzcres_cli.lint.project import (
     LintOptions,

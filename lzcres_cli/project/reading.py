@@ -37,7 +37,7 @@ def _unreadable(tree: Tree, path: str, error: OSError) -> ReadProblem:
     elif entry and entry.kind != "file":
         message = _("This is a folder, a pipe or a device, not a regular file.")
     else:
-        message = _("Cannot read the file: {reason}.").format(reason=os_reason(error))
+        message = _("Cannot read the file: {reason!s}.", reason=os_reason(error))
     return ReadProblem("unreadable", tree.place(path), message, hint)
 
 

@@ -121,7 +121,7 @@ def read_snapshot(tree: Tree, provider: str) -> Snapshot:
     try:
         data = jsontext.loads(tree.read(path, MAX_SNAPSHOT_BYTES))
         if data["version"] > SNAPSHOT_VERSION:
-            message = _("{path} was written by a newer lzcres.").format(path=shown)
+            message = _("{path!s} was written by a newer lzcres.", path=shown)
             raise UsageError(message, _("Upgrade lzcres."))
         removed = data.get("removed", {})
         return Snapshot(
@@ -131,9 +131,9 @@ def read_snapshot(tree: Tree, provider: str) -> Snapshot:
             _name(data["package_version"]) if "package_version" in data else None,
         )
     except json.JSONDecodeError as error:
-        message = _("{path} is not valid JSON (line {line}).").format(path=shown, line=error.lineno)
+        message = _("{path!s} is not valid JSON (line {line:d}).", path=shown, line=error.lineno)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        message = _("{path} is not a snapshot of tools.").format(path=shown)
+        message = _("{path!s} is not a snapshot of tools.", path=shown)
     hint = _("Restore it from version control, or delete it and run `lzcres test --update`.")
     raise UsageError(message, hint)
 

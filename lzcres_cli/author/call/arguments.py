@@ -10,9 +10,9 @@ from typing import Any
 
 from lzcres_cli.core.decode import decode
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
+from lzcres_cli.core.i18n import _, did_you_mean, listed
 from lzcres_cli.core.jsontext import ExactNumber
-from lzcres_cli.core.safe import argument_text, did_you_mean, listed, nearest, quoted
+from lzcres_cli.core.safe import argument_text, nearest
 from lzcres_cli.mcp.client.exchange import parse_json
 from lzcres_cli.mcp.protocol.schema import Resolver, Schema, properties_of, types_of
 from lzcres_cli.mcp.protocol.validation import describe_errors
@@ -55,9 +55,9 @@ def read_caller(text: str | None) -> dict[str, Any]:
 
     kind, _colon, id = (part.strip() for part in argument_text(text).partition(":"))
     if kind not in KINDS or not id:
-        message = _("Invalid caller {value}: expected KIND:ID.").format(value=quoted(text))
+        message = _("Invalid caller {value}: expected KIND:ID.", value=text)
         raise UsageError(
-            message, _("KIND is one of {kinds}, as in `--caller user:7`.").format(kinds=listed(KINDS))
+            message, _("KIND is one of {kinds!s}, as in `--caller user:7`.", kinds=listed(KINDS))
         )
     return caller_meta(Caller(kind, id), os.environ.get(SECRET_VARIABLE))
 
@@ -68,9 +68,7 @@ def read_given(pairs: Sequence[str], json_option: str | None) -> Given:
         key, sign, value = _text(pair).partition("=")
         if not key or not sign:
             hint = _("Quote values that contain spaces. To pass a JSON object, use `--json`.")
-            raise UsageError(
-                _("Invalid argument {argument}: expected KEY=VALUE.").format(argument=quoted(pair)), hint
-            )
+            raise UsageError(_("Invalid argument {argument}: expected KEY=VALUE.", argument=pair), hint)
         values.setdefault(key, []).append(value)
     given = Given({} if json_option is None else _read_json(json_option), values)
     if re.search("[\ud800-\udfff]", json.dumps([given.from_json, values], ensure_ascii=False)):
@@ -92,8 +90,8 @@ def _read_json(text: str) -> dict[str, Any]:
         with open(text[1:], "rb") as file:
             data = file.read(MAX_JSON_FILE + 1)
         if len(data) > MAX_JSON_FILE:
-            message = _("{path} is larger than {limit} MiB.")
-            raise UsageError(message.format(path=quoted(text[1:], 200), limit=MAX_JSON_FILE >> 20))
+            message = _("{path:.200} is larger than {limit:d} MiB.", path=text[1:], limit=MAX_JSON_FILE >> 20)
+            raise UsageError(message)
         source, problem = decode(text[1:], data)
         if problem and "\ufffd" in source.text:
             raise UsageError(problem.message, _("Save it as UTF-8."))
@@ -105,7 +103,7 @@ def _read_json(text: str) -> dict[str, Any]:
         value = parse_json(text)
     except ValueError as error:
         raise UsageError(
-            _("The value of `--json` is not valid JSON: {reason}.").format(reason=error), hint
+            _("The value of `--json` is not valid JSON: {reason!s}.", reason=error), hint
         ) from None
     if not isinstance(value, dict):
         raise UsageError(_("The value of `--json` is not a JSON object."), hint)
@@ -125,8 +123,8 @@ def typed_arguments(tool: str, schema: Schema, given: Given) -> dict[str, Any]:
     if closed and (unknown := [key for key in given.pairs if key not in properties]):
         close = nearest(unknown[0], properties, 0.6)
         hint = did_you_mean(close) if close else _usage(tool, properties)
-        message = _("Tool {tool} has no argument {key}.")
-        raise UsageError(message.format(tool=quoted(tool), key=quoted(unknown[0])), hint)
+        message = _("Tool {tool} has no argument {key}.", tool=tool, key=unknown[0])
+        raise UsageError(message, hint)
     arguments = {}
     for key, value in given.from_json.items():
         types = allowed_types(properties.get(key, []))
@@ -169,7 +167,7 @@ def _value(key: str, texts: list[str], branches: list[Schema], resolver: Resolve
         item_types = allowed_types(resolver.branches(*(branch.get("items") for branch in branches)))
         return [_scalar(text, item_types) for text in texts]
     if len(texts) > 1:
-        raise UsageError(_("{key} was given more than once, but it is not an array.").format(key=quoted(key)))
+        raise UsageError(_("{key} was given more than once, but it is not an array.", key=key))
     return first
 
 
@@ -194,6 +192,6 @@ def _scalar(text: str, types: list[str]) -> Any:
 
 def _usage(tool: str, properties: dict[str, list[Schema]]) -> str:
     if not properties:
-        return _("Tool {tool} declares no arguments.").format(tool=quoted(tool))
+        return _("Tool {tool} declares no arguments.", tool=tool)
     pairs = (f"{key}={'|'.join(allowed_types(each)) or '...'}" for key, each in list(properties.items())[:30])
-    return _("Tool {tool} accepts {arguments}.").format(tool=quoted(tool), arguments=listed(pairs))
+    return _("Tool {tool} accepts {arguments!s}.", tool=tool, arguments=listed(pairs))

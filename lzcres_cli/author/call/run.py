@@ -8,8 +8,8 @@ import anyio
 from lzcres_cli.author.call.arguments import Given, typed_arguments
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.core.i18n import _, did_you_mean, listed
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.lint.rules.tool import replies
 from lzcres_cli.mcp.client import listing, results
 from lzcres_cli.mcp.client.exchange import Json
@@ -98,9 +98,7 @@ async def _find(session: Session, name: str) -> Json:
     if close := nearest(name, names, 0.6):
         hint = did_you_mean(close)
     elif 0 < len(names) <= 10:
-        hint = _("Available: {ids}.").format(ids=listed(names))
+        hint = _("Available: {ids!s}.", ids=listed(names))
     else:
         hint = _("Run `lzcres probe` to list its tools.")
-    raise UsageError(
-        _("{provider} has no tool {tool}.").format(provider=target.name, tool=quoted(name)), hint
-    )
+    raise UsageError(_("{provider!s} has no tool {tool}.", provider=target.name, tool=name), hint)

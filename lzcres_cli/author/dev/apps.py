@@ -11,7 +11,7 @@ from pathlib import Path
 from lzcres_cli.author.dev.params import Params, check_known, read_params
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted, shell_word
+from lzcres_cli.core.safe import shell_word
 from lzcres_cli.project.address import is_package_id, is_resource_name
 from lzcres_cli.project.lpk.archive import open_lpk
 from lzcres_cli.project.manifest.routing import APP_SERVICE, Routing
@@ -96,18 +96,16 @@ def open_project(path: Path) -> Iterator[Project]:
 
 def read_config(project: Project, params: Params | None = None) -> AppConfig:
     """Read the configuration. Raises CheckFailed if a file does not parse or the package id is invalid."""
-    hint = _("Run `lzcres validate {path}` for details.").format(path=shell_word(project.tree.label("")))
+    hint = _("Run `lzcres validate {path!s}` for details.", path=shell_word(project.tree.label("")))
     manifest = project.manifest
     for document in (*project.build.documents, project.package_file, manifest and manifest.document):
         if document and document.root is None and document.errors:
             reason = document.errors[0].message
-            raise CheckFailed(
-                _("Cannot read {path}. {reason}").format(path=document.path, reason=reason), hint
-            )
+            raise CheckFailed(_("Cannot read {path!s}. {reason!s}", path=document.path, reason=reason), hint)
     package = project.package or ""
     if not is_package_id(package):
         path = project.tree.label(PACKAGE_FILE if project.package_file else project.manifest_path)
-        raise CheckFailed(_("{path} has no valid package id.").format(path=path), hint)
+        raise CheckFailed(_("{path!s} has no valid package id.", path=path), hint)
     if manifest and params and params.given:
         manifest = params.fill(project)
     if manifest and manifest.document.root is None and manifest.templated:
@@ -146,10 +144,11 @@ def load_apps(paths: Sequence[Path], given: Mapping[str, str]) -> list[App]:
             config = read_config(project, params)
             declared.update(project.parameters)
         if other := next((app for app in apps if app.package == config.package), None):
-            message = _("{first} and {second} have the same package id, {package}.").format(
-                first=quoted(display_path(other.path)),
-                second=quoted(display_path(path)),
-                package=quoted(config.package),
+            message = _(
+                "{first} and {second} have the same package id, {package}.",
+                first=display_path(other.path),
+                second=display_path(path),
+                package=config.package,
             )
             raise UsageError(message, _("Set a different `package` in each package.yml."))
         label = _free_label(config, {app.label for app in apps})
@@ -162,10 +161,10 @@ def load_apps(paths: Sequence[Path], given: Mapping[str, str]) -> list[App]:
 def _open_existing(path: Path) -> Iterator[Project]:
     hint = _("Pass a project folder or an LPK file. To run a command, put it after `--`.")
     if not path.exists():
-        raise UsageError(_("{path} does not exist.").format(path=quoted(display_path(path))), hint)
+        raise UsageError(_("{path} does not exist.", path=display_path(path)), hint)
     with open_project(path) as project:
         if not project.exists:
-            message = _("No Lazycat project found in {path}.").format(path=quoted(display_path(path)))
+            message = _("No Lazycat project found in {path}.", path=display_path(path))
             raise UsageError(message, _("Run `lzcres init --template server` to create one."))
         yield project
 

@@ -8,8 +8,8 @@ import httpx2
 
 from lzcres_cli.author.dev.apps import App, find_app
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, nearest, quoted
+from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.safe import nearest
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +24,11 @@ class ServerCommand:
         """Advice for a command that fails and seems to start with a misspelled service."""
         name, sign, _rest = self.command.partition("=")
         if not self.service and sign and (close := nearest(name, self.app.config.containers, 0.6)):
-            hint = _("{name} is not a service, so it was treated as a variable. Did you mean {service}?")
-            return hint.format(name=quoted(name), service=quoted(close))
+            return _(
+                "{name} is not a service, so it was treated as a variable. Did you mean {service}?",
+                name=name,
+                service=close,
+            )
         return ""
 
 
@@ -39,9 +42,13 @@ def assign_backends(apps: Sequence[App], backends: Sequence[str], runs: Sequence
             _check_service([app] if app else apps, service)
         table = app.backends if app else shared
         if table.setdefault(service, origin) != origin:
-            message = _("Conflicting `--backend` values for the same service: {first} and {second}.")
+            message = _(
+                "Conflicting `--backend` values for the same service: {first} and {second}.",
+                first=table[service],
+                second=origin,
+            )
             hint = _("Specify the project or service for each: `--backend [PROJECT:][SERVICE=]URL`.")
-            raise UsageError(message.format(first=quoted(table[service]), second=quoted(origin)), hint)
+            raise UsageError(message, hint)
     planned: dict[tuple[str, str], ServerCommand] = {}
     for text in runs:
         owner, command = _split_project(apps, text)
@@ -55,7 +62,7 @@ def assign_backends(apps: Sequence[App], backends: Sequence[str], runs: Sequence
                 _("`--run` requires a command."), _('For example: `--run "python app/server.py"`.')
             )
         if (app.package, service) in planned:
-            message = _("More than one `--run` for {package}.").format(package=quoted(service or app.package))
+            message = _("More than one `--run` for {package}.", package=service or app.package)
             hint = _('Specify the project or service for each: `--run "[PROJECT:][SERVICE=]COMMAND"`.')
             raise UsageError(message, hint)
         key = service.lower()
@@ -69,10 +76,13 @@ def assign_backends(apps: Sequence[App], backends: Sequence[str], runs: Sequence
 def require_app(apps: Sequence[App], name: str) -> App:
     if app := find_app(apps, name):
         return app
-    hint = _("Use a project path from the command line, or one of: {packages}.")
+    hint = _(
+        "Use a project path from the command line, or one of: {packages!s}.",
+        packages=listed(app.package for app in apps),
+    )
     raise UsageError(
-        _("Unknown project {name}.").format(name=quoted(name)),
-        hint.format(packages=listed(app.package for app in apps)),
+        _("Unknown project {name}.", name=name),
+        hint,
     )
 
 
@@ -95,15 +105,18 @@ def _parse_backend(apps: Sequence[App], text: str) -> tuple[str, str]:
         url = httpx2.URL()
     valid = re.fullmatch(rb"[\w.:-]+", url.raw_host) and (url.port is None or 0 < url.port < 65536)
     if url.scheme not in ("http", "https") or not valid or url.userinfo:
-        message = _("Invalid backend URL {address}.").format(address=quoted(address))
+        message = _("Invalid backend URL {address}.", address=address)
         raise UsageError(
             message, _("Use a URL with a scheme, a host and a port, such as `http://127.0.0.1:8000`.")
         )
     origin = f"{url.scheme}://{url.netloc.decode()}"
     if url.raw_path != b"/" or url.fragment:
-        message = _("The backend URL {address} must not have a path. The manifest's routes set the path.")
-        hint = _("Use {origin}.").format(origin=quoted(origin))
-        raise UsageError(message.format(address=quoted(address)), hint)
+        message = _(
+            "The backend URL {address} must not have a path. The manifest's routes set the path.",
+            address=address,
+        )
+        hint = _("Use {origin}.", origin=origin)
+        raise UsageError(message, hint)
     return service, origin
 
 
@@ -111,6 +124,6 @@ def _check_service(apps: Sequence[App], service: str) -> None:
     known = sorted({name.lower() for app in apps for name in app.config.services})
     if service not in known:
         raise UsageError(
-            _("Unknown service {service}: it is not in any manifest.").format(service=quoted(service)),
-            _("Omit the service name, or use one of: {services}.").format(services=listed(known)),
+            _("Unknown service {service}: it is not in any manifest.", service=service),
+            _("Omit the service name, or use one of: {services!s}.", services=listed(known)),
         )

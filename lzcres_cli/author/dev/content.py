@@ -6,7 +6,6 @@ from pathlib import Path
 from lzcres_cli.author.dev.apps import open_project
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.app.packed import CONTENT_FILES, MAX_CONTENT_BYTES, open_content
 from lzcres_cli.project.tree import Tree, display_path
 
@@ -21,9 +20,13 @@ def content_folder(path: Path, spare: Path) -> Path:
         spare.mkdir(parents=True)
         if project.packed and (name := next(filter(project.tree.is_file, CONTENT_FILES), None)):
             if (content := open_content(project.tree, name)) is None:
-                message = _("Cannot unpack the content of {path}: it is damaged, or larger than {limit} MiB.")
+                message = _(
+                    "Cannot unpack the content of {path}: it is damaged, or larger than {limit:d} MiB.",
+                    path=display_path(path),
+                    limit=MAX_CONTENT_BYTES >> 20,
+                )
                 raise CheckFailed(
-                    message.format(path=quoted(display_path(path)), limit=MAX_CONTENT_BYTES >> 20),
+                    message,
                     _("Pass the project folder instead."),
                 )
             with content:

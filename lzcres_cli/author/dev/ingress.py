@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from starlette.datastructures import Headers
 
 from lzcres_cli.author.dev.apps import GUEST, OWNER, App
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.proxy.forward import ProxyError
 from lzcres_cli.project.address import TICKET_HEADER, package_of_host
 from lzcres_cli.project.runtime import SELF_DELEGATE, USER_DELEGATE
@@ -68,8 +68,10 @@ class Ingress:
             if cross_origin or headers.get("sec-fetch-site") == "cross-site":
                 raise ProxyError(403, _("Cross-site requests are not allowed."))
             return self._from_browser(browser[1], browser[2] or OWNER)
-        reason = _("Unknown host {host}. Use `app.<package>.lzcx`, as `lzcres probe --gateway` does.")
-        raise ProxyError(404, reason.format(host=quoted(host)))
+        reason = _(
+            "Unknown host {host}. Use `app.<package>.lzcx`, as `lzcres probe --gateway` does.", host=host
+        )
+        raise ProxyError(404, reason)
 
     def _from_app(self, package: str, ticket: str | None) -> AcceptedRequest:
         if not ticket:
@@ -83,13 +85,22 @@ class Ingress:
             )
             raise ProxyError(401, reason)
         if package not in self._apps:
-            reason = _("{package} is not installed. Installed packages: {packages}.")
-            raise ProxyError(404, reason.format(package=quoted(package), packages=listed(self._apps)))
+            reason = _(
+                "{package} is not installed. Installed packages: {packages!s}.",
+                package=package,
+                packages=listed(self._apps),
+            )
+            raise ProxyError(404, reason)
         if caller:
             sufficient = (SELF_DELEGATE, USER_DELEGATE) if caller == package else (USER_DELEGATE,)
             if self._apps[caller].config.permissions.isdisjoint(sufficient):
-                reason = _("{caller} needs the `{permission}` permission to access {package}.")
-                raise ProxyError(403, reason.format(caller=caller, permission=sufficient[0], package=package))
+                reason = _(
+                    "{caller!s} needs the `{permission!s}` permission to access {package!s}.",
+                    caller=caller,
+                    permission=sufficient[0],
+                    package=package,
+                )
+                raise ProxyError(403, reason)
         source = "self" if caller == package else caller or _OUTSIDE_AGENT
         return AcceptedRequest(self._apps[package], user, f"app:{source}")
 

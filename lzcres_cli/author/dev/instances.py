@@ -17,8 +17,7 @@ from lzcres_cli.author.dev.process import Launch, ServerProcess
 from lzcres_cli.author.dev.shell import make_home
 from lzcres_cli.author.dev.view import ResourceView
 from lzcres_cli.author.dev.writes import ContentGuard
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.secrets import mask
 from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.mcp.proxy.listener import LOOPBACK
@@ -68,8 +67,10 @@ class Instances:
             if sidecar.api_host is not None and not app.backend(sidecar.api_host, OWNER):
                 message = _(
                     "{service} calls {host}, which has no backend, so its tools will fail. "
-                    "Pass `--run` or `--backend`."
-                ).format(service=quoted(sidecar.service), host=quoted(sidecar.api_host))
+                    "Pass `--run` or `--backend`.",
+                    service=sidecar.service,
+                    host=sidecar.api_host,
+                )
                 self._box.emit(Notice(message))
         if app.multi_instance:
             # A plain `--run` has no folders of its own, so it may not be able to run twice.
@@ -98,9 +99,7 @@ class Instances:
         no_backend = f"http://{LOOPBACK}:{self._box.port}{NO_BACKEND_PATH}"
         command = sidecar.command(origin or no_backend, self._folders(user))
         env = self._environments[user][sidecar.service] | sidecar.variables
-        hint = _("To run this service yourself, pass {option}.").format(
-            option=quoted(f"--run {sidecar.service}=COMMAND")
-        )
+        hint = _("To run this service yourself, pass {option}.", option=f"--run {sidecar.service}=COMMAND")
         name, label = f"lzcres serve {sidecar.file.name}", self._label(user, sidecar.service)
         await self._launch(user, sidecar.service, Launch(command, name, label, Path(), env, None, hint))
 
@@ -149,8 +148,12 @@ class Instances:
             app.params.require(name, own)
             unknown = [key for key, value in own.items() if UNKNOWN in key + value or "\0" in key + value]
             if unknown and user == OWNER:
-                message = _("{service} starts without {names}: only a box can compute the values.")
-                box.emit(Notice(message.format(service=quoted(name), names=listed(unknown))))
+                message = _(
+                    "{service} starts without {names!s}: only a box can compute the values.",
+                    service=name,
+                    names=listed(unknown),
+                )
+                box.emit(Notice(message))
             known = {key: value for key, value in own.items() if key not in unknown}
             found[name] = self._environment(user, name, known | common | dict(box.overrides))
         return found

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.core.i18n import _, did_you_mean, listed
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.manifest.parameters import Parameter, Value, parameter_values
 from lzcres_cli.project.project import Project
@@ -30,20 +30,25 @@ class Params:
         manifest = project.deployed(self.values | marks, system)
         if manifest is None or manifest.document.root is None:
             # The parser's own message is left out, because it may quote a secret.
-            message = _("{path} is not valid YAML after the deploy parameters are filled in.")
+            message = _(
+                "{path!s} is not valid YAML after the deploy parameters are filled in.",
+                path=project.tree.label(project.manifest_path),
+            )
             hint = _("Quote the values that use a parameter, as in `KEY: {{ .U.id | quote }}`.")
-            raise UsageError(message.format(path=project.tree.label(project.manifest_path)), hint)
+            raise UsageError(message, hint)
         return manifest
 
     def require(self, service: str, environment: Mapping[str, str]) -> None:
         """Raise UsageError if a service's environment uses a required parameter that has no value."""
         text = "\n".join(environment.values()).lower()
         if used := [name for index, name in enumerate(self.missing) if _MISSING.format(index=index) in text]:
-            message = _("The service {service} needs a value for these deploy parameters: {ids}.")
-            hint = _("Pass {options}.").format(
-                options=quoted(" ".join(f"--param {i}=VALUE" for i in used), 400)
+            message = _(
+                "The service {service} needs a value for these deploy parameters: {ids!s}.",
+                service=service,
+                ids=listed(used),
             )
-            raise UsageError(message.format(service=quoted(service), ids=listed(used)), hint)
+            hint = _("Pass {options:.400}.", options=" ".join(f"--param {i}=VALUE" for i in used))
+            raise UsageError(message, hint)
 
 
 def parse_params(texts: Sequence[str]) -> dict[str, str]:
@@ -60,8 +65,8 @@ def check_known(given: Mapping[str, str], known: Sequence[str]) -> None:
             if close := nearest(name, known):
                 hint = did_you_mean(close)
             elif known:
-                hint = _("Use one of: {ids}.").format(ids=listed(sorted(known)))
-            raise UsageError(_("Unknown deploy parameter {id}.").format(id=quoted(name)), hint)
+                hint = _("Use one of: {ids!s}.", ids=listed(sorted(known)))
+            raise UsageError(_("Unknown deploy parameter {id}.", id=name), hint)
 
 
 def read_params(declared: Mapping[str, Parameter], given: Mapping[str, str], user: str) -> Params:
@@ -70,9 +75,7 @@ def read_params(declared: Mapping[str, Parameter], given: Mapping[str, str], use
     for name, value in parameter_values(declared, given).items():
         parameter = declared[name]
         if parameter.type == "bool" and given.get(name, "true").lower() not in ("true", "false"):
-            raise UsageError(
-                _("The deploy parameter {id} must be `true` or `false`.").format(id=quoted(name))
-            )
+            raise UsageError(_("The deploy parameter {id} must be `true` or `false`.", id=name))
         if value is not None:
             values[name] = str(value)
         elif not parameter.optional and parameter.type == "lzc_uid":

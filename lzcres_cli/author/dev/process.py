@@ -18,9 +18,9 @@ import httpx2
 
 from lzcres_cli.author.dev.events import Emit, Notice, ServerOutput
 from lzcres_cli.core.errors import CheckFailed, UsageError
-from lzcres_cli.core.i18n import _
+from lzcres_cli.core.i18n import _, sentences
 from lzcres_cli.core.processes import OWN_SCRIPTS, running_async, wait_for_exit
-from lzcres_cli.core.safe import quoted, sentences
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen
 from lzcres_cli.project.tree import display_path
 
@@ -57,17 +57,26 @@ class ServerProcess:
     async def run(self, on_ready: Callable[[], None]) -> None:
         """Run the server until cancelled. Raises CheckFailed if it exits."""
         if self._spec.origin and await _is_listening(self._spec.origin):
-            message = _("Cannot start {command}: another program is already listening at {origin}.")
+            message = _(
+                "Cannot start {command!s}: another program is already listening at {origin!s}.",
+                origin=self._spec.origin,
+                command=self._name,
+            )
             hint = _("Stop that program, or omit `--run` to use it as the backend.")
-            raise UsageError(message.format(origin=self._spec.origin, command=self._name), hint)
+            raise UsageError(message, hint)
         listened, code = await self._attempt(on_ready)
         if not listened and self._use_own_python():
             listened, code = await self._attempt(on_ready)
         self._flush()
         if listened:
-            raise CheckFailed(_("{command} exited with code {code}.").format(command=self._name, code=code))
-        message = _("{command} exited with code {code} before listening on port {port}.")
-        raise CheckFailed(message.format(command=self._name, code=code, port=self._port), self._start_hint())
+            raise CheckFailed(_("{command!s} exited with code {code:d}.", command=self._name, code=code))
+        message = _(
+            "{command!s} exited with code {code:d} before listening on port {port:d}.",
+            command=self._name,
+            code=code,
+            port=self._port,
+        )
+        raise CheckFailed(message, self._start_hint())
 
     @property
     def _name(self) -> str:
@@ -102,14 +111,22 @@ class ServerProcess:
             if waited > _BUFFER_SECONDS:
                 self._flush()
             if waited > _NOTICE_AFTER_SECONDS and not notified:
-                message = _("Still waiting for {command} to listen on port {port}. {hint}")
-                self._emit(Notice(message.format(command=self._name, port=self._port, hint=hint)))
+                message = _(
+                    "Still waiting for {command!s} to listen on port {port:d}. {hint!s}",
+                    command=self._name,
+                    port=self._port,
+                    hint=hint,
+                )
+                self._emit(Notice(message))
                 notified = True
             if waited > START_SECONDS:
-                message = _("{command} did not listen on port {port} within {seconds} seconds.")
-                raise CheckFailed(
-                    message.format(command=self._name, port=self._port, seconds=START_SECONDS), hint
+                message = _(
+                    "{command!s} did not listen on port {port:d} within {seconds:d} seconds.",
+                    command=self._name,
+                    port=self._port,
+                    seconds=START_SECONDS,
                 )
+                raise CheckFailed(message, hint)
             await asyncio.sleep(0.05)
         return False
 
@@ -148,8 +165,13 @@ class ServerProcess:
             return False
         if not _installed(self._missing.partition(".")[0]):
             return False
-        message = _("The Python on PATH has no module `{module}`. Retrying {command} with {python}")
-        self._emit(Notice(message.format(module=self._missing, command=self._name, python=ours)))
+        message = _(
+            "The Python on PATH has no module `{module!s}`. Retrying {command!s} with {python!s}",
+            module=self._missing,
+            command=self._name,
+            python=ours,
+        )
+        self._emit(Notice(message))
         self._env["PATH"] = OWN_SCRIPTS + os.pathsep + self._env["PATH"]
         return True
 
@@ -157,13 +179,18 @@ class ServerProcess:
         if self._spec.hint:
             return self._spec.hint
         if self._missing:
-            hint = _("Install the app's requirements, including `{module}`, in a venv and activate it.")
-            return hint.format(module=self._missing)
+            return _(
+                "Install the app's requirements, including `{module!s}`, in a venv and activate it.",
+                module=self._missing,
+            )
         if sys.platform == "win32" and re.search(r"\$\{?PORT\b", self._spec.name):
             return _("Windows runs the command with cmd. Write `%PORT%` instead of `$PORT`.")
-        hint = _("The command ran in {folder}. It must stay in the foreground and listen on $PORT.")
+        hint = _(
+            "The command ran in {folder}. It must stay in the foreground and listen on $PORT.",
+            folder=display_path(self._spec.folder),
+        )
         return sentences(
-            hint.format(folder=quoted(display_path(self._spec.folder))),
+            hint,
             _("It has a home of its own. To give it a variable of your shell, pass `--env NAME`."),
         )
 

@@ -5,7 +5,6 @@ from urllib.parse import quote
 from lzcres_cli.author.dev.events import RequestLog
 from lzcres_cli.author.dev.ingress import AcceptedRequest
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.proxy.forward import Destination, ProxyError
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.routing import Route
@@ -21,8 +20,8 @@ def find_destination(accepted: AcceptedRequest, log: RequestLog) -> Destination:
         return Destination(_origin(accepted, ""), log.path, log.host)
     route = app.config.routing.match(log.path, accepted.domain_prefix)
     if route is None:
-        reason = _("No route or upstream in the manifest matches {path}.")
-        raise ProxyError(404, reason.format(path=quoted(log.path.partition("?")[0])))
+        reason = _("No route or upstream in the manifest matches {path}.", path=log.path.partition("?")[0])
+        raise ProxyError(404, reason)
     log.route = str(route)
     if route.scheme == "file":
         reason = _("A `file://` route cannot handle MCP requests, and the emulator does not serve its files.")

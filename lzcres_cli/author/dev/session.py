@@ -25,7 +25,6 @@ from lzcres_cli.author.dev.writes import Activity, ContentGuard
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.processes import at_terminal, running_async, temporary_folder, wait_for_exit
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.secrets import mask
 from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen, serving
 from lzcres_cli.project.address import lzcx_url
@@ -183,7 +182,7 @@ class _Emulator:
     def _check_for_loops(self) -> None:
         own = {f"http://{host}:{self._port}" for host in (LOOPBACK, "localhost", "0.0.0.0")}
         if any(origin in own for app in self._apps for origin in app.backends.values()):
-            message = _("The gateway and a backend cannot both use port {port}.").format(port=self._port)
+            message = _("The gateway and a backend cannot both use port {port:d}.", port=self._port)
             raise UsageError(message, _("`--port` sets the gateway's port. Omit it to use a free port."))
 
 
@@ -215,6 +214,6 @@ def _find_program(command: Sequence[str]) -> list[str]:
     if program := shutil.which(command[0], path=search_path()):
         return [program, *command[1:]]
     raise UsageError(
-        _("Command not found: {program}.").format(program=quoted(command[0])),
+        _("Command not found: {program}.", program=command[0]),
         _("Pass the program and its arguments as separate words after `--`. No shell is used."),
     )

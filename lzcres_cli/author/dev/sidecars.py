@@ -16,9 +16,9 @@ from lzcres_cli.author.dev.environment import Folders, search_path
 from lzcres_cli.author.dev.events import Emit, Notice
 from lzcres_cli.author.dev.shell import toolchain_folders
 from lzcres_cli.core.errors import CheckFailed
-from lzcres_cli.core.i18n import _
+from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.processes import running_async
-from lzcres_cli.core.safe import listed, printable, quoted
+from lzcres_cli.core.safe import printable
 from lzcres_cli.core.secrets import map_strings, redact
 from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.mcp.proxy.listener import LOOPBACK
@@ -61,10 +61,12 @@ async def prepare(app: App, sidecar: Sidecar, content: Callable[[], Path], emit:
     path = app.path.absolute() / sidecar.path if sidecar.path else content() / name
     if not path.is_file():
         message = _(
-            "Cannot start the service {service}: its server file {name} is not in the content folder."
+            "Cannot start the service {service}: its server file {name} is not in the content folder.",
+            service=sidecar.service,
+            name=name,
         )
         hint = _("Create one with `lzcres add mcp ID --openapi` or `--stdio`.")
-        raise CheckFailed(message.format(service=quoted(sidecar.service), name=quoted(name)), hint)
+        raise CheckFailed(message, hint)
     file = load(path)
     if not file.command:
         # `--api` is always passed, so that the host in the file is never contacted.
@@ -86,7 +88,7 @@ async def _install(file: ServerFile, cwd: Path, emit: Emit) -> str:
     if (done := venv / "installed").exists():
         return scripts
     packages = listed(map(redact, file.requirements))
-    emit(Notice(_("Installing {packages} in {folder}").format(packages=packages, folder=venv)))
+    emit(Notice(_("Installing {packages!s} in {folder!s}", packages=packages, folder=venv)))
     pip = [os.path.join(scripts, "python"), "-I", "-m", "pip", "--disable-pip-version-check", "--no-input"]
     for command in (
         [sys.executable, "-I", "-m", "venv", "--clear", str(venv)],
@@ -96,7 +98,7 @@ async def _install(file: ServerFile, cwd: Path, emit: Emit) -> str:
             output = (await process.communicate())[0].decode(errors="replace").strip()
         if process.returncode:
             reason = printable(redact(output.rpartition("\n")[2]))
-            message = _("Cannot install {packages}: {reason}").format(packages=packages, reason=reason)
+            message = _("Cannot install {packages!s}: {reason!s}", packages=packages, reason=reason)
             raise CheckFailed(message, _("Check `with` in the server file, or put the server on PATH."))
     done.touch()
     return scripts

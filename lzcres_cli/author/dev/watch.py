@@ -17,8 +17,7 @@ from lzcres_cli.author.dev.events import Emit, Installed, InstallProgress, Notic
 from lzcres_cli.author.dev.view import OnStep, ResourceView
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.lint.project import LintOptions, lint_project
 from lzcres_cli.lint.rules.app.network import PORT_MISMATCH
 from lzcres_cli.project.project import PACKAGE_FILE, Project
@@ -76,8 +75,10 @@ class Watcher:
         except (LzcresError, OSError) as error:
             self._error = str(error)
             if self._error != last_error:
-                message = _("{package} was not reloaded: {reason}")
-                self._emit(Notice(message.format(package=self._app.package, reason=self._error)))
+                message = _(
+                    "{package!s} was not reloaded: {reason!s}", package=self._app.package, reason=self._error
+                )
+                self._emit(Notice(message))
             return
         rerouted = _routing_state(self._app.config) != _routing_state(old_config)
         if result.changed or last_error or rerouted or result.findings != old_findings:
@@ -87,8 +88,12 @@ class Watcher:
 
     def _report_not_emulated(self) -> None:
         if keys := self._app.config.not_emulated:
-            message = _("{package} uses {keys}, which `dev` does not emulate. A box may respond differently.")
-            self._emit(Notice(message.format(package=self._app.package, keys=listed(keys))))
+            message = _(
+                "{package!s} uses {keys!s}, which `dev` does not emulate. A box may respond differently.",
+                package=self._app.package,
+                keys=listed(keys),
+            )
+            self._emit(Notice(message))
 
     def _install(self) -> Installed:
         with open_project(self._app.path) as project:
@@ -96,8 +101,11 @@ class Watcher:
             if not project.packed:
                 self._watched = self._paths_to_watch(project)
             if config.package != self._app.package:
-                message = _("The package id changed to {package}. Restart `lzcres dev` to apply it.")
-                raise CheckFailed(message.format(package=quoted(config.package)))
+                message = _(
+                    "The package id changed to {package}. Restart `lzcres dev` to apply it.",
+                    package=config.package,
+                )
+                raise CheckFailed(message)
             step = self._stepper(project)
             options = LintOptions(progress=lambda _kind, _label: step())
             findings = [each for each in lint_project(project, options) if each.severity != "note"]

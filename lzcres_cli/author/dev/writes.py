@@ -23,8 +23,7 @@ from lzcres_cli.author.dev.apps import App
 from lzcres_cli.author.dev.content import content_folder
 from lzcres_cli.author.dev.events import Emit, Notice
 from lzcres_cli.core.atomic import write_atomic
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed
+from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.lint.rules.resource.junk import DEPENDENCIES, is_junk
 from lzcres_cli.project.sidecar import VENDOR_FOLDER
 from lzcres_cli.project.tree import FolderTree, display_path
@@ -155,10 +154,13 @@ class ContentGuard:
         self._record()
         if new:
             message = _(
-                "A server of {package} wrote into the content folder: {files}. That fails on a box, where "
-                "the folder is read-only. Keep data in /lzcapp/var, through a variable in the manifest."
+                "A server of {package!s} wrote into the content folder: {files!s}. "
+                "That fails on a box, where "
+                "the folder is read-only. Keep data in /lzcapp/var, through a variable in the manifest.",
+                package=self._app.package,
+                files=listed(map(self._shown, new)),
             )
-            self._emit(Notice(message.format(package=self._app.package, files=listed(map(self._shown, new)))))
+            self._emit(Notice(message))
 
     def _is_servers(self, path: Path, state: _State, is_build: bool) -> bool:
         if _DATA.fullmatch(path.name):

@@ -24,7 +24,6 @@ from lzcres_cli.author.openapi.schemas import (
     writable_fields,
 )
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.project.server_file import BODY_METHODS, HEADER_NAME, PLACEHOLDER, is_reserved_header
 
@@ -169,7 +168,7 @@ class Request:
         elif not name or (place != "path" and name.lower() in self._credentials):
             return
         elif place == "cookie" and required:
-            raise Unsupported(_("requires the cookie {name}").format(name=quoted(name)))
+            raise Unsupported(_("requires the cookie {name}", name=name))
         elif place == "query" or (place == "header" and _is_free_header(name)):
             schema = self._schema(parameter)
             options = self._separator(parameter, schema) if place == "query" else {}

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted, sentences
+from lzcres_cli.core.i18n import _, sentences
 
 Object = dict[str, Any]
 _METHODS = ("get", "head", "options", "query", "post", "put", "patch", "delete", "trace")
@@ -91,7 +90,7 @@ class ApiDocument:
 
     def _target(self, reference: str) -> Object:
         if not reference.startswith("#"):
-            raise Unsupported(_("`$ref` to another file: {reference}").format(reference=quoted(reference)))
+            raise Unsupported(_("`$ref` to another file: {reference}", reference=reference))
         found: Any = self.root
         for part in reference[1:].removeprefix("/").split("/"):
             if isinstance(found, list):
@@ -99,9 +98,7 @@ class ApiDocument:
             keys = (part, unquote(part).replace("~1", "/").replace("~0", "~"))
             found = next((found[key] for key in keys if key in mapping(found)), None)
         if found is None:
-            raise MissingTarget(
-                _("`$ref` to a missing part: {reference}").format(reference=quoted(reference))
-            )
+            raise MissingTarget(_("`$ref` to a missing part: {reference}", reference=reference))
         return mapping(found)
 
     def operations(self, skipped: list[tuple[str, str]]) -> Iterator[ApiOperation]:

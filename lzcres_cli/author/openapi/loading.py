@@ -26,28 +26,32 @@ def load(location: str) -> dict[str, Any]:
     label = quoted(re.sub(r"(?<=//)[^/]*@|\?.*", "", location) if is_url else location, 200)
     data = _download(location, label) if is_url else _read(location, label)
     if len(data) > MAX_BYTES:
-        raise UsageError(_("{path} is larger than 16 MiB, the limit for an API document.").format(path=label))
+        raise UsageError(_("{path!s} is larger than 16 MiB, the limit for an API document.", path=label))
     text = _CONTROL.sub(" ", decode(location, data)[0].text).lstrip("\ufeff")
     hint = _("Pass the API's JSON or YAML document. It is often at `/openapi.json` or `/swagger.json`.")
     if text.lstrip().startswith("<"):
-        raise UsageError(_("{path} is a web page, not an OpenAPI document.").format(path=label), hint)
+        raise UsageError(_("{path!s} is a web page, not an OpenAPI document.", path=label), hint)
     document = _parse(text, label)
     if not isinstance(document, dict) or not {"openapi", "swagger", "swaggerVersion"} & document.keys():
-        message = _("{path} is not an OpenAPI document: it has no `openapi` or `swagger` key.")
-        raise UsageError(message.format(path=label), hint)
+        message = _("{path!s} is not an OpenAPI document: it has no `openapi` or `swagger` key.", path=label)
+        raise UsageError(message, hint)
     stated = document.get("openapi") or document.get("swagger") or document.get("swaggerVersion")
     version = "?" if isinstance(stated, dict | list) else str(stated)
     if not re.match(r"v?[23](\.|\Z)", version):
-        message = _("{path} has version {version}. lzcres reads Swagger 2.0 and OpenAPI 3.0 to 3.2.")
-        raise UsageError(message.format(path=label, version=quoted(version)))
+        message = _(
+            "{path!s} has version {version}. lzcres reads Swagger 2.0 and OpenAPI 3.0 to 3.2.",
+            path=label,
+            version=version,
+        )
+        raise UsageError(message)
     return document
 
 
 def _read(path: str, label: str) -> bytes:
     if not os.path.exists(path):
-        raise UsageError(_("{path} does not exist.").format(path=label))
+        raise UsageError(_("{path!s} does not exist.", path=label))
     if not os.path.isfile(path):
-        raise UsageError(_("{path} is not a regular file.").format(path=label))
+        raise UsageError(_("{path!s} is not a regular file.", path=label))
     with open(path, "rb") as file:
         return file.read(MAX_BYTES + 1)
 
@@ -63,7 +67,7 @@ def _download(url: str, label: str) -> bytes:
         with httpx2.stream("GET", url, timeout=_TIMEOUT, trust_env=not local) as response:
             if target := response.is_redirect and response.headers.get("location"):
                 target = quoted(str(response.url.join(target).copy_with(query=None, userinfo=b"")), 200)
-                hint = _("It redirects to {url}. Pass that URL if it is the document.").format(url=target)
+                hint = _("It redirects to {url!s}. Pass that URL if it is the document.", url=target)
             if response.status_code != 200:
                 raise UsageError(message.format(url=label, reason=f"HTTP {response.status_code}"), hint)
             for chunk in response.iter_bytes():
@@ -86,14 +90,17 @@ def _parse(text: str, label: str) -> object:
             # YAML also reads JSON that has trailing commas.
             return _value(yaml.compose(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), {})
     except RecursionError:
-        raise UsageError(_("{path} is nested too deeply.").format(path=label)) from None
+        raise UsageError(_("{path!s} is nested too deeply.", path=label)) from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         reason = printable(str(getattr(error, "problem", None) or error))
-        message = _("{path} is not valid JSON or YAML (line {line}): {reason}")
-        raise UsageError(
-            message.format(path=label, line=mark.line + 1 if mark else 1, reason=reason)
-        ) from None
+        message = _(
+            "{path!s} is not valid JSON or YAML (line {line:d}): {reason!s}",
+            path=label,
+            line=mark.line + 1 if mark else 1,
+            reason=reason,
+        )
+        raise UsageError(message) from None
 
 
 def _value(node: yaml.Node | None, seen: dict[int, Any]) -> Any:

@@ -59,9 +59,7 @@ def convert(
     result = Conversion(unmatched=selection.include + selection.exclude)
     operations = list(document.operations(result.skipped))
     if len(operations) > _MAX_OPERATIONS:
-        raise UsageError(
-            _("The document has {count} operations (limit: 5000).").format(count=len(operations))
-        )
+        raise UsageError(_("The document has {count:d} operations (limit: 5000).", count=len(operations)))
     requests: dict[str, Request] = {}
     fields: dict[str, Object] = {}
     problems: dict[str, str] = {}

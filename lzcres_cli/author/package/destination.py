@@ -8,7 +8,6 @@ from lzcres_cli.author.package.items import quoted_path
 from lzcres_cli.core.atomic import TEMPORARY_NAME
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.project.archive import check_layout
 from lzcres_cli.project.buildfile import BUILD_FILE, Build
@@ -27,9 +26,9 @@ def output_path(root: Path, build: Build, metadata: Node, output: str | None) ->
     else:
         name = f"{metadata.text_at('package')}-v{metadata.text_at('version')}.lpk"
         if _INVALID_IN_FILE_NAME.search(name):
-            message = _("The package id and version give an invalid file name: {name}.")
+            message = _("The package id and version give an invalid file name: {name}.", name=name)
             raise CheckFailed(
-                message.format(name=quoted(name)),
+                message,
                 _("Change the id or the version, or set the file name with `-o`."),
             )
         path = (Path(output) if output else root / (build.path("pkgout") or "")) / name
@@ -56,10 +55,10 @@ def _is_folder(output: str) -> bool:
 def _require_replaceable(path: Path) -> None:
     """Allow overwriting only a package, so that a mistake such as `-o package.yml` loses nothing."""
     if blocker := next((p for p in path.parents if p.exists() and not p.is_dir()), None):
-        message = _("Cannot write the package: {file} is not a folder.").format(file=quoted_path(blocker))
+        message = _("Cannot write the package: {file!s} is not a folder.", file=quoted_path(blocker))
         raise UsageError(message, _("Choose a different output path with `-o`."))
     if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or _is_package(path))):
-        message = _("Cannot overwrite {file}: it is not a package.").format(file=quoted_path(path))
+        message = _("Cannot overwrite {file!s}: it is not a package.", file=quoted_path(path))
         raise UsageError(message, _("Choose a different output path with `-o`, or remove the file first."))
 
 

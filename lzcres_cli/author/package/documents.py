@@ -9,7 +9,6 @@ from lzcres_cli.author.package.items import ArchiveItem, text_item
 from lzcres_cli.author.package.yaml_writer import write_yaml
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.reader import read_yaml
@@ -42,15 +41,15 @@ def read_metadata(project: Project) -> Node:
         metadata = replace(metadata, value=(static.entries if static else {}) | metadata.entries)
     for key in ("package", "version"):
         if not (metadata.text_at(key) or "").strip():
-            message = _("Cannot build a package without {key}.").format(key=quoted(key))
+            message = _("Cannot build a package without {key}.", key=key)
             raise CheckFailed(message, _("Add it to `package.yml`."))
     if manifest and manifest.templated and not project.package_file:
         for key in STATIC_FIELDS if package_format(project) == "v2" else ("package", "version"):
             if _templated(metadata.get(key)):
-                message = _("{key} cannot use a template: the box needs it before it renders templates.")
-                raise CheckFailed(
-                    message.format(key=quoted(key)), _("Replace the template with a fixed value.")
+                message = _(
+                    "{key} cannot use a template: the box needs it before it renders templates.", key=key
                 )
+                raise CheckFailed(message, _("Replace the template with a fixed value."))
     return metadata
 
 

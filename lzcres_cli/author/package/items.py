@@ -96,7 +96,7 @@ def _read(path: str, size: int) -> Iterator[bytes]:
     finally:
         os.close(handle)
     if size:
-        message = _("{file} changed while it was being packed.").format(file=quoted_path(path))
+        message = _("{file!s} changed while it was being packed.", file=quoted_path(path))
         raise CheckFailed(message, _("Stop the program that is writing to it, then build again."))
 
 

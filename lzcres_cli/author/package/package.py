@@ -41,10 +41,13 @@ def reject_images(project: Project, output: str | None = None) -> None:
         words += ["-f", project.build_file]
     if output:
         words += ["-o", output]
-    hint = _("Run `{command}`, then check the package with `lzcres validate FILE.lpk`.")
+    hint = _(
+        "Run `{command!s}`, then check the package with `lzcres validate FILE.lpk`.",
+        command=printable(" ".join(map(shell_word, words))),
+    )
     raise UsageError(
         _("lzcres cannot build a project that has `images`: building images requires a box or Docker."),
-        hint.format(command=printable(" ".join(map(shell_word, words)))),
+        hint,
     )
 
 

@@ -13,7 +13,6 @@ from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.findings import Finding, fails, in_order
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.progress import Progress
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.locate import resolve_build_file
 from lzcres_cli.lint.project import LintOptions, lint_project
 from lzcres_cli.project.project import Project
@@ -57,17 +56,15 @@ def build_package(
 
 def _open_project(folder: Path, build_file: str | None) -> Project:
     if not folder.is_dir():
-        message = _("{path} is not a folder.").format(path=quoted(folder, 200))
+        message = _("{path:.200} is not a folder.", path=folder)
         raise UsageError(message, _("Pass the project folder. To choose a build file, use `-f`."))
     tree = FolderTree(folder)
     if build_file is None:
         if (project := Project(tree)).exists:
             return project
-        message = _("No project found in {path}: `lzc-build.yml` is missing.")
-        raise UsageError(
-            message.format(path=quoted(tree.root, 200)), _("Run `lzcres init` to create a project.")
-        )
+        message = _("No project found in {path:.200}: `lzc-build.yml` is missing.", path=tree.root)
+        raise UsageError(message, _("Run `lzcres init` to create a project."))
     if path := resolve_build_file(folder, build_file):
         return Project(tree, path)
-    message = _("Build file {path} not found.").format(path=quoted(build_file, 200))
+    message = _("Build file {path:.200} not found.", path=build_file)
     raise UsageError(message, _("The path is relative to the project folder."))

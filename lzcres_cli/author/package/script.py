@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from lzcres_cli.core.errors import CheckFailed
-from lzcres_cli.core.i18n import _
+from lzcres_cli.core.i18n import _, sentences
 from lzcres_cli.core.processes import OWN_SCRIPTS, at_terminal, running
-from lzcres_cli.core.safe import sentences
 
 _STDERR = 2
 _GRACE_SECONDS = 2

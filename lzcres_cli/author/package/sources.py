@@ -13,7 +13,6 @@ from lzcres_cli.author.package.tar import tar_chunks, tar_size
 from lzcres_cli.author.package.times import content_times
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.project.exports import check_stray_entries
 from lzcres_cli.lint.rules.resource.folder import check_resource
 from lzcres_cli.project.project import MAX_KINDS, PACKAGE_FILE, PACKED_EXPORTS, Export, Project, Resource
@@ -50,8 +49,8 @@ class Sources:
     def _inside(self, path: str) -> Path:
         """Return the path of a file to pack, unless a symlink points outside the project."""
         if "\0" not in path and self._project.tree.escapes(path):
-            message = _("{path} points outside the project through a symlink.").format(
-                path=quoted_path(self._root / path)
+            message = _(
+                "{path!s} points outside the project through a symlink.", path=quoted_path(self._root / path)
             )
             raise CheckFailed(message, _("Copy the files into the project, for example in the buildscript."))
         return self._root / path
@@ -133,16 +132,18 @@ class Sources:
 def _require_plain(item: ArchiveItem) -> None:
     if item.kind not in ("file", "dir"):
         message = _(
-            "{path} is a symlink, a pipe or a device. Only regular files can be packed outside `contentdir`."
+            "{path!s} is a symlink, a pipe or a device. Only regular files can be "
+            "packed outside `contentdir`.",
+            path=quoted_path(item.source),
         )
-        raise CheckFailed(
-            message.format(path=quoted_path(item.source)), _("Replace it with a regular file, or remove it.")
-        )
+        raise CheckFailed(message, _("Replace it with a regular file, or remove it."))
     if _INVALID_NAME.search(item.name):
-        message = _("The name of {path} contains a backslash or is not valid UTF-8.")
-        raise CheckFailed(message.format(path=quoted_path(item.source)), _("Rename it."))
-    if item.name.count("/") >= MAX_WALK_DEPTH:
-        message = _("{name} is nested more than {limit} folders deep.")
-        raise CheckFailed(
-            message.format(name=quoted(item.name), limit=MAX_WALK_DEPTH), _("Use fewer levels of folders.")
+        message = _(
+            "The name of {path!s} contains a backslash or is not valid UTF-8.", path=quoted_path(item.source)
         )
+        raise CheckFailed(message, _("Rename it."))
+    if item.name.count("/") >= MAX_WALK_DEPTH:
+        message = _(
+            "{name} is nested more than {limit:d} folders deep.", name=item.name, limit=MAX_WALK_DEPTH
+        )
+        raise CheckFailed(message, _("Use fewer levels of folders."))

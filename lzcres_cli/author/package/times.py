@@ -12,7 +12,6 @@ from collections.abc import Callable, Mapping
 from lzcres_cli.author.package.items import ArchiveItem
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 
 _START = 2208988800  # 2040-01-01; the last time still fits in 32 bits
 _VERSION_LIMITS = (50, 100, 400)  # major, minor and patch numbers wrap around at these
@@ -23,7 +22,7 @@ def content_times(version: str, environ: Mapping[str, str]) -> Callable[[Archive
     """Return the function that gives an item its time."""
     if text := environ.get("SOURCE_DATE_EPOCH"):
         if not re.fullmatch("[0-9]{1,10}", text) or int(text) >= 8**11:
-            message = _("SOURCE_DATE_EPOCH is not a valid timestamp: {value}.").format(value=quoted(text))
+            message = _("SOURCE_DATE_EPOCH is not a valid timestamp: {value}.", value=text)
             raise UsageError(message, _("Set it to a whole number of seconds since 1970, or unset it."))
         return lambda _item: int(text)
     start = _START + _rank(version) * _SECONDS_PER_VERSION

@@ -28,10 +28,11 @@ def write_yaml(root: Node) -> str:
     for part in _Writer(root).value(root, 0, compact=True):
         parts.append(part)
         if (size := size + len(part)) > MAX_CHARACTERS:
-            message = _("{file} is larger than 8 MiB after its YAML aliases are expanded.")
-            raise CheckFailed(
-                message.format(file=root.span.source.path), _("Use fewer aliases to long strings.")
+            message = _(
+                "{file!s} is larger than 8 MiB after its YAML aliases are expanded.",
+                file=root.span.source.path,
             )
+            raise CheckFailed(message, _("Use fewer aliases to long strings."))
     return "".join(parts) + "\n"
 
 

@@ -84,7 +84,7 @@ async def optional_list(report: Report, session: Session, kind: str) -> list[Any
     items = wire.target.connection.mask(listing.items)
     report.findings += check_pages(session, kind, listing)
     if kind != "tools" and len(listing.pages) == MAX_OTHER_PAGES and listing.pages[-1].get("nextCursor"):
-        what = _("{method} after page {count}").format(method=method, count=MAX_OTHER_PAGES)
+        what = _("{method!s} after page {count:d}", method=method, count=MAX_OTHER_PAGES)
         finding = health.not_checked(wire.target.name, what, "")
         report.findings.append(replace(finding, hint=_("Check the later pages in the server's own tests.")))
     if kind == "tools" and not items:

@@ -94,6 +94,9 @@ def _has_message(exchange: Exchange) -> bool:
 def _check_stream(wire: Wire) -> None:
     for exchange in wire.exchanges:
         if exchange.request.method == "GET" and exchange.status == 401:
-            message = _("{request} returned 401, so the agent closes the connection and asks for a login.")
+            message = _(
+                "{request!s} returned 401, so the agent closes the connection and asks for a login.",
+                request=exchange.what,
+            )
             hint = _("Check a GET of this path in the same way as a POST, or answer it with 405.")
-            raise Unacceptable("unauthorized", message.format(request=exchange.what), hint, exchange)
+            raise Unacceptable("unauthorized", message, hint, exchange)

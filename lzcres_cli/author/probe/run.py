@@ -161,6 +161,6 @@ def _rejection(report: Report, ignored: Ignored) -> Failure | None:
     for error in ignored.drop(errors, report.target.id):
         if not report.reached("handshake"):
             return Failure("bad-response", error.message, error.hint)
-        message = _("The official clients reject the whole tool list. {reason}")
-        return Failure("bad-tool-list", message.format(reason=error.message), error.hint)
+        message = _("The official clients reject the whole tool list. {reason!s}", reason=error.message)
+        return Failure("bad-tool-list", message, error.hint)
     return None

@@ -11,8 +11,7 @@ from lzcres_cli.author.scaffold.skills import choose_source, take_skills
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.filenames import windows_problem
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import did_you_mean, listed, quoted
+from lzcres_cli.core.i18n import _, did_you_mean, listed
 from lzcres_cli.core.source import Source
 from lzcres_cli.core.templates import render
 from lzcres_cli.formats.yaml.edit import set_value
@@ -67,12 +66,12 @@ class Addition:
         name = skill_id.removesuffix(".skill")
         if not is_resource_name(skill_id) or not is_well_formed(name) or len(name) > MAX_NAME:
             hint = _("Use up to 64 lowercase letters, digits and single hyphens, such as `todo-assistant`.")
-            raise UsageError(_("Invalid skill id {id}.").format(id=quoted(skill_id)), hint)
+            raise UsageError(_("Invalid skill id {id}.", id=skill_id), hint)
         check_name(skill_id)
         text = " ".join((description or "").split())
         if len(text) > MAX_DESCRIPTION:
             raise UsageError(
-                _("The description is too long: {count} characters (limit: 1024).").format(count=len(text))
+                _("The description is too long: {count:d} characters (limit: 1024).", count=len(text))
             )
         source = self.export_source(SKILLS)
         skill_id = next(
@@ -86,7 +85,7 @@ class Addition:
                 "id": skill_id,
                 "name_yaml": yaml_string(name),
                 "description_yaml": yaml_string(
-                    text or _("Work with {app}. Use when the user asks about it.").format(app=app)
+                    text or _("Work with {app!s}. Use when the user asks about it.", app=app)
                 ),
                 "host": lzcx_host(self.project.package or "<package>"),
             }
@@ -101,14 +100,22 @@ class Addition:
         self.notices += take_skills(self.changes, self.folder, source, skills)
         others = sorted(set(subfolders(self.project.tree, source)) - {skill.name for skill in skills})
         if is_first and others:
-            message = _("The other skills in {path} are now exported too: {names}.")
-            self.notices.append(message.format(path=quoted(source, 200), names=listed(others)))
+            message = _(
+                "The other skills in {path:.200} are now exported too: {names!s}.",
+                path=source,
+                names=listed(others),
+            )
+            self.notices.append(message)
 
     def _check_case(self, source: str, name: str) -> None:
         for other in self.project.tree.listing(source):
             if other != name and other.casefold() == name:
-                message = _("{name} differs only in case from {path}. No files were changed.")
-                raise UsageError(message.format(name=quoted(name), path=quoted(join(source, other), 200)))
+                message = _(
+                    "{name} differs only in case from {path:.200}. No files were changed.",
+                    name=name,
+                    path=join(source, other),
+                )
+                raise UsageError(message)
 
     def provider(self, provider_id: str, endpoint: str | None) -> str:
         check_name(provider_id)
@@ -121,20 +128,16 @@ class Addition:
                 f"endpoint: {yaml_string(endpoint or DEFAULT_ENDPOINT)}\n"
             )
         elif endpoint not in (None, (provider := read_provider(self.project.tree, folder)).endpoint):
-            message = _("The provider {id} already exists with a different endpoint.").format(
-                id=quoted(provider_id)
-            )
+            message = _("The provider {id} already exists with a different endpoint.", id=provider_id)
             raise UsageError(
                 message,
-                _("Edit {path}, or choose another id.").format(path=quoted(provider.document.path, 200)),
+                _("Edit {path:.200}, or choose another id.", path=provider.document.path),
             )
         return folder
 
     def import_(self, kind: str) -> None:
         if meant := meant_kind(kind):
-            raise UsageError(
-                _("Unknown resource kind {kind}.").format(kind=quoted(kind)), did_you_mean(meant)
-            )
+            raise UsageError(_("Unknown resource kind {kind}.", kind=kind), did_you_mean(meant))
         check_name(kind)
         override = self.project.build.top.get("package_override")
         if override and {"import_resources", "permissions"} & override.entries.keys():
@@ -196,16 +199,15 @@ class Addition:
         tree, source, script = self.project.tree, export.source, self.project.build.script
         if script and (not tree.is_dir(source) or source.split("/")[0] in OUTPUT_FOLDERS):
             message = _(
-                "Cannot add a resource: {path} looks like buildscript output and would be overwritten."
+                "Cannot add a resource: {path} looks like buildscript output and would be overwritten.",
+                path=source,
             )
             raise UsageError(
-                message.format(path=quoted(source)),
+                message,
                 _("Add the resource to the folder that the buildscript copies from."),
             )
         if is_misplaced(tree, export) or tree.escapes(source) or os.path.isabs(source) or "$" in source:
-            message = _("Cannot add a resource: {path} is not a valid export source.").format(
-                path=quoted(source)
-            )
+            message = _("Cannot add a resource: {path} is not a valid export source.", path=source)
             raise UsageError(message, _("Run `lzcres validate` for details."))
 
     def _require_os_version(self, path: str) -> None:
@@ -224,8 +226,9 @@ class Addition:
             return
         if self.changes.edit(path, document, edits):
             self.notices.append(
-                _("Set `min_os_version` to {version}, the first version that supports resources.").format(
-                    version=version
+                _(
+                    "Set `min_os_version` to {version!s}, the first version that supports resources.",
+                    version=version,
                 )
             )
 
@@ -248,7 +251,7 @@ class Addition:
 def check_name(name: str) -> None:
     if not is_resource_name(name) or name[0] in "_-":
         hint = _("Use only `a-z`, `0-9`, `.`, `_` and `-`, and start with a letter or digit.")
-        raise UsageError(_("Invalid name {name}: the build would reject it.").format(name=quoted(name)), hint)
+        raise UsageError(_("Invalid name {name}: the build would reject it.", name=name), hint)
     if problem := windows_problem(name):
         raise UsageError(
             problem, _("Choose another name, so that the project can be checked out on Windows.")

@@ -9,8 +9,7 @@ from lzcres_cli.author.openapi.document import Object, mapping, prose, string
 from lzcres_cli.author.openapi.identity import fingerprint
 from lzcres_cli.author.scaffold.add import Addition
 from lzcres_cli.core.filenames import windows_problem
-from lzcres_cli.core.i18n import _, language, normalise, set_language
-from lzcres_cli.core.safe import sentences
+from lzcres_cli.core.i18n import _, language, normalise, sentences, set_language
 from lzcres_cli.core.source import Source
 from lzcres_cli.core.templates import render
 from lzcres_cli.formats.yaml.scalars import yaml_string
@@ -53,8 +52,8 @@ def add_skill(
         else:
             kept.append(name)
             if fingerprint(text) != hashes.get(name):
-                message = _("Kept your edits in {path}. Check that it still matches the tools.")
-                addition.notices.append(message.format(path=path))
+                message = _("Kept your edits in {path!s}. Check that it still matches the tools.", path=path)
+                addition.notices.append(message)
     hashes = {name: fingerprint(files[name]) for name in sorted(files)}
     return {"id": skill_id, "language": skill_language, "files": hashes}
 
@@ -101,9 +100,9 @@ def _render(addition: Addition, skill_id: str, endpoint: str, file: ServerFile, 
     largest = sorted(groups, key=lambda name: -len(groups[name]))[:8]
     programs = [_plain(re.split(r"[\[<>=!~ ]", each)[0], 40) for each in file.requirements[:3]]
     topics = _(", ").join([name.replace("-", " ") for name in largest] or programs)
-    description = _("Use the MCP tools of {app} when a task involves this app.").format(app=app)
+    description = _("Use the MCP tools of {app!s} when a task involves this app.", app=app)
     if topics:
-        description = sentences(description, _("Covers {topics}.").format(topics=topics))
+        description = sentences(description, _("Covers {topics!s}.", topics=topics))
     fields = {
         "name_yaml": yaml_string(skill_id),
         "description_yaml": yaml_string(description),

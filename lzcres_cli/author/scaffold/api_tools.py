@@ -90,7 +90,7 @@ class ApiTools:
         conversion = self._conversion
         for pattern in self._given.include + self._given.exclude:
             if pattern in conversion.unmatched and pattern not in self._given.matching(old_names):
-                message = _("No operation matches {pattern}.").format(pattern=quoted(pattern))
+                message = _("No operation matches {pattern}.", pattern=pattern)
                 hint = _("A pattern matches a tool name, a tag or a path, as in `/api/books/*`.")
                 raise UsageError(message, hint)
         if not conversion.tools:

@@ -14,7 +14,7 @@ from lzcres_cli.author.scaffold.legacy import is_conditional
 from lzcres_cli.core.atomic import adopt, make_folders, rename, write_atomic
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import nearest, quoted
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Edit, Source, line_bounds
 from lzcres_cli.formats.yaml.edit import append_item, set_value
 from lzcres_cli.formats.yaml.editing import nested
@@ -81,10 +81,14 @@ class PendingChanges:
         if not done or (
             exact and item not in (node.plain() for node in self.document(path).top.items_at(*keys))
         ):
-            message = _("Cannot edit {key} in {path}: it is not a plain list. No files were changed.")
+            message = _(
+                "Cannot edit {key} in {path}: it is not a plain list. No files were changed.",
+                key=".".join(keys),
+                path=document.path,
+            )
             text = item if isinstance(item, str) else ", ".join(f"{k}: {v}" for k, v in item.items())
-            hint = _("Add {item} to it manually.").format(item=quoted(text, 200))
-            raise UsageError(message.format(key=quoted(".".join(keys)), path=quoted(document.path)), hint)
+            hint = _("Add {item:.200} to it manually.", item=text)
+            raise UsageError(message, hint)
 
     def set(self, path: str, keys: tuple[str, ...], value: object) -> None:
         """Add or replace the value at `keys`."""
@@ -93,9 +97,11 @@ class PendingChanges:
             path, document, _insert_first(document, keys, value) or set_value(document, keys, value)
         )
         if not done or self.document(path).top.get(*keys) is None:
-            message = _("Cannot edit {key} in {path}. No files were changed.")
+            message = _(
+                "Cannot edit {key} in {path}. No files were changed.", key=".".join(keys), path=document.path
+            )
             hint = _("Write that part of the file without anchors, includes or conditions, and try again.")
-            raise UsageError(message.format(key=quoted(".".join(keys)), path=quoted(document.path)), hint)
+            raise UsageError(message, hint)
 
     def save(self) -> dict[str, bool]:
         """Write all files or none. Returns each path that was written, and whether it is new."""
@@ -171,5 +177,5 @@ def _insert_first(document: Document, keys: tuple[str, ...], value: object) -> t
 
 
 def invalid_file(path: str) -> UsageError:
-    message = _("{path} has errors. No files were changed.").format(path=quoted(path))
+    message = _("{path} has errors. No files were changed.", path=path)
     return UsageError(message, _("Run `lzcres validate` for details."))

@@ -5,7 +5,6 @@ import re
 from lzcres_cli.author.scaffold.add import OUTPUT_FOLDERS, Addition
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Edit, line_bounds
 from lzcres_cli.project.buildfile import BUILD_FILE, DEV_BUILD_FILE, project_path
 from lzcres_cli.project.project import Project
@@ -53,8 +52,10 @@ def add_build_step(addition: Addition, server_path: str) -> None:
             continue
         content, script = ((own.get(key) or main.entries.get(key)) for key in ("contentdir", "buildscript"))
         if content is None or not content.text:
-            message = _("{path} turns off `contentdir`, so the MCP server will not start in a dev build.")
-            addition.notices.append(message.format(path=path))
+            message = _(
+                "{path!s} turns off `contentdir`, so the MCP server will not start in a dev build.", path=path
+            )
+            addition.notices.append(message)
             continue
         folder, text = project_path(content.text), (script and script.text) or ""
         option = "" if folder == servers else f" --servers {_word(servers)}"
@@ -67,7 +68,7 @@ def add_build_step(addition: Addition, server_path: str) -> None:
 def _word(path: str) -> str:
     """Quote a path in the one way that both sh and cmd understand."""
     if re.search(r'["`%\\]|\$(?!\{\w+\})', path) or not path.isprintable():
-        message = _("Cannot use the folder {path} in a buildscript.").format(path=quoted(path))
+        message = _("Cannot use the folder {path} in a buildscript.", path=path)
         raise UsageError(message, _("Rename the folder, and update `contentdir`."))
     path = f"./{path}" if path.startswith("-") else path or "."
     return path if re.fullmatch(r"[\w./-]+", path) else f'"{path}"'

@@ -8,8 +8,7 @@ from pathlib import Path
 from lzcres_cli.core.assets import asset_folder
 from lzcres_cli.core.atomic import make_folders, write_atomic
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.templates import render
 from lzcres_cli.formats.yaml.scalars import yaml_string
 from lzcres_cli.project.address import is_package_id, lzcx_host
@@ -22,7 +21,7 @@ DEFAULT_NAME = "Demo App"
 
 def check_package_id(package: str) -> None:
     if not is_package_id(package):
-        message = _("{package} is not a valid package id.").format(package=quoted(package))
+        message = _("{package} is not a valid package id.", package=package)
         hint = _(
             "Use lowercase dot-separated parts that start with a letter, such as `cloud.lazycat.app.my-app`."
         )
@@ -36,11 +35,12 @@ def host_template(template: str, host: str) -> str:
     hosts = sorted(path.name.removeprefix("agent-") for path in asset_folder("templates").glob("agent-*"))
     if host.lower() not in hosts:
         hint = _(
-            "There are templates for: {hosts}. For another agent, start from one of them and change "
-            "the `lzcres relay` command. To write your own agent, leave out `--host`."
+            "There are templates for: {hosts!s}. For another agent, start from one of them and change "
+            "the `lzcres relay` command. To write your own agent, leave out `--host`.",
+            hosts=listed(hosts),
         )
-        message = _("There is no template for the agent {host}.").format(host=quoted(host))
-        raise UsageError(message, hint.format(hosts=listed(hosts)))
+        message = _("There is no template for the agent {host}.", host=host)
+        raise UsageError(message, hint)
     return f"agent-{host.lower()}"
 
 
@@ -68,14 +68,20 @@ def check_unused(folder: Path, files: Mapping[str, str]) -> None:
     _check_conflicts(folder, files)
     # A new package.yml would silently override the id and version in a legacy project's manifest.
     if os.path.lexists(manifest := folder / DEFAULT_MANIFEST):
-        message = _("The folder already contains a project: found {path}. No files were written.")
-        raise _folder_in_use(message.format(path=quoted(display_path(manifest))))
+        message = _(
+            "The folder already contains a project: found {path}. No files were written.",
+            path=display_path(manifest),
+        )
+        raise _folder_in_use(message)
 
 
 def _check_conflicts(folder: Path, files: Mapping[str, str]) -> None:
     if existing := conflicts(folder, files):
-        message = _("These paths already exist: {files}. No files were written.")
-        raise _folder_in_use(message.format(files=listed(map(display_path, existing))))
+        message = _(
+            "These paths already exist: {files!s}. No files were written.",
+            files=listed(map(display_path, existing)),
+        )
+        raise _folder_in_use(message)
 
 
 def _folder_in_use(message: str) -> UsageError:

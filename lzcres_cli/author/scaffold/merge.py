@@ -15,7 +15,6 @@ from lzcres_cli.author.openapi.identity import ID_MARK, fingerprint, key_of, rea
 from lzcres_cli.author.scaffold.changes import invalid_file
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Edit, Source, line_bounds
 from lzcres_cli.formats.yaml.edit import remove_key, set_value
 from lzcres_cli.formats.yaml.editing import Keys, hash_comments
@@ -76,9 +75,13 @@ def merge_tools(document: Document, update: Update, records: Object) -> tuple[So
     """Apply the newly generated tools to the file. `records` has the `tool_record` of the old ones."""
     source, node = document.source, document.top.entries.get("tools")
     if source is None or node is None or not node.items or node.style:
-        message = _("Cannot edit {key} in {path}: it is not a plain list. No files were changed.")
+        message = _(
+            "Cannot edit {key} in {path}: it is not a plain list. No files were changed.",
+            key="tools",
+            path=document.path,
+        )
         raise UsageError(
-            message.format(key=quoted("tools"), path=quoted(document.path)),
+            message,
             _("Delete the file to start again."),
         )
     generated = {key_of(tool): tool for tool in update.tools}

@@ -5,7 +5,6 @@ import shlex
 
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 
 _REQUIREMENT = re.compile(r"[A-Za-z0-9][\w.-]*(\[[\w., -]*\])? *([<>=!~][\w.*+!<>=~, -]*)?", re.ASCII)
 
@@ -24,7 +23,7 @@ def read_command(command: str, requirements: list[str]) -> tuple[list[str], list
     words, implied = _split_command(command)
     requirements = list(dict.fromkeys(implied + requirements))
     if (bad := next((each for each in requirements if not _REQUIREMENT.fullmatch(each)), None)) is not None:
-        message = _("Invalid requirement {requirement}.").format(requirement=quoted(bad))
+        message = _("Invalid requirement {requirement}.", requirement=bad)
         raise UsageError(message, _("Name a package on PyPI, such as `mcp-server-time==2025.9.25`."))
     return words, requirements
 
@@ -52,9 +51,7 @@ def _split_command(command: str) -> tuple[list[str], list[str]]:
     if not words or not words[0]:
         raise UsageError(_("The command is empty."))
     if operator := next((word for word in words if word in ("|", "&&", "||", ";", ">", "<")), None):
-        message = _("The command contains {operator}, but no shell runs it.").format(
-            operator=quoted(operator)
-        )
+        message = _("The command contains {operator}, but no shell runs it.", operator=operator)
         raise UsageError(message, _("Run it with `sh -c`, or move it to a script."))
     if words[0] != "uvx":
         return words, []

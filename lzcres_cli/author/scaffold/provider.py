@@ -21,8 +21,7 @@ from lzcres_cli.author.scaffold.merge import (
 from lzcres_cli.author.scaffold.options import check_auth, merge_requirements, read_command
 from lzcres_cli.author.scaffold.sidecar import add_sidecar, api_origin, require_manifest
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted, sentences
+from lzcres_cli.core.i18n import _, sentences
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.edit import set_value
 from lzcres_cli.formats.yaml.emit import block
@@ -84,7 +83,7 @@ class ServerAddition:
         self._require_kind("command")
         words, requirements = read_command(command, requirements)
         if words[0] in ("npx", "node", "npm", "bunx", "docker") and not has_image and not self._exists:
-            message = _("The default image does not have {program}.").format(program=quoted(words[0]))
+            message = _("The default image does not have {program}.", program=words[0])
             raise UsageError(
                 message, _("Pass `--image` with an image that has both it and Python 3.11 or later.")
             )
@@ -94,8 +93,11 @@ class ServerAddition:
             self._record |= {"command": fingerprint(words), "with": requirements}
             self._create({"command": words, "with": requirements, "access": "admins"})
         if not (requirements or self._old.requirements or has_image or words[0].startswith("python")):
-            message = _("{program} must be in the image. If it is a Python package, add it with `--with`.")
-            self._addition.notices.append(message.format(program=quoted(words[0])))
+            message = _(
+                "{program} must be in the image. If it is a Python package, add it with `--with`.",
+                program=words[0],
+            )
+            self._addition.notices.append(message)
 
     def finish(self, endpoint: str | None, image: str | None) -> str:
         """Add the rest of the changes, and return the provider's folder."""
@@ -115,16 +117,14 @@ class ServerAddition:
                 if file.uses("{token}")
                 else _("The app cannot tell callers apart, so only administrators may use this provider.")
             )
-            advice = _("To allow every user, set `access: users` in {path}.").format(path=self.path)
+            advice = _("To allow every user, set `access: users` in {path!s}.", path=self.path)
             addition.notices.append(sentences(reason, advice))
         return folder
 
     def _require_kind(self, key: str) -> None:
         if self._exists and self._old.top.get(key) is None:
-            message = _("{path} already exists, and describes another kind of server.")
-            raise UsageError(
-                message.format(path=quoted(self.path, 200)), _("Choose another id, or delete the file.")
-            )
+            message = _("{path:.200} already exists, and describes another kind of server.", path=self.path)
+            raise UsageError(message, _("Choose another id, or delete the file."))
 
     def _update_command(self, words: list[str], requirements: list[str]) -> None:
         """Apply `--stdio` and `--with`, unless that would undo an edit, which may be a restriction."""
@@ -134,9 +134,10 @@ class ServerAddition:
             self._record["command"] = fingerprint(words)
         else:
             message = _(
-                "Kept `command` in {path}, which differs from `--stdio`. To change it, edit the file."
+                "Kept `command` in {path!s}, which differs from `--stdio`. To change it, edit the file.",
+                path=self.path,
             )
-            self.warnings.append(message.format(path=self.path))
+            self.warnings.append(message)
         last = [str(each) for each in sequence(self._record.get("with"))]
         merged = merge_requirements(self._old.requirements, requirements, last)
         self._source = set_top(self._source, "with", merged or None)
@@ -165,20 +166,19 @@ class ServerAddition:
 
     def _explain_guesses(self, document: ApiDocument, api: str, auth: str | None) -> None:
         notices = self._addition.notices
-        notices.append(_("The sidecar calls the API at {url}").format(url=api))
+        notices.append(_("The sidecar calls the API at {url!s}", url=api))
         if base_path(document) is None:
             message = _(
-                "The document has no real server address. If paths need a prefix, edit `api` in {path}."
+                "The document has no real server address. If paths need a prefix, edit `api` in {path!s}.",
+                path=self.path,
             )
-            notices.append(message.format(path=self.path))
+            notices.append(message)
         if api.startswith("http://app:"):
             notices.append(
                 _("The app must listen on 0.0.0.0, because the sidecar runs in another container.")
             )
         if auth:
-            notices.append(
-                _("It authenticates with {auth}. To change that, pass `--auth`.").format(auth=quoted(auth))
-            )
+            notices.append(_("It authenticates with {auth}. To change that, pass `--auth`.", auth=auth))
         elif auth is not None:
             notices.append(
                 _("The document names no authentication. If the API needs a token, pass `--auth`.")
@@ -193,9 +193,7 @@ class ServerAddition:
         if file.operations and not any(each.enabled for each in file.operations):
             return file  # the author needs it in order to turn a tool on
         if error := next((each for each in check_server_file(file) if each.severity == "error"), None):
-            message = _("{path} would be invalid: {reason}").format(
-                path=quoted(self.path, 200), reason=error.message
-            )
+            message = _("{path:.200} would be invalid: {reason!s}", path=self.path, reason=error.message)
             raise UsageError(message, error.hint)
         return file
 

@@ -5,8 +5,8 @@ import re
 from lzcres_cli.author.scaffold.add import Addition
 from lzcres_cli.author.scaffold.changes import invalid_file
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.core.i18n import _, did_you_mean, listed
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.project.address import DEFAULT_ENDPOINT
 from lzcres_cli.project.manifest.manifest import Manifest
@@ -21,9 +21,9 @@ _PORT = 8000
 
 def require_manifest(project: Project) -> Manifest:
     if project.manifest is None:
-        message = _("Cannot add a service: the manifest {path} does not exist.")
+        message = _("Cannot add a service: the manifest {path} does not exist.", path=project.manifest_path)
         hint = _("Create it with `application.subdomain`, or run this command in the app's project.")
-        raise UsageError(message.format(path=quoted(project.manifest_path)), hint)
+        raise UsageError(message, hint)
     if project.manifest.document.errors or project.manifest.top.get("application") is None:
         raise invalid_file(project.manifest.document.path)
     return project.manifest
@@ -35,20 +35,20 @@ def api_origin(project: Project, wanted: str | None, usual_port: str | None) -> 
     services = {name: each for name, each in project.services.items() if name not in ours}
     names = [*services, *project.compose_services]
     routed = [name for name, each in services.items() if each.ports]
-    available = _("Available services: {names}.").format(names=listed(names[:10]))
+    available = _("Available services: {names!s}.", names=listed(names[:10]))
     if wanted is None and not routed:
         message = _("No route leads to a service. Pass `--service NAME:PORT` to say where the API is.")
         raise UsageError(message, available)
     if wanted is None and len(routed) > 1:
-        hint = _("Routes lead to {names}.").format(names=listed(routed[:10]))
+        hint = _("Routes lead to {names!s}.", names=listed(routed[:10]))
         raise UsageError(_("Pass `--service NAME[:PORT]` to name the service that has the API."), hint)
     name, colon, port = (routed[0] if wanted is None else wanted).partition(":")
     if name not in names:
         close = nearest(name, names, 0.6)
-        message = _("The manifest has no service {name}.").format(name=quoted(name))
+        message = _("The manifest has no service {name}.", name=name)
         raise UsageError(message, did_you_mean(close) if close else available)
     if colon and not (re.fullmatch(r"[0-9]{1,5}", port) and 0 < int(port) < 65536):
-        raise UsageError(_("Invalid port {port} in `--service`.").format(port=quoted(port)))
+        raise UsageError(_("Invalid port {port} in `--service`.", port=port))
     service = services.get(name)
     routes = list(service.routes) if service else []
     if service and service.node.text_at("network_mode") == "host":
@@ -60,10 +60,8 @@ def api_origin(project: Project, wanted: str | None, usual_port: str | None) -> 
         routes, key=lambda each: (not each.location.startswith("/api"), len(each.location)), default=None
     )
     if not (port := port or (str(route.port_number) if route else usual_port) or ""):
-        message = _("Cannot tell which port the service {name} listens on.").format(name=quoted(name))
-        raise UsageError(
-            message, _("Add it, as in {example}.").format(example=quoted(f"--service {name}:8080"))
-        )
+        message = _("Cannot tell which port the service {name} listens on.", name=name)
+        raise UsageError(message, _("Add it, as in {example}.", example=f"--service {name}:8080"))
     return f"{'https' if route and route.scheme == 'https' else 'http'}://{name}:{int(port)}"
 
 
@@ -74,7 +72,7 @@ def add_sidecar(
     project, changes = addition.project, addition.changes
     manifest, path = require_manifest(project), project.manifest_path
     if image is not None and not re.fullmatch(r"\w[\w./:@-]*", image, re.ASCII):
-        raise UsageError(_("Invalid image name {image}.").format(image=quoted(image)))
+        raise UsageError(_("Invalid image name {image}.", image=image))
     provider = next((each for each in project.providers if each.id == server_id), None)
     endpoint = endpoint or (provider and provider.endpoint) or _free_endpoint(project, manifest, server_id)
     folder = addition.provider(server_id, endpoint)
@@ -120,9 +118,11 @@ def _add_service(addition: Addition, server_id: str, image: str | None, token: b
     if image is None:
         message = _(
             "The service {name} uses {image}, which many boxes cannot pull. "
-            "For the store, copy it with `lzc-cli appstore copy-image` and pass the copy as `--image`."
+            "For the store, copy it with `lzc-cli appstore copy-image` and pass the copy as `--image`.",
+            name=name,
+            image=DEFAULT_IMAGE,
         )
-        addition.notices.append(message.format(name=quoted(name), image=quoted(DEFAULT_IMAGE)))
+        addition.notices.append(message)
     return name
 
 
@@ -130,15 +130,21 @@ def _add_upstream(addition: Addition, manifest: Manifest, service: str, location
     path, routing = addition.project.manifest_path, manifest.routing
     route = routing.match(location)
     if route and route.location == location:
-        message = _("The endpoint {path} already has the route {route}. No files were changed.")
+        message = _(
+            "The endpoint {path} already has the route {route:.200}. No files were changed.",
+            path=location,
+            route=route,
+        )
         hint = _("Choose another provider id or `--endpoint`, or remove that route.")
-        raise UsageError(message.format(path=quoted(location), route=quoted(route, 200)), hint)
+        raise UsageError(message, hint)
     upstream = {"location": location, "backend": f"http://{service}:{_PORT}", "disable_trim_location": True}
     addition.changes.append(path, ("application", "upstreams"), upstream)
     if routing.public_entry(location):
         addition.changes.append(path, ("application", "public_path"), f"!{location}")
-        message = _("Excluded {path} from `public_path`, so that the box identifies each caller.")
-        addition.notices.append(message.format(path=quoted(location)))
+        message = _(
+            "Excluded {path} from `public_path`, so that the box identifies each caller.", path=location
+        )
+        addition.notices.append(message)
 
 
 def _add_parameter(addition: Addition, server_id: str) -> str:
@@ -159,6 +165,6 @@ def _add_parameter(addition: Addition, server_id: str) -> str:
     }
     changes.append(project.parameters_path, ("params",), parameter)
     changes.set(project.parameters_path, ("locales", "zh", name), chinese)
-    message = _("The user enters the token in the deploy parameter {name}.")
-    addition.notices.append(message.format(name=quoted(name)))
+    message = _("The user enters the token in the deploy parameter {name}.", name=name)
+    addition.notices.append(message)
     return f'{{{{ .U.{name} | default "" }}}}'

@@ -12,8 +12,8 @@ from pathlib import Path
 from lzcres_cli.author.scaffold.changes import PendingChanges
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.filenames import windows_problem
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.rules.skill.repairs import slug
 from lzcres_cli.mcp.protocol.names import short_hash
@@ -74,9 +74,9 @@ def named_skills(argument: str) -> list[Path]:
     if os.path.basename(argument) == argument and argument not in (".", ".."):
         return []
     if not os.path.lexists(path):
-        raise UsageError(_("No such file or folder: {path}.").format(path=quoted(argument, 200)))
+        raise UsageError(_("No such file or folder: {path:.200}.", path=argument))
     if not (skills := find_skills(path)):
-        message = _("No skill found in {path}.").format(path=quoted(argument, 200))
+        message = _("No skill found in {path:.200}.", path=argument)
         raise UsageError(message, _("Pass a folder that contains SKILL.md."))
     return skills
 
@@ -122,10 +122,14 @@ def take_skills(changes: PendingChanges, folder: Path, source: str, skills: Sequ
         with suppress(ValueError):  # no relative path leads to another drive
             originals[name] = Original(Path(os.path.relpath(skill, tree.root)).as_posix(), digests(files))
         if secrets:
-            message = _("Not copied from {path}, to keep secrets out of the package: {names}.")
-            notices.append(message.format(path=shown, names=listed(secrets)))
+            message = _(
+                "Not copied from {path!s}, to keep secrets out of the package: {names!s}.",
+                path=shown,
+                names=listed(secrets),
+            )
+            notices.append(message)
         if skipped:
-            notices.append(_("Not copied from {path}: {names}.").format(path=shown, names=listed(skipped)))
+            notices.append(_("Not copied from {path!s}: {names!s}.", path=shown, names=listed(skipped)))
         if skill.is_relative_to(tree.root):
             duplicated.append(skill)
     if originals:
@@ -133,9 +137,10 @@ def take_skills(changes: PendingChanges, folder: Path, source: str, skills: Sequ
     if duplicated:
         message = _(
             "A package exports skills from one folder that contains nothing else, so the skills were "
-            "copied to {path}. Edit the copies from now on: the originals are not packaged."
+            "copied to {path:.200}. Edit the copies from now on: the originals are not packaged.",
+            path=source,
         )
-        notices.append(message.format(path=quoted(source, 200)))
+        notices.append(message)
     return notices
 
 

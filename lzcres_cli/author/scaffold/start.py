@@ -11,7 +11,6 @@ from lzcres_cli.author.scaffold.files import check_unused, conflicts
 from lzcres_cli.author.scaffold.skills import DEFAULT_SOURCE, choose_source, find_skills, take_skills
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source
 from lzcres_cli.core.templates import render
 from lzcres_cli.formats.yaml.reader import read_yaml
@@ -36,8 +35,11 @@ class NewProject:
             if not path.startswith(".") or not conflicts(folder, {path: text}):
                 self.changes.new[path] = text
             elif not self._merge(path, text):
-                message = _("Kept your {path}, and did not add the template's version.")
-                self.notices.append(message.format(path=quoted(self._tree.label(path), 200)))
+                message = _(
+                    "Kept your {path:.200}, and did not add the template's version.",
+                    path=self._tree.label(path),
+                )
+                self.notices.append(message)
 
     def use_existing_skills(self) -> None:
         """Export the skills in the folder, if there are any, instead of the template's example."""
@@ -50,17 +52,19 @@ class NewProject:
         source = choose_source(self._folder, skills)
         new[BUILD_FILE] = new[BUILD_FILE].replace(f"./{DEFAULT_SOURCE}", yaml_string(f"./{source}"))
         self.notices += take_skills(self.changes, self._folder, source, skills)
-        self.notices.append(_("The package exports the skills in {path}.").format(path=quoted(source, 200)))
+        self.notices.append(_("The package exports the skills in {path:.200}.", path=source))
 
     def mention_existing_skills(self) -> None:
         with suppress(OSError):  # only a hint, so it must not stop `init`
             exported = self._tree.root / DEFAULT_SOURCE
             if skills := [each for each in find_skills(self._folder, 3) if each.parent != exported]:
                 message = _(
-                    "This folder has skills that the package does not export, such as {path}. Add them with "
-                    "`lzcres add skill FOLDER...`, or start with `lzcres init --template skills` instead."
+                    "This folder has skills that the package does not export, such "
+                    "as {path:.200}. Add them with "
+                    "`lzcres add skill FOLDER...`, or start with `lzcres init --template skills` instead.",
+                    path=display_path(skills[0]),
                 )
-                self.notices.append(message.format(path=quoted(display_path(skills[0]), 200)))
+                self.notices.append(message)
 
     def save(self) -> dict[str, bool]:
         check_unused(self._folder, self.changes.new)

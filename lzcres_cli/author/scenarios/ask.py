@@ -34,7 +34,7 @@ async def ask(text: str, user: object, timeout: float) -> StepOutcome:
         with anyio.fail_after(timeout + 5):
             status, body = await _post(request)
     except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
-        message = _("Cannot reach 99agent: {reason}").format(reason=str(error) or type(error).__name__)
+        message = _("Cannot reach 99agent: {reason!s}", reason=str(error) or type(error).__name__)
         raise CheckFailed(message, _("Check LZCRES_99AGENT_URL.")) from None
     try:
         reply = jsontext.loads(body)
@@ -53,7 +53,7 @@ async def ask(text: str, user: object, timeout: float) -> StepOutcome:
         detail = quoted(body.decode(errors="replace").replace(channel_gateway()[1], "***"), 200)
         raise CheckFailed(message.format(status=status, body=detail), hints.get(status, ""))
     if reply.get("timedOut"):
-        message = _("99agent did not reply within {seconds} s.").format(seconds=f"{timeout:g}")
+        message = _("99agent did not reply within {seconds!s} s.", seconds=f"{timeout:g}")
         raise CheckFailed(message, _("If it is only slow, increase `--timeout`."))
     return StepOutcome(
         str(at(reply, "error", "message") or reply.get("text") or ""), reply, bool(reply.get("error"))

@@ -9,7 +9,6 @@ from typing import Any
 from lzcres_cli.author.scenarios.outcome import StepOutcome, as_text
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import Timestamp
 from lzcres_cli.mcp.protocol.schema import is_number
@@ -72,7 +71,7 @@ def check(step: Node, outcome: StepOutcome, saved: SavedValues) -> None:
         _check_matches(fill_text(expect["matches"], saved, re.escape), outcome)
     for name, path in step.entries["save"].entries.items() if step.get("save") else ():
         if re.search(r"(?:^|[.\[])-[0-9]", path.raw):  # it counts from the end
-            _require_whole(outcome, _("a value to save at {path}").format(path=quoted(path.raw)))
+            _require_whole(outcome, _("a value to save at {path}", path=path.raw))
         saved[name] = _look_up(outcome.result, path.raw)
 
 
@@ -113,7 +112,7 @@ def _has_empty_list(value: object) -> bool:
 
 
 def _check_contains(text: str, outcome: StepOutcome) -> None:
-    expected = _("a result with {text}").format(text=quoted(text, 200))
+    expected = _("a result with {text:.200}", text=text)
     shown = outcome.text or outcome.result
     if not text:
         raise ExpectationFailed(expected, shown, _("The saved value is empty, so this checks nothing."))
@@ -122,14 +121,14 @@ def _check_contains(text: str, outcome: StepOutcome) -> None:
 
 
 def _check_lacks(text: str, outcome: StepOutcome) -> None:
-    expected = _("a result without {text}").format(text=quoted(text, 200))
+    expected = _("a result without {text:.200}", text=text)
     if any(text in each for each in outcome.texts):
         raise ExpectationFailed(expected, outcome.text or outcome.result)
     _require_whole(outcome, expected)
 
 
 def _check_matches(pattern: str, outcome: StepOutcome) -> None:
-    expected = _("a result that matches {pattern}").format(pattern=quoted(pattern, 200))
+    expected = _("a result that matches {pattern:.200}", pattern=pattern)
     shown = outcome.text or outcome.result
     rules_out = RULES_OUT.search(pattern)
     if rules_out:
@@ -156,9 +155,7 @@ def _look_up(result: Any, path: str) -> Any:
         try:
             value = value[int(part)] if isinstance(value, list) else value[part]
         except (KeyError, IndexError, TypeError, ValueError):
-            raise ExpectationFailed(
-                _("a value to save at {path}").format(path=quoted(path)), result
-            ) from None
+            raise ExpectationFailed(_("a value to save at {path}", path=path), result) from None
     return value
 
 
@@ -174,7 +171,7 @@ def _first_difference(wanted: Any, found: Any, path: str) -> ExpectationFailed |
     if isinstance(wanted, list) and isinstance(found, list) and wanted:
         if _has_items(wanted, found):
             return None
-        expected = _("{path} with the items {items}").format(path=path, items=as_text(wanted))
+        expected = _("{path!s} with the items {items!s}", path=path, items=as_text(wanted))
         return ExpectationFailed(expected, found)
     if wanted == _WILDCARD or _equal(wanted, found):
         return None

@@ -15,8 +15,8 @@ from lzcres_cli.author.scenarios.steps import Sessions, User, guest_connection, 
 from lzcres_cli.core.atomic import make_folders, write_atomic
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.findings import Finding, in_order
-from lzcres_cli.core.i18n import _, ngettext
-from lzcres_cli.core.safe import quoted, sentences, shorten
+from lzcres_cli.core.i18n import _, ngettext, sentences
+from lzcres_cli.core.safe import quoted, shorten
 from lzcres_cli.core.secrets import mask
 from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.lint.rules.provider.scenario import (
@@ -122,11 +122,11 @@ class Suite:
     def _expand(self, paths: Sequence[Path]) -> Iterator[str]:
         for path in paths:
             if not os.path.lexists(path):
-                raise UsageError(_("{path} does not exist.").format(path=quoted(path, 200)))
+                raise UsageError(_("{path:.200} does not exist.", path=path))
             if path.is_dir():
                 found = tests.scenario_files(self.tree, path.as_posix())
                 if not found and path.resolve() != Path(tests.TESTS).resolve():
-                    raise UsageError(_("Found no scenario in {path}.").format(path=quoted(path, 200)))
+                    raise UsageError(_("Found no scenario in {path:.200}.", path=path))
                 self.findings += check_skipped(self.tree, path.as_posix())
                 yield from found
             elif not path.name.endswith(tests.SNAPSHOT_SUFFIX):
@@ -226,8 +226,8 @@ class Suite:
                 result.message = error.reason
                 result.hint = error.hint
                 result.details = [
-                    _("expected: {value}").format(value=shorten(as_text(self._mask(error.expected)), 1000)),
-                    _("got: {value}").format(value=shorten(as_text(self._mask(error.got)), 1000) or '""'),
+                    _("expected: {value!s}", value=shorten(as_text(self._mask(error.expected)), 1000)),
+                    _("got: {value!s}", value=shorten(as_text(self._mask(error.got)), 1000) or '""'),
                 ]
             else:
                 _failed(result, error)
@@ -252,7 +252,7 @@ async def _current_tools(user: User, old: tests.Snapshot | None) -> list[Tool]:
 
 def _same_version(breaking: int, version: str, known: bool) -> str:
     accepted = ngettext(
-        "{count} breaking change was accepted.", "{count} breaking changes were accepted.", breaking
+        "{count:d} breaking change was accepted.", "{count:d} breaking changes were accepted.", breaking
     )
     if known:
         stays = _("The package's version is still {version}.")
@@ -260,7 +260,7 @@ def _same_version(breaking: int, version: str, known: bool) -> str:
         stays = _(
             "The package's version is {version}, and the old snapshot does not say whether that is new."
         )
-    return sentences(accepted.format(count=breaking), stays.format(version=quoted(version)))
+    return sentences(accepted, stays.format(version=quoted(version)))
 
 
 def _without_ignored(findings: list[Finding]) -> list[Finding]:

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
-from lzcres_cli.core.i18n import N_, _
+from lzcres_cli.core.i18n import N_, _, listed
 from lzcres_cli.core.jsontext import ExactNumber
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.protocol.schema import (
     TYPES,
     Resolver,

@@ -84,9 +84,9 @@ def _comparable(old: Snapshot, new: Snapshot) -> set[str]:
 
 def _compare_tool(name: str, old: Tool | None, new: Tool | None) -> list[tuple[bool, str]]:
     if new is None:
-        return [(True, _("Tool {tool} was removed.").format(tool=quoted(name)))]
+        return [(True, _("Tool {tool} was removed.", tool=name))]
     if old is None:
-        return [(False, _("Tool {tool} was added.").format(tool=quoted(name)))]
+        return [(False, _("Tool {tool} was added.", tool=name))]
     if (old := _stable(old)) == new:
         return []
     found = [*_compare_fields(old, new), *_compare_schemas(old, new)]

@@ -11,8 +11,8 @@ from lzcres_cli.author.scenarios.expect import ExpectationFailed, SavedValues, c
 from lzcres_cli.author.scenarios.outcome import StepOutcome, of_rejection, of_result
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted, sentences
+from lzcres_cli.core.i18n import _, did_you_mean, sentences
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.tool.replies import NOT_CHECKED, check_call
 from lzcres_cli.mcp.client.connection import Connection
@@ -144,12 +144,14 @@ def _check_unlisted(user: User, calls: list[fronts.Call], outcome: StepOutcome) 
     # A whole list omits the search tools, and another server's `call_tool` may run tools of any name.
     may_exist = user.partial or name in fronts.FRONT_TOOLS or (len(calls) > 1 and calls[0].name in user.tools)
     if may_exist and not outcome.names_unknown_tool:
-        message = _("The server does not list {tool}, so the error may mean that it has no such tool.")
-        outcome.doubt = message.format(tool=quoted(name))
+        message = _(
+            "The server does not list {tool}, so the error may mean that it has no such tool.", tool=name
+        )
+        outcome.doubt = message
         return
     close = nearest(name, user.tools, 0.6)
     provider = user.session.wire.target.name
-    message = _("{provider} has no tool {tool}.").format(provider=provider, tool=quoted(name))
+    message = _("{provider!s} has no tool {tool}.", provider=provider, tool=name)
     raise CheckFailed(message, did_you_mean(close) if close else _("Run `lzcres probe` to list its tools."))
 
 
@@ -160,9 +162,7 @@ def _check_arguments(tool: dict[str, Any], arguments: dict[str, Any], outcome: S
     for key in arguments:
         if key in declared:
             continue
-        message = _("The tool {tool} has no argument {key}.").format(
-            tool=quoted(tool["name"]), key=quoted(key)
-        )
+        message = _("The tool {tool} has no argument {key}.", tool=tool["name"], key=key)
         if close := nearest(key, declared.keys() - arguments.keys(), 0.7):
             raise CheckFailed(message, did_you_mean(close))
         if any(str(each) not in arguments for each in required):  # it was probably renamed

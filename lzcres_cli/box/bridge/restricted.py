@@ -4,7 +4,6 @@ import anyio
 
 from lzcres_cli.box.toolbox.gate import Gate, Route
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.listing import Listing, read_list
 from lzcres_cli.mcp.client.session import Session
@@ -35,7 +34,7 @@ def check_message(message: Message) -> None:
     """Raise RequestError for a message that could run a tool without the policy seeing it."""
     # Some servers would read `Method` as `method`.
     if unknown := sorted(message.keys() - _MEMBERS):
-        raise RequestError(INVALID_REQUEST, _("Unknown key {key}.").format(key=quoted(unknown[0])))
+        raise RequestError(INVALID_REQUEST, _("Unknown key {key}.", key=unknown[0]))
     method = message.get("method")
     if method is None:
         return
@@ -44,7 +43,7 @@ def check_message(message: Message) -> None:
     else:
         known = method.startswith("notifications/")
     if not known:
-        raise RequestError(METHOD_NOT_FOUND, _("Unknown method {method}.").format(method=quoted(method)))
+        raise RequestError(METHOD_NOT_FOUND, _("Unknown method {method}.", method=method))
 
 
 class RestrictedTools:
@@ -117,5 +116,5 @@ class RestrictedTools:
 
 
 def _hidden(name: str) -> RequestError:
-    message = _("The tool {name} is hidden by `--allow` or `--deny`.")
-    return RequestError(INVALID_PARAMS, message.format(name=quoted(name)))
+    message = _("The tool {name} is hidden by `--allow` or `--deny`.", name=name)
+    return RequestError(INVALID_PARAMS, message)

@@ -9,7 +9,7 @@ from lzcres_cli.core import findings
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
-from lzcres_cli.core.safe import printable, quoted
+from lzcres_cli.core.safe import printable
 from lzcres_cli.mcp.protocol.names import server_names
 from lzcres_cli.project import runtime
 from lzcres_cli.project.address import is_package_id, lzcx_url
@@ -43,8 +43,8 @@ class Skill:
         except ValueError:
             found = False
         if not found:
-            message = _("The skill {skill} has no file {file}.")
-            raise CheckFailed(message.format(skill=quoted(self.id), file=quoted(file)))
+            message = _("The skill {skill} has no file {file}.", skill=self.id, file=file)
+            raise CheckFailed(message)
         source, problems = read_source(tree, path)
         if source is None:
             raise CheckFailed(problems[0].message)
@@ -149,7 +149,7 @@ def _system_first(skill: Skill) -> tuple[bool, bool]:
 
 
 def _unreadable(error: OSError) -> str:
-    return _("Cannot read the folder: {reason}.").format(reason=os_reason(error))
+    return _("Cannot read the folder: {reason!s}.", reason=os_reason(error))
 
 
 def _installed(tree: FolderTree, kind: str, problems: list[Problem]) -> Iterator[tuple[str, str]]:
@@ -162,8 +162,10 @@ def _installed(tree: FolderTree, kind: str, problems: list[Problem]) -> Iterator
             problems.append(Problem(kind, package, None, _unreadable(error), cause="unreadable"))
             return []
         if package and listing.get(ENTRY_FILES[kind]) == "file":
-            message = _("{file} is directly in the package folder, so it has no resource id.")
-            problems.append(Problem(kind, package, None, message.format(file=quoted(ENTRY_FILES[kind]))))
+            message = _(
+                "{file} is directly in the package folder, so it has no resource id.", file=ENTRY_FILES[kind]
+            )
+            problems.append(Problem(kind, package, None, message))
         return [name for name, what in listing.items() if what in ("dir", "link") and name[0] != "."]
 
     for package in folders(None):
@@ -181,16 +183,16 @@ def _checked_folder(tree: FolderTree, kind: str, package: str, resource: str) ->
     folder, file = runtime.resource_path(kind, package, resource), ENTRY_FILES[kind]
     if tree.exists(f"{folder}/{file}"):
         if _links_outside(tree, folder, file):
-            message = _("{file} is a symlink to a file that does not belong to any resource.")
-            raise _InvalidResource(message.format(file=quoted(file)), _author_hint())
+            message = _("{file} is a symlink to a file that does not belong to any resource.", file=file)
+            raise _InvalidResource(message, _author_hint())
         return folder
     if not tree.is_dir(folder):
         raise _InvalidResource(_not_found(), "", "removed")
     for name in runtime.subfolders(tree, folder):
         if tree.exists(f"{folder}/{name}/{file}"):
-            message = _("{file} is nested one level too deep, in {folder}.")
-            raise _InvalidResource(message.format(file=quoted(file), folder=quoted(name)), _author_hint())
-    raise _InvalidResource(_("The folder has no {file}.").format(file=quoted(file)), _author_hint())
+            message = _("{file} is nested one level too deep, in {folder}.", file=file, folder=name)
+            raise _InvalidResource(message, _author_hint())
+    raise _InvalidResource(_("The folder has no {file}.", file=file), _author_hint())
 
 
 def _links_outside(tree: FolderTree, folder: str, file: str) -> bool:
@@ -225,7 +227,7 @@ def _skill(tree: FolderTree, folder: str, package: str, digest: str | None) -> S
 
 def _endpoint(tree: FolderTree, folder: str, package: str) -> str:
     if not is_package_id(package):  # the URL could otherwise point to another host
-        raise _InvalidResource(_("{package} is not a valid package id.").format(package=quoted(package)))
+        raise _InvalidResource(_("{package} is not a valid package id.", package=package))
     provider = read_provider(tree, folder)
     if provider.endpoint is not None:
         return provider.endpoint
@@ -233,14 +235,14 @@ def _endpoint(tree: FolderTree, folder: str, package: str) -> str:
         raise _from_read_problem(errors[0], runtime.PROVIDER_FILE)
     if provider.node is None:
         raise _InvalidResource(_("mcp.yml has no `endpoint`."), _author_hint())
-    message = _("The endpoint {endpoint} is not a path such as `/mcp`.")
-    raise _InvalidResource(message.format(endpoint=quoted(provider.node.span.text)), _author_hint())
+    message = _("The endpoint {endpoint} is not a path such as `/mcp`.", endpoint=provider.node.span.text)
+    raise _InvalidResource(message, _author_hint())
 
 
 def missing_import(kind: str) -> Problem:
     """Describe a kind that is listed in `Resources.missing`."""
-    message = _("There is no {kind} folder: this app does not import that kind, or no app exports it.")
-    hint = _("Check that package.yml has `- kind: {kind}` under `import_resources`.")
-    return Problem(
-        kind, None, None, message.format(kind=quoted(kind)), hint.format(kind=kind), "not-imported"
+    message = _(
+        "There is no {kind} folder: this app does not import that kind, or no app exports it.", kind=kind
     )
+    hint = _("Check that package.yml has `- kind: {kind!s}` under `import_resources`.", kind=kind)
+    return Problem(kind, None, None, message, hint, "not-imported")

@@ -28,13 +28,16 @@ class ConfigFile:
             return
         try:
             if _read(self.path, self.editor.max_bytes) != self.data:
-                message = _("{path} was changed by another program during the export, so it was not updated.")
-                raise UsageError(message.format(path=quoted(self.path, 200)), _("Run the export again."))
+                message = _(
+                    "{path:.200} was changed by another program during the export, so it was not updated.",
+                    path=self.path,
+                )
+                raise UsageError(message, _("Run the export again."))
             source = Source("", self.text, self.source.bom)
             make_folders(self.path.parent)
             write_atomic(self.path, source.encode(), 0o600)  # a new file is private: users add keys to it
         except OSError as error:
-            reason = _("Cannot write the file: {reason}.").format(reason=os_reason(error))
+            reason = _("Cannot write the file: {reason!s}.", reason=os_reason(error))
             raise not_updated(self.path, Uneditable(reason)) from None
         except Uneditable as error:
             raise not_updated(self.path, error) from None
@@ -46,9 +49,9 @@ def read_config(path: Path, editor: Editor) -> ConfigFile:
     try:
         data = _read(path, editor.max_bytes)
     except OSError as error:
-        raise Uneditable(_("Cannot read the file: {reason}.").format(reason=os_reason(error))) from None
+        raise Uneditable(_("Cannot read the file: {reason!s}.", reason=os_reason(error))) from None
     if data and len(data) > editor.max_bytes:
-        raise Uneditable(_("The file is larger than {size} MiB.").format(size=editor.max_bytes >> 20))
+        raise Uneditable(_("The file is larger than {size:d} MiB.", size=editor.max_bytes >> 20))
     source, problem = decode(str(path), data or b"")
     if problem:
         raise Uneditable(problem.message)
@@ -67,6 +70,6 @@ def _read(path: Path, limit: int) -> bytes | None:
 def not_updated(path: Path, error: Uneditable) -> UsageError:
     place = quoted(f"{path}:{error.line}" if error.line else path, 200)
     return UsageError(
-        _("Cannot update the config file. {place}: {reason}").format(place=place, reason=error.reason),
+        _("Cannot update the config file. {place!s}: {reason!s}", place=place, reason=error.reason),
         _("Fix the file and run the export again to add the MCP entries."),
     )

@@ -26,7 +26,7 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.lock import locked
 from lzcres_cli.core.progress import Progress
-from lzcres_cli.core.safe import nearest, quoted
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.mcp.protocol.names import ILLEGAL_IN_FUNCTION
 from lzcres_cli.project.hosts import plain
 from lzcres_cli.project.hosts.base import Agent, Approval, Host
@@ -40,9 +40,12 @@ def find_host(name: str) -> Host | None:
         return HOSTS[name.lower()]
     spellings = {word: known for known in AGENTS for word in (known, HOSTS[known].title)}
     if close := nearest(name, spellings):
-        hint = _("Did you mean {close}? For other agents, `lzcres export json` prints the entries.")
-        message = _("Unknown agent {name}.").format(name=quoted(name))
-        raise UsageError(message, hint.format(close=quoted(spellings[close])))
+        hint = _(
+            "Did you mean {close}? For other agents, `lzcres export json` prints the entries.",
+            close=spellings[close],
+        )
+        message = _("Unknown agent {name}.", name=name)
+        raise UsageError(message, hint)
     return None
 
 
@@ -208,7 +211,7 @@ def _report(host: Host, skills: Section, servers: ServerExport, manifest: Path |
 
 def _check_dest(home: Home) -> None:
     if home.dest and home.dest.exists() and not home.dest.is_dir():
-        raise UsageError(_("The destination {path} is not a folder.").format(path=quoted(home.dest, 200)))
+        raise UsageError(_("The destination {path:.200} is not a folder.", path=home.dest))
 
 
 def _clean_up(agent: Agent, home: Home, record: ExportRecord, drafts: Drafts) -> None:
@@ -241,7 +244,7 @@ def _update_manifest(path: Path, skills: Section, servers: ServerExport, dry_run
 
 def _require_resources(resources: Resources) -> None:
     if len(resources.missing) == len(ENTRY_FILES):
-        message = _("No skills or MCP providers found in {root}.").format(root=quoted(resources.root, 200))
+        message = _("No skills or MCP providers found in {root:.200}.", root=resources.root)
         raise UsageError(message, "\n".join(missing_import(kind).hint for kind in resources.missing))
 
 

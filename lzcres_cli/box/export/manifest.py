@@ -9,7 +9,6 @@ from lzcres_cli.box.export.editors.base import Uneditable, descend
 from lzcres_cli.box.export.editors.formats import EDITORS
 from lzcres_cli.box.export.record import OwnedItem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.editing import Keys
 
 _HEADER = {"manifestVersion": 1, "name": "lazycat"}
@@ -51,7 +50,7 @@ def is_blank_manifest(path: Path) -> bool:
 def _list(table: dict[str, Any], key: str, kind: type) -> list[Any]:
     found = table.get(key) or []
     if not isinstance(found, list) or not all(isinstance(item, kind) for item in found):
-        raise Uneditable(_("{key} is not a valid list.").format(key=quoted(key)))
+        raise Uneditable(_("{key} is not a valid list.", key=key))
     return found
 
 

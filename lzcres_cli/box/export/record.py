@@ -49,7 +49,7 @@ def read_record(folder: Path) -> ExportRecord:
     try:
         data = json.loads(tree.read(FILE, _MAX_BYTES))
         if data["version"] > VERSION:
-            message = _("{path} was written by a newer version of lzcres.").format(path=path)
+            message = _("{path!s} was written by a newer version of lzcres.", path=path)
             raise UsageError(message, _("Upgrade lzcres."))
         settings = [_setting(item) for item in data.get("settings", ())]
         return ExportRecord(
@@ -63,7 +63,7 @@ def read_record(folder: Path) -> ExportRecord:
         )
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
         raise UsageError(
-            _("The export record {path} is corrupt.").format(path=path),
+            _("The export record {path!s} is corrupt.", path=path),
             _("Restore or delete it. If you delete it, lzcres no longer updates or removes earlier exports."),
         ) from None
 

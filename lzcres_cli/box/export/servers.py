@@ -13,8 +13,7 @@ from lzcres_cli.box.export.record import ExportRecord, OwnedItem, ResourceKey
 from lzcres_cli.box.export.report import ExportAction, ExportChange, Section
 from lzcres_cli.box.export.settings import SettingsEdit
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.formats.yaml.editing import Keys
 from lzcres_cli.mcp.protocol.names import MAX_SERVER_NAME, server_names
 from lzcres_cli.project.hosts.base import Agent, Setting, Setup, ToolPolicy
@@ -134,9 +133,12 @@ class ServerExport:
             return "unchanged"
         if old.written != new:
             step = _(
-                "You changed the entry {name} in {path}, so it was not updated. Delete it to get the update."
+                "You changed the entry {name} in {path:.200}, so it was not updated. "
+                "Delete it to get the update.",
+                name=name,
+                path=self.section.path,
             )
-            self.section.steps.append(step.format(name=quoted(name), path=quoted(self.section.path, 200)))
+            self.section.steps.append(step)
         return "keep"
 
     def _plan_leftover(self, name: str, old: OwnedItem) -> None:
@@ -151,10 +153,12 @@ class ServerExport:
                 action, self._changes[(*self._agent.keys, name)] = "remove", merging.ABSENT
             else:
                 step = _(
-                    "You changed the entry {name} in {path}, so it was not removed. "
-                    "Delete it if you do not need it."
+                    "You changed the entry {name} in {path:.200}, so it was not removed. "
+                    "Delete it if you do not need it.",
+                    name=name,
+                    path=self.section.path,
                 )
-                self.section.steps.append(step.format(name=quoted(name), path=quoted(self.section.path, 200)))
+                self.section.steps.append(step)
         self.section.changes.append(ExportChange(action, name, old.origin))
 
     def _check_kept_entries(self) -> None:
@@ -175,11 +179,12 @@ class ServerExport:
             if not has_filters or not merging.covers(found, entry_format.tools.entry(policy)):
                 unrestricted.append(change.name)
         if unrestricted:
-            message = _("The rules for tools do not apply to these entries, which were not updated: {names}.")
-            hint = _("Delete them from {path}, and run the export again.")
-            self.section.failure = UsageError(
-                message.format(names=listed(unrestricted)), hint.format(path=quoted(self.section.path, 200))
+            message = _(
+                "The rules for tools do not apply to these entries, which were not updated: {names!s}.",
+                names=listed(unrestricted),
             )
+            hint = _("Delete them from {path:.200}, and run the export again.", path=self.section.path)
+            self.section.failure = UsageError(message, hint)
 
     def _plan_settings(self, file: ConfigFile, names: dict[ResourceKey, str]) -> None:
         policies = {names[origin]: entry.policy for origin, entry in self.wanted.by_origin.items()}

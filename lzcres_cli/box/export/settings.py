@@ -8,8 +8,8 @@ from typing import Any
 from lzcres_cli.box.export.config_file import ConfigFile
 from lzcres_cli.box.export.editors.base import Uneditable, descend
 from lzcres_cli.box.export.merging import ABSENT
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.editing import Keys, put
 from lzcres_cli.project.hosts.base import Setting
 
@@ -45,14 +45,18 @@ class SettingsEdit:
         if self.file.text != before:
             self.changed = True
             names = {_label(s) for key, s in (ours | free).items() if (key in ours) != (key in free)}
-            note = _("Settings that change in {path}: {names}.")
-            self.notes.insert(0, note.format(path=quoted(self.file.path, 200), names=listed(sorted(names))))
+            note = _(
+                "Settings that change in {path:.200}: {names!s}.",
+                path=self.file.path,
+                names=listed(sorted(names)),
+            )
+            self.notes.insert(0, note)
 
     def _not_the_users(self, wanted: Iterable[Setting], ours: set[object]) -> Iterator[Setting]:
         for setting in wanted:
             found = self._value(setting.keys)
             if setting.is_item and not isinstance(found, list) and found not in (ABSENT, None):
-                raise Uneditable(_("{key} is not a list.").format(key=quoted(".".join(setting.keys))))
+                raise Uneditable(_("{key} is not a list.", key=".".join(setting.keys)))
             if _place(setting) in ours or (not self._has(setting) if setting.is_item else found is ABSENT):
                 yield setting
             elif not self._has(setting):

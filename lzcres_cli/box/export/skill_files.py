@@ -46,9 +46,11 @@ def choose_files(folder: Path, root: Path, limits: SkillLimits) -> SkillFiles:
         total += status.st_size if status and stat.S_ISREG(status.st_mode) else 0
         if count > MAX_FILES or total > MAX_BYTES:
             message = _(
-                "The skill is too large to copy. The limit is {files} files and folders, and {size} MiB."
+                "The skill is too large to copy. The limit is {files!s} files and folders, and {size:d} MiB.",
+                files=f"{MAX_FILES:,}",
+                size=MAX_BYTES >> 20,
             )
-            raise CheckFailed(message.format(files=f"{MAX_FILES:,}", size=MAX_BYTES >> 20))
+            raise CheckFailed(message)
         # On a case-insensitive file system, `skill.md` is SKILL.md, in the source or in the copy.
         if name.casefold() == SKILL_FILE.casefold() or (status and stat.S_ISDIR(status.st_mode)):
             continue

@@ -14,10 +14,10 @@ from lzcres_cli.box.export.record import NAME, OwnedItem, ResourceKey
 from lzcres_cli.box.export.report import ExportAction, ExportChange, Section
 from lzcres_cli.box.export.skill_text import loadable
 from lzcres_cli.core.errors import CheckFailed, UsageError
-from lzcres_cli.core.i18n import _
+from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.oserrors import os_message, os_reason
 from lzcres_cli.core.progress import Progress
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.project import skill as model
 from lzcres_cli.project.hosts.base import Host
 from lzcres_cli.project.hosts.spec import MAX_NAME
@@ -80,8 +80,12 @@ class SkillExport:
         app = origin[0] if origin in self._shared else None
         text = loadable(skill, skill.source, name, limits.multiline_description, app)
         if limits.entry_bytes and len(text) > limits.entry_bytes:
-            message = _("SKILL.md is larger than {limit} bytes, so {host} would not load it.")
-            raise CheckFailed(message.format(limit=f"{limits.entry_bytes:,}", host=self._host.title))
+            message = _(
+                "SKILL.md is larger than {limit!s} bytes, so {host!s} would not load it.",
+                limit=f"{limits.entry_bytes:,}",
+                host=self._host.title,
+            )
+            raise CheckFailed(message)
         return _Copy(text, skill_files.choose_files(folder, self._resources.root, limits))
 
     def _plan_one(self, name: str, origin: ResourceKey) -> None:
@@ -100,8 +104,11 @@ class SkillExport:
         else:
             action = "keep"
             if old != new:
-                step = _("You changed {path}, so it was not updated. Move or delete it to get the update.")
-                self.section.steps.append(step.format(path=quoted(target, 200)))
+                step = _(
+                    "You changed {path:.200}, so it was not updated. Move or delete it to get the update.",
+                    path=target,
+                )
+                self.section.steps.append(step)
         self.section.changes.append(ExportChange(action, name, origin))
         if action in ("add", "update"):
             self._note_omissions(name, copy.files)
@@ -139,8 +146,11 @@ class SkillExport:
         else:
             del self._owned[name]
             self.section.changes.append(ExportChange("keep", name, old.origin))
-            step = _("You changed {path}, so it was not removed. Delete it if you do not need it.")
-            self.section.steps.append(step.format(path=quoted(target, 200)))
+            step = _(
+                "You changed {path:.200}, so it was not removed. Delete it if you do not need it.",
+                path=target,
+            )
+            self.section.steps.append(step)
 
     def stage(self, progress: Progress) -> None:
         """Copy the new skills into drafts, and mark them as pending."""
@@ -179,7 +189,7 @@ class SkillExport:
 
     def _fail(self, error: OSError, changes: Collection[ExportChange]) -> None:
         """Report changes that could not be made. The other changes go ahead."""
-        message = _("Cannot update the skills. {cause}").format(cause=os_message(error))
+        message = _("Cannot update the skills. {cause!s}", cause=os_message(error))
         self.section.failure = UsageError(message)
         self.section.changes = [change for change in self.section.changes if change not in changes]
 

@@ -10,8 +10,8 @@ from lzcres_cli.box.export.merging import has_ticket
 from lzcres_cli.box.export.report import ExportReport, Section
 from lzcres_cli.box.export.servers import ServerExport
 from lzcres_cli.box.export.tool_rules import server_of
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.address import TICKET_HEADER
 from lzcres_cli.project.hosts.base import TICKET_VARIABLE, Host
 from lzcres_cli.project.hosts.registry import AGENTS
@@ -40,7 +40,7 @@ def next_steps(host: Host, skills: Section, servers: ServerExport, manifest: Pat
 def after_removal(host: Host, report: ExportReport) -> Iterator[str]:
     yield from (*report.skills.steps, *report.servers.steps)
     if report.skills.changed or report.servers.changed:
-        yield _("Restart {host} if it is running.").format(host=host.title)
+        yield _("Restart {host!s} if it is running.", host=host.title)
 
 
 def _ticket_steps(host: Host, servers: ServerExport) -> Iterator[str]:
@@ -51,26 +51,36 @@ def _ticket_steps(host: Host, servers: ServerExport) -> Iterator[str]:
     table, key = ("env", TICKET_VARIABLE) if servers.wanted.bridge else ("headers", TICKET_HEADER)
     if names := [name for name in servers.planned if not has_ticket(servers.entries.get(name), table)]:
         step = _(
-            "Add the user's ticket as {key} to the {table} of {names}, or export with `--ticket-file`. "
-            "{host} does not expand variables."
+            "Add the user's ticket as {key} to the {table} of {names!s}, or export with `--ticket-file`. "
+            "{host!s} does not expand variables.",
+            key=key,
+            table=table,
+            names=listed(names),
+            host=host.title,
         )
-        yield step.format(key=quoted(key), table=quoted(table), names=listed(names), host=host.title)
+        yield step
 
 
 def ticket_step(options: EntryOptions) -> str:
     if options.ticket_file:
-        step = _("Keep the user's current ticket in {path}.")
-        return step.format(path=quoted(os.path.abspath(options.ticket_file), 200))
-    step = _("Set {variable} to the user's ticket in the environment that starts the agent.")
-    return step.format(variable=quoted(TICKET_VARIABLE))
+        return _("Keep the user's current ticket in {path:.200}.", path=os.path.abspath(options.ticket_file))
+    return _(
+        "Set {variable} to the user's ticket in the environment that starts the agent.",
+        variable=TICKET_VARIABLE,
+    )
 
 
 def warnings(host: Host, skills: Section, servers: ServerExport) -> Iterator[str]:
     agent, options = AGENTS[host.name], servers.wanted.options
     count = sum(change.action != "remove" for change in skills.changes)
     if host.limits.skills and count > host.limits.skills:
-        message = _("{count} skills were exported, but {host} shows the model only {limit}.")
-        yield message.format(count=count, host=host.title, limit=host.limits.skills)
+        message = _(
+            "{count:d} skills were exported, but {host!s} shows the model only {limit:d}.",
+            count=count,
+            host=host.title,
+            limit=host.limits.skills,
+        )
+        yield message
     if not servers.section.installed:
         return
     if agent.warning:
@@ -78,16 +88,22 @@ def warnings(host: Host, skills: Section, servers: ServerExport) -> Iterator[str
     if agent.server_name and (
         invalid := [n for n in servers.entries if not re.fullmatch(agent.server_name, n)]
     ):
-        message = _("{host} disables all MCP servers, because these names in {path} are invalid: {names}.")
-        yield message.format(host=host.title, path=quoted(servers.section.path, 200), names=listed(invalid))
+        message = _(
+            "{host!s} disables all MCP servers, because these names in {path:.200} are invalid: {names!s}.",
+            host=host.title,
+            path=servers.section.path,
+            names=listed(invalid),
+        )
+        yield message
     names = [entry.name for entry in servers.wanted.by_origin.values()]
     for pattern in (*options.rules.allow, *options.rules.deny):
         if names and server_of(pattern) not in (None, *names):
-            message = _("{pattern} matches no server. `lzcres discover` shows their names.")
-            yield message.format(pattern=quoted(pattern))
+            message = _("{pattern} matches no server. `lzcres discover` shows their names.", pattern=pattern)
+            yield message
     if options.rules.filters and not servers.wanted.bridge:
         message = _(
-            "{host} cannot filter the tools inside `call_tool`, so a provider that offers search in place "
-            "of its tools is hidden. To use one, add `--ticket-file`: `lzcres bridge` then filters them."
+            "{host!s} cannot filter the tools inside `call_tool`, so a provider that offers search in place "
+            "of its tools is hidden. To use one, add `--ticket-file`: `lzcres bridge` then filters them.",
+            host=host.title,
         )
-        yield message.format(host=host.title)
+        yield message

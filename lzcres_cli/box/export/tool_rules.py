@@ -43,7 +43,7 @@ class ToolRules:
         """Raise UsageError unless the agent can have these rules, with or without a list of the tools."""
         for option, patterns in (("`--allow`", self.allow), ("`--deny`", self.deny)):
             if not all(map(str.strip, patterns)):
-                raise UsageError(_("The pattern for {option} is empty.").format(option=option))
+                raise UsageError(_("The pattern for {option!s} is empty.", option=option))
         can_tell_reads = support.reads_hints or knows_tools
         modes = [mode for mode in support.approvals if mode != "read-only" or can_tell_reads]
         if self.approve is None or self.approve in modes:

@@ -15,7 +15,6 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.processes import running_async, wait_for_exit
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.proxy.forward import ProxyError
 from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen
 
@@ -64,9 +63,13 @@ class AgentProcess:
             try:
                 self._process = await stack.enter_async_context(running_async(self._command, env=env))
             except OSError as error:
-                message = _("Cannot start {program}: {reason}.")
+                message = _(
+                    "Cannot start {program:.200}: {reason!s}.",
+                    program=self._command[0],
+                    reason=os_reason(error),
+                )
                 raise UsageError(
-                    message.format(program=quoted(self._command[0], 200), reason=os_reason(error)),
+                    message,
                     _("Write the agent's command after `--`, with each word as its own argument."),
                 ) from None
             yield
@@ -80,13 +83,14 @@ class AgentProcess:
             if listener := await asyncio.to_thread(exposed, self._process.pid, self.port):
                 message = _(
                     "The agent was stopped, because it listens on {address}, "
-                    "where it can be reached without the relay."
+                    "where it can be reached without the relay.",
+                    address=str(listener),
                 )
                 hint = _(
                     "Make it listen on 127.0.0.1, as with `--hostname 127.0.0.1`, "
                     "and on the port in `{port}` or PORT."
                 )
-                raise UsageError(message.format(address=quoted(str(listener))), hint)
+                raise UsageError(message, hint)
 
     async def origin(self) -> str:
         """Wait until the agent answers, and return its address. Raises ProxyError if it does not listen."""
@@ -102,10 +106,11 @@ class AgentProcess:
                 raise ProxyError(502, _("The agent has exited. See the app's log."))
             elif remaining <= 0:
                 message = _(
-                    "The agent is not listening on its port after {seconds} seconds. Try again later. "
-                    "If it uses a port of its own, pass it `{{port}}` or make it read PORT."
+                    "The agent is not listening on its port after {seconds!s} seconds. Try again later. "
+                    "If it uses a port of its own, pass it `{{port}}` or make it read PORT.",
+                    seconds=f"{self._wait:g}",
                 )
-                raise ProxyError(503, message.format(seconds=f"{self._wait:g}"))
+                raise ProxyError(503, message)
             else:
                 await asyncio.sleep(_POLL_SECONDS)
         return self._origin

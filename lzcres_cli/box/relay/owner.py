@@ -8,7 +8,6 @@ from lzcres_cli.core.decode import decode
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.protocol.messages import at
 
 OWNER_FILE = "lzcres-relay.json"
@@ -39,11 +38,14 @@ class Owner:
         except FileNotFoundError:
             return None
         except OSError as error:
-            message = _("Cannot read {path}: {reason}.")
-            raise UsageError(message.format(path=quoted(self.path, 200), reason=os_reason(error))) from None
+            message = _("Cannot read {path:.200}: {reason!s}.", path=self.path, reason=os_reason(error))
+            raise UsageError(message) from None
         except (ValueError, RecursionError):
             stored = None
         if at(stored, "version") != 1 or not isinstance(user := at(stored, "user"), str) or not user:
-            message = _("{path} does not name the relay's user: it is damaged, or from a newer lzcres.")
-            raise UsageError(message.format(path=quoted(self.path, 200)), hint)
+            message = _(
+                "{path:.200} does not name the relay's user: it is damaged, or from a newer lzcres.",
+                path=self.path,
+            )
+            raise UsageError(message, hint)
         return user

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.core.i18n import _, did_you_mean, listed
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.mcp.protocol.messages import Message
 from lzcres_cli.mcp.protocol.schema import Schema, properties_of, walk
 from lzcres_cli.project.server_file import Operation
@@ -24,8 +24,8 @@ def checked_arguments(operation: Operation, schema: Schema, given: Message) -> M
     """The arguments to send. Raises InvalidArguments with what a model needs to correct the call."""
     known = operation.arguments
     if unknown := next((name for name in given if name not in known), None):
-        hint = _("Its arguments are {names}.").format(names=listed(known)) if known else _("It takes none.")
-        message = _("The tool has no argument {name}.").format(name=quoted(unknown))
+        hint = _("Its arguments are {names!s}.", names=listed(known)) if known else _("It takes none.")
+        message = _("The tool has no argument {name}.", name=unknown)
         raise InvalidArguments(message, did_you_mean(close) if (close := nearest(unknown, known)) else hint)
     if given.keys() >= {*operation.required} and all(
         _plainly_valid(known[name].schema, value) for name, value in given.items()

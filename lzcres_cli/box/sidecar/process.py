@@ -58,7 +58,7 @@ class StdioProcess:
         self._stdin: asyncio.StreamWriter | None = None
         self._tools: list[ServedTool] | None = None
         self._changes = 0
-        self._failure = _("{program} stopped before it answered.").format(program=quoted(program.command[0]))
+        self._failure = _("{program} stopped before it answered.", program=program.command[0])
         self._last_line, self._settled, self._scope = "", asyncio.Event(), anyio.CancelScope()
         self.task = asyncio.create_task(self._run())
 

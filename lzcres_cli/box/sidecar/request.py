@@ -77,7 +77,7 @@ def _segment(template: str, argument: Argument, value: object) -> str:
     text = _joined(argument, value)
     name = quoted(argument.name)
     if len(text) > _MAX_SEGMENT:
-        raise InvalidArguments(_("{name} is too long.").format(name=name))
+        raise InvalidArguments(_("{name!s} is too long.", name=name))
     if argument.slashes == "reject":
         # Some APIs return `books/7` as the name of what is at `/books/7`.
         collection = template.partition(f"/{{{argument.key}}}")[0].rpartition("/")[2]
@@ -85,12 +85,12 @@ def _segment(template: str, argument: Argument, value: object) -> str:
     plain = decoded(text)
     _check_dots(f"/{plain}")
     if not argument.empty and not trimmed(plain).strip("/"):  # `DELETE /notes/` may delete them all
-        raise InvalidArguments(_("{name} cannot be empty.").format(name=name))
+        raise InvalidArguments(_("{name!s} cannot be empty.", name=name))
     if argument.slashes == "keep":
         return quote(text.lstrip("/"), safe="/,:@")
     if argument.slashes == "reject" and "/" in plain:
         hint = _("If the API accepts one here, set `slashes` on this argument in the server file.")
-        raise InvalidArguments(_("{name} cannot contain a slash.").format(name=name), hint)
+        raise InvalidArguments(_("{name!s} cannot contain a slash.", name=name), hint)
     return quote(text, safe=",:@")
 
 
@@ -118,8 +118,8 @@ def _check_overrides(
                 or (is_parameter and name in credentials)
                 or (argument.place == "header" and _CALLER_HEADER.fullmatch(name))
             ):
-                message = _("{name} is reserved: it could replace the method or the credentials.")
-                raise InvalidArguments(message.format(name=quoted(key)))
+                message = _("{name} is reserved: it could replace the method or the credentials.", name=key)
+                raise InvalidArguments(message)
 
 
 def _chosen_keys(argument: Argument, value: object, is_form: bool) -> list[str]:
@@ -142,8 +142,11 @@ def _comparable(key: str) -> str:
 def _header(argument: Argument, value: object) -> str:
     text = _joined(argument, value)
     if not text.isprintable():
-        message = _("{name} is sent as a header, so it cannot contain line breaks or control characters.")
-        raise InvalidArguments(message.format(name=quoted(argument.name)))
+        message = _(
+            "{name} is sent as a header, so it cannot contain line breaks or control characters.",
+            name=argument.name,
+        )
+        raise InvalidArguments(message)
     return text.strip()
 
 
@@ -153,7 +156,7 @@ def _query(given: list[tuple[Argument, object]], auth: Pairs, fixed: str) -> str
     reserved = {_comparable(key) for key, _value in parse_qsl(fixed, keep_blank_values=True)}
     for key, _value in pairs:  # the caller chooses the keys of an object
         if key not in declared and _comparable(key) in reserved:
-            raise InvalidArguments(_("The query parameter {name} is reserved.").format(name=quoted(key)))
+            raise InvalidArguments(_("The query parameter {name} is reserved.", name=key))
     return "&".join(filter(None, [fixed, urlencode([*pairs, *auth], quote_via=quote)]))
 
 

@@ -105,8 +105,12 @@ def _body_result(response: httpx2.Response, body: bytes, charset: str, token: To
     text = None if kind else _decode(response, body, charset, partial)
     if text is None:
         size = f"> {body_limit(response):,}" if partial else f"{len(body):,}"
-        message = _("The response is binary data ({type}, {size} bytes), which is not returned.")
-        return text_result(message.format(type=token.hide(_media_type(response))[:100] or "?", size=size))
+        message = _(
+            "The response is binary data ({type!s}, {size!s} bytes), which is not returned.",
+            type=token.hide(_media_type(response))[:100] or "?",
+            size=size,
+        )
+        return text_result(message)
     text, value = _compacted(token.hide_in_text(text, truncated=partial))
     limit = _MAX_ERROR_TEXT if failed else results.MAX_TEXT
     if partial or len(text) > limit:

@@ -125,17 +125,23 @@ class RestSource(ToolSource):
                 response = await self._transport.handle_async_request(request)
                 return response, await _read(response)
         except TimeoutError:
-            message = _("The API at {host} did not finish responding within {seconds} s.")
-            raise CheckFailed(message.format(host=self._host, seconds=f"{self._timeout:g}"), unsure) from None
+            message = _(
+                "The API at {host!s} did not finish responding within {seconds!s} s.",
+                host=self._host,
+                seconds=f"{self._timeout:g}",
+            )
+            raise CheckFailed(message, unsure) from None
         except httpx2.ConnectError as error:
             raise self._cannot_connect(error) from None
         except httpx2.HTTPError:  # its text may quote the request
-            message = _("The API at {host} closed the connection or sent an invalid response.")
-            raise CheckFailed(message.format(host=self._host), unsure) from None
+            message = _(
+                "The API at {host!s} closed the connection or sent an invalid response.", host=self._host
+            )
+            raise CheckFailed(message, unsure) from None
 
     def _cannot_connect(self, error: Exception) -> CheckFailed:
         reason = self._token.hide(str(error)).rstrip(".") or _("no answer")
-        message = _("Cannot connect to the API at {host}: {reason}.").format(host=self._host, reason=reason)
+        message = _("Cannot connect to the API at {host!s}: {reason!s}.", host=self._host, reason=reason)
         return CheckFailed(message, _("The app may still be starting. If not, check `api`."))
 
 

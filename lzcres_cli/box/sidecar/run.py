@@ -14,7 +14,6 @@ from pathlib import Path
 from lzcres_cli.box.sidecar.token import Token
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.protocol.messages import Deliver
 from lzcres_cli.mcp.server.http import HttpApp
 from lzcres_cli.mcp.server.http_request import HttpError, HttpRequest
@@ -57,7 +56,7 @@ def make_source(
     if not shutil.which(
         folder / name if os.path.dirname(name) else name, path=program.environment("").get("PATH")
     ):
-        message = _("Cannot find the program {name}.").format(name=quoted(name))
+        message = _("Cannot find the program {name}.", name=name)
         raise UsageError(message, _("Install it, or correct `command`. Write each word as its own item."))
     return StdioSource(file, program)
 

@@ -123,8 +123,8 @@ class StdioSource(ToolSource):
         except TimeoutError:
             if process.requests == 1:  # it may be stuck for good, and nothing else is using it
                 process.stop()
-            message = _("The server did not respond within {seconds} s.")
-            raise CheckFailed(message.format(seconds=f"{self._timeout:g}")) from None
+            message = _("The server did not respond within {seconds!s} s.", seconds=f"{self._timeout:g}")
+            raise CheckFailed(message) from None
         except LzcresError as error:
             raise CheckFailed(hide(error.message), hide(error.hint)) from None
         finally:
@@ -150,8 +150,8 @@ class StdioSource(ToolSource):
     def _make_room(self) -> None:
         unused = [each for each in self._processes if not each.requests]
         if not unused:
-            message = _("All {count} processes of the server are busy with other users.")
-            raise CheckFailed(message.format(count=self._limit), _("Try again, or increase `max_processes`."))
+            message = _("All {count:d} processes of the server are busy with other users.", count=self._limit)
+            raise CheckFailed(message, _("Try again, or increase `max_processes`."))
         min(unused, key=lambda each: each.last_used).stop()
 
     def _stop_when_idle(self, process: StdioProcess) -> None:

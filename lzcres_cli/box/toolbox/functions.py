@@ -65,7 +65,7 @@ def parse_arguments(given: object) -> Message:
         # This rejects lone surrogates, which servers fail on, and turns other objects into strings.
         value = jsontext.loads(jsontext.dumps(value, ensure_ascii=False, default=_plain).encode())
     except (ValueError, RecursionError) as error:
-        raise CheckFailed(_("The arguments are not JSON: {reason}").format(reason=error)) from None
+        raise CheckFailed(_("The arguments are not JSON: {reason!s}", reason=error)) from None
     if value is not None and not isinstance(value, Mapping):
         raise CheckFailed(_("The arguments must be a JSON object."))
     return dict(value or {})

@@ -238,9 +238,12 @@ def full_name(calls: list[Call]) -> str:
 
 
 def _unknown(name: str) -> Message:
-    return text_result(_("Unknown tool {name}.").format(name=quoted(name)), error=True)
+    return text_result(_("Unknown tool {name}.", name=name), error=True)
 
 
 def _withheld(name: str) -> Message:
-    message = _("{name} failed, or does not exist. The error is left out, because it may name a hidden tool.")
-    return text_result(message.format(name=quoted(name)), error=True)
+    message = _(
+        "{name} failed, or does not exist. The error is left out, because it may name a hidden tool.",
+        name=name,
+    )
+    return text_result(message, error=True)

@@ -123,7 +123,7 @@ class Link:
 
     def _fail(self, error: Exception) -> None:
         if not isinstance(error, LzcresError):  # its text could contain the ticket
-            error = LzcresError(_("lzcres hit a bug: {error}").format(error=type(error).__name__))
+            error = LzcresError(_("lzcres hit a bug: {error!s}", error=type(error).__name__))
         problem = problem_of(self.provider, error, self._connection)
         if not self.problem or self.problem.cause != problem.cause:
             self._log(problem)

@@ -13,7 +13,6 @@ from lzcres_cli.box.toolbox.gate import Gate, Route, full_name
 from lzcres_cli.box.toolbox.offer import Offer
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.secrets import map_strings, reject_mask
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.client.failure import Failure
@@ -123,7 +122,7 @@ class ProviderClient:
             arguments = {renamed.get(key, key): value for key, value in call.arguments.items()}
             route = self._gate.resolve(Call(name, arguments))
         if route is None:
-            raise CheckFailed(_("There is no tool named {name}.").format(name=quoted(call.tool.name)))
+            raise CheckFailed(_("There is no tool named {name}.", name=call.tool.name))
         return route
 
     def _safe(self, value: T) -> T:

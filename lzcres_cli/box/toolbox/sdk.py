@@ -119,5 +119,5 @@ async def _explain(target: Target, error: BaseException) -> LzcresError:
         return failure
     # pydantic quotes values after `[type=`, truncated so that masking would miss them.
     reason = target.connection.mask(str(error).partition(" [type=")[0] or type(error).__name__)
-    message = _("The MCP request failed: {reason}").format(reason=printable(shorten(reason, 500)))
+    message = _("The MCP request failed: {reason!s}", reason=printable(shorten(reason, 500)))
     return Failure("rpc-error", message, _("Check the server's log, and run `lzcres probe`."))

@@ -13,8 +13,7 @@ from lzcres_cli.box.toolbox import functions
 from lzcres_cli.box.toolbox.offer import Offer, join_instructions
 from lzcres_cli.box.toolbox.provider import ProviderClient, problem_of, provider_target
 from lzcres_cli.core.errors import CheckFailed, LzcresError, UsageError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.mcp.client.connection import DEFAULT_TIMEOUT, Connection
 from lzcres_cli.mcp.client.wire import Wire, background
 from lzcres_cli.mcp.protocol.messages import Message
@@ -65,8 +64,8 @@ class Toolbox:
     def definitions_for(self, api: functions.Api) -> list[dict[str, Any]]:
         """The `tools` for `"chat"` completions, OpenAI's `"responses"` or `"anthropic"` messages."""
         if api not in (known := get_args(functions.Api)):
-            message = _("Unknown model API {api}.").format(api=quoted(api))
-            raise UsageError(message, _("Available: {ids}.").format(ids=listed(known)))
+            message = _("Unknown model API {api}.", api=api)
+            raise UsageError(message, _("Available: {ids!s}.", ids=listed(known)))
         return [functions.definition(deepcopy(tool), api) for tool in self._toolset.listed]
 
     def destructive(self, tool_call: functions.ModelCall) -> tuple[str, dict[str, Any]] | None:
@@ -122,7 +121,7 @@ class Toolbox:
         known = name in self.annotations
         resolved = self._toolset.resolve(name, functions.parse_arguments(arguments)) if known else None
         if resolved is None:
-            raise CheckFailed(_("There is no tool named {name}.").format(name=quoted(name)))
+            raise CheckFailed(_("There is no tool named {name}.", name=name))
         return ToolCall(*resolved) if isinstance(resolved, tuple) else resolved
 
 

@@ -10,8 +10,8 @@ from lzcres_cli.cli.helptext import Command, Group, examples
 from lzcres_cli.cli.output import echo, paint
 from lzcres_cli.cli.render.findings import render_counts, render_findings
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import argument_text, printable, quoted, sentences
+from lzcres_cli.core.i18n import _, sentences
+from lzcres_cli.core.safe import argument_text, printable
 
 if TYPE_CHECKING:
     from lzcres_cli.author.scaffold.add import Addition
@@ -67,8 +67,10 @@ def _save(addition: "Addition", report: Sequence[str] = ()) -> None:
     for message in addition.notices if saved else [_("Already in the project. No files were changed.")]:
         echo(printable(message))
     if errors := [finding for finding in addition.findings() if finding.severity == "error"]:
-        message = _("The project has {errors}. Run `lzcres validate` for details.")
-        echo(message.format(errors=render_counts(errors)))
+        message = _(
+            "The project has {errors!s}. Run `lzcres validate` for details.", errors=render_counts(errors)
+        )
+        echo(message)
 
 
 def add_skill(
@@ -93,7 +95,7 @@ def add_skill(
     _save(addition)
     for path in entries:
         if path in addition.changes.new:
-            echo(_("Next: edit {path}, then run `lzcres validate`.").format(path=printable(path)))
+            echo(_("Next: edit {path!s}, then run `lzcres validate`.", path=printable(path)))
 
 
 def add_mcp(
@@ -168,12 +170,12 @@ def add_mcp(
     _show_route(folder, provider_id)
     for line in (*map(printable, server.warnings), *restrictions):
         echo(line)
-    echo(_("Next: review {path}, then try it with `lzcres dev`.").format(path=printable(server.path)))
+    echo(_("Next: review {path!s}, then try it with `lzcres dev`.", path=printable(server.path)))
 
 
 def _require(flag: str, value: str | None, dependent: Mapping[str, object]) -> None:
     if value is None and (given := next((name for name, each in dependent.items() if each), None)):
-        raise UsageError(_("{option} requires {other}.").format(option=quoted(given), other=quoted(flag)))
+        raise UsageError(_("{option} requires {other}.", option=given, other=flag))
 
 
 def _show_route(folder: str, provider_id: str) -> None:
@@ -181,13 +183,17 @@ def _show_route(folder: str, provider_id: str) -> None:
 
     if not (result := check_route(Path(), folder)):
         return
-    echo(_("Agents will connect to {url}").format(url=printable(result.url)))
+    echo(_("Agents will connect to {url!s}", url=printable(result.url)))
     if result.missing_route_hint:
         message = _("The manifest still needs a route for this endpoint.")
         echo(sentences(message, printable(result.missing_route_hint)))
     if result.route and not result.has_sidecar:
-        message = _("The route {route} matches this endpoint and forwards it to the server as {path}.")
-        echo(message.format(route=quoted(result.route, 200), path=quoted(result.backend_path)))
+        message = _(
+            "The route {route:.200} matches this endpoint and forwards it to the server as {path}.",
+            route=result.route,
+            path=result.backend_path,
+        )
+        echo(message)
     if not result.has_sidecar:
         echo(
             _("This only declares the provider. Unless the app has an MCP server there, it still needs one:")
@@ -214,7 +220,7 @@ def add_import(
     addition = _start()
     addition.import_(kind)
     _save(addition)
-    echo(_("On the box, the imported resources will be in {path}").format(path=f"{DEFAULT_ROOT}/{kind}/"))
+    echo(_("On the box, the imported resources will be in {path!s}", path=f"{DEFAULT_ROOT}/{kind}/"))
 
 
 def add_schemas() -> None:

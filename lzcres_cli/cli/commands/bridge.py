@@ -10,8 +10,8 @@ from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.options import Allow, Deny, MaxTools, check_root
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
 from lzcres_cli.core.errors import LzcresError, UsageError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, printable
+from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.safe import printable
 from lzcres_cli.mcp.client.target import TargetOptions, on_a_box, resolve_target
 
 if TYPE_CHECKING:
@@ -52,8 +52,8 @@ def bridge(
             "--domain": connection.domain,
         }
         if given := [name for name, value in single.items() if value is not None]:
-            message = _("These options cannot be used together: {flags}.")
-            raise UsageError(message.format(flags=listed(["--all", *given])))
+            message = _("These options cannot be used together: {flags!s}.", flags=listed(["--all", *given]))
+            raise UsageError(message)
         _bridge_all(options, allow or [], deny or [], max_tools)
     elif package is None:
         raise UsageError(_("No package was given."), _("Pass a package id, or `--all` for every provider."))
@@ -99,8 +99,11 @@ def _bridge_one(package: str, options: TargetOptions, allow: list[str], deny: li
     if target.source == "guess":
         output.notice(_("No mcp.yml was found, so the endpoint `/mcp` is a guess."))
     if sys.stdin and sys.stdin.isatty():
-        notice = _("Forwarding JSON-RPC lines from stdin to {url}. An agent runs this; Ctrl-C stops it.")
-        output.notice(notice.format(url=printable(target.url)))
+        notice = _(
+            "Forwarding JSON-RPC lines from stdin to {url!s}. An agent runs this; Ctrl-C stops it.",
+            url=printable(target.url),
+        )
+        output.notice(notice)
     anyio.run(serve, target, read_lines(0), output.echo_message, _log, Policy(allow, deny))
 
 

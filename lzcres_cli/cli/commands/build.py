@@ -71,10 +71,13 @@ def _print_findings(findings: list["Finding"]) -> None:
     if shown := [finding for finding in findings if finding.severity != "note"]:
         echo(render_findings(shown).removesuffix("\n"))
     if len(shown) < len(findings):
-        message = _("Validation found {counts}. Run `lzcres validate` to see the notes.")
-        notice(message.format(counts=render_counts(findings)))
+        message = _(
+            "Validation found {counts!s}. Run `lzcres validate` to see the notes.",
+            counts=render_counts(findings),
+        )
+        notice(message)
     elif findings:
-        notice(_("Validation found {counts}.").format(counts=render_counts(findings)))
+        notice(_("Validation found {counts!s}.", counts=render_counts(findings)))
 
 
 def _print_result(package: "BuiltPackage") -> None:
@@ -83,22 +86,19 @@ def _print_result(package: "BuiltPackage") -> None:
     from lzcres_cli.project.tree import display_path
 
     for path in package.other_packages:
-        notice(_("Skipped {path}: it is a package in the output folder.").format(path=quoted_path(path)))
+        notice(_("Skipped {path!s}: it is a package in the output folder.", path=quoted_path(path)))
     for path in package.special_files:
-        notice(_("Skipped {path}: it is a pipe, a socket or a device.").format(path=quoted_path(path)))
+        notice(_("Skipped {path!s}: it is a pipe, a socket or a device.", path=quoted_path(path)))
     path = display_path(package.path)
-    message = _("Built {path} ({size}, {format})")
-    echo(
-        message.format(
-            path=paint(printable(path), "good"),
-            size=size_text(package.size),
-            format=format_name(package.format),
-        )
+    message = _(
+        "Built {path!s} ({size!s}, {format!s})",
+        path=paint(printable(path), "good"),
+        size=size_text(package.size),
+        format=format_name(package.format),
     )
+    echo(message)
     word = shell_path(path)
-    notice(_("To see its contents, run `lzcres inspect {file}`.").format(file=word))
+    notice(_("To see its contents, run `lzcres inspect {file!s}`.", file=word))
     notice(
-        _("To install it, run `lzc-cli lpk install {file}`. To sign it, use `lzc-cli lpk sign`.").format(
-            file=word
-        )
+        _("To install it, run `lzc-cli lpk install {file!s}`. To sign it, use `lzc-cli lpk sign`.", file=word)
     )

@@ -10,7 +10,7 @@ from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import argument_text, printable, printable_lines, quoted, shorten
+from lzcres_cli.core.safe import argument_text, printable, printable_lines, shorten
 from lzcres_cli.mcp.client.target import TargetOptions, current_project, resolve_target
 
 TIMEOUT = 60.0
@@ -106,9 +106,9 @@ def _show_result(tool: str, result: dict[str, Any]) -> None:
     for block in render_result(result):
         output.echo(printable_lines(block).removesuffix("\n"))
     if result.get("isError"):
-        output.print_error(_("The tool {tool} reported an error.").format(tool=quoted(tool)))
+        output.print_error(_("The tool {tool} reported an error.", tool=tool))
     elif not result.get("content") and result.get("structuredContent") is None:
-        output.notice(_("The tool {tool} ran and returned nothing.").format(tool=quoted(tool)))
+        output.notice(_("The tool {tool} ran and returned nothing.", tool=tool))
 
 
 def _show_progress(done: float, total: float | None, message: str | None) -> None:

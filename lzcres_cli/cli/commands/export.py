@@ -10,8 +10,8 @@ from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.options import Allow, Approve, Deny, Dest, Root, check_root
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, printable, quoted
+from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.safe import printable
 from lzcres_cli.project.hosts.registry import AGENTS
 
 
@@ -21,9 +21,10 @@ def register(app: typer.Typer) -> None:
         help=_("Install the imported skills and MCP providers into an agent.")
         + "\n\n"
         + _(
-            "HOST is one of: {names}. "
-            "For `json` or any other name, lzcres prints `mcpServers` JSON and writes nothing."
-        ).format(names=", ".join(AGENTS)),
+            "HOST is one of: {names!s}. "
+            "For `json` or any other name, lzcres prints `mcpServers` JSON and writes nothing.",
+            names=", ".join(AGENTS),
+        ),
         epilog=examples(
             "lzcres export codex --dry-run",
             "lzcres export claude --approve all --deny 'delete_*'",
@@ -93,8 +94,12 @@ def export(
         servers = install.plain_entries(name, resources, options)
         output.echo_json({"mcpServers": servers})
         if name != "json":
-            notice = _("Nothing was installed for {name}. The supported agents are {hosts}.")
-            output.notice(notice.format(name=quoted(name), hosts=listed(AGENTS)))
+            notice = _(
+                "Nothing was installed for {name}. The supported agents are {hosts!s}.",
+                name=name,
+                hosts=listed(AGENTS),
+            )
+            output.notice(notice)
         if servers:
             output.notice(printable(ticket_step(options)))
     else:
@@ -113,12 +118,18 @@ def _remove(name: str, dest: Path | None, dry_run: bool, other_flags: list[str])
     from lzcres_cli.cli.render.export import print_report
 
     if other_flags:
-        message = _("These options cannot be used together: {flags}.")
-        raise UsageError(message.format(flags=listed(["--remove", *other_flags])))
+        message = _(
+            "These options cannot be used together: {flags!s}.", flags=listed(["--remove", *other_flags])
+        )
+        raise UsageError(message)
     host = install.find_host(name)
     if host is None:
-        message = _("Nothing was installed for {name}. The supported agents are {hosts}.")
-        raise UsageError(message.format(name=quoted(name), hosts=listed(AGENTS)))
+        message = _(
+            "Nothing was installed for {name}. The supported agents are {hosts!s}.",
+            name=name,
+            hosts=listed(AGENTS),
+        )
+        raise UsageError(message)
     report = install.remove(host, Home(dest), dry_run)
     print_report(report, dry_run)
     _raise_last(report.failures)

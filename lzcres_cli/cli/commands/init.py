@@ -62,7 +62,7 @@ def init(
     elif template is not Template.agent:
         project.mention_existing_skills()
     saved = project.save()
-    echo(paint(_("Created {package}:").format(package=package), "good"))
+    echo(paint(_("Created {package!s}:", package=package), "good"))
     created = (
         f"{SCHEMA_FOLDER}/" if path.startswith(SCHEMA_FOLDER) else path for path, new in saved.items() if new
     )
@@ -70,7 +70,7 @@ def init(
         echo("  " + printable(display_path(folder / path)) + ("/" if path.endswith("/") else ""))
     echo()
     updated = [display_path(folder / path) for path, new in saved.items() if not new]
-    if notices := [_("Updated {path}").format(path=path) for path in updated] + project.notices:
+    if notices := [_("Updated {path!s}", path=path) for path in updated] + project.notices:
         for notice in notices:
             echo(printable(notice))
         echo()

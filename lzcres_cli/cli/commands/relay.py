@@ -13,8 +13,7 @@ from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.options import Allow, Approve, Deny, Dest, Listen, MaxTools, Port, check_root
 from lzcres_cli.cli.target_options import with_target_flags
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.mcp.client.target import TargetOptions
 
 if TYPE_CHECKING:
@@ -86,9 +85,7 @@ def relay(
     given = ToolRules(tuple(allow or ()), tuple(deny or ()), approve)
     rules = rules_for_relay(host, home, given) if host else given
     if set(rules.flags) != set(given.flags):
-        output.notice(
-            _("In force, with the rules of an earlier export: {rules}").format(rules=shown_rules(rules))
-        )
+        output.notice(_("In force, with the rules of an earlier export: {rules!s}", rules=shown_rules(rules)))
     chosen = RelayOptions(
         command=command,
         host=host,
@@ -114,5 +111,8 @@ def _host(name: str) -> "Host":
 
     if host := find_host(name):
         return host
-    hint = _("The supported agents are {hosts}. For another, leave out `--export` and use LZCRES_MCP_URL.")
-    raise UsageError(_("Unknown agent {name}.").format(name=quoted(name)), hint.format(hosts=listed(AGENTS)))
+    hint = _(
+        "The supported agents are {hosts!s}. For another, leave out `--export` and use LZCRES_MCP_URL.",
+        hosts=listed(AGENTS),
+    )
+    raise UsageError(_("Unknown agent {name}.", name=name), hint)

@@ -10,7 +10,7 @@ from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.options import Listen, Port
 from lzcres_cli.core.errors import CheckFailed, LzcresError, UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import printable, quoted
+from lzcres_cli.core.safe import printable
 
 if TYPE_CHECKING:
     from lzcres_cli.project.server_file import ServerFile
@@ -83,7 +83,7 @@ def _read(path: Path) -> "ServerFile":
     from lzcres_cli.project.server_file import load
 
     if not path.is_file():
-        message = _("Cannot find the server file {path}.").format(path=quoted(path, 200))
+        message = _("Cannot find the server file {path:.200}.", path=path)
         raise UsageError(message, _("Create one with `lzcres add mcp ID --openapi` or `--stdio`."))
     file = load(path)
     findings = [finding for finding in check_server_file(file) if finding.severity != "note"]

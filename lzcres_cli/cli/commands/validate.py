@@ -21,8 +21,8 @@ from lzcres_cli.cli.render.findings import (
 )
 from lzcres_cli.core.errors import LzcresError, UsageError
 from lzcres_cli.core.findings import Finding, Rename, fails
-from lzcres_cli.core.i18n import _, ngettext
-from lzcres_cli.core.safe import printable, sentences
+from lzcres_cli.core.i18n import _, ngettext, sentences
+from lzcres_cli.core.safe import printable
 from lzcres_cli.project.hosts.registry import HOSTS
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def validate(
     host: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help=_("Check skills for one host only: {names}.").format(names=", ".join(HOSTS))
+            metavar="NAME", help=_("Check skills for one host only: {names!s}.", names=", ".join(HOSTS))
         ),
     ] = None,
     store: Annotated[
@@ -142,7 +142,7 @@ def _watch(validation: "Validation", check: Callable[[], "Report"], show: Callab
         ):
             show(report)
             output.notice(
-                _("[{time}] Watching for changes. Press Ctrl-C to stop.").format(time=time.strftime("%X"))
+                _("[{time!s}] Watching for changes. Press Ctrl-C to stop.", time=time.strftime("%X"))
             )
 
 
@@ -156,11 +156,11 @@ def _print_diff(validation: "Validation", unsafe: bool, strict: bool) -> int:
     for operation in plan.operations:
         output.echo(render_operation(operation))
     message = ngettext(
-        "Would apply {count} fix ({rest} remaining).",
-        "Would apply {count} fixes ({rest} remaining).",
+        "Would apply {count:d} fix ({rest!s} remaining).",
+        "Would apply {count:d} fixes ({rest!s} remaining).",
         plan.total,
+        rest=render_counts(plan.findings),
     )
-    message = message.format(count=plan.total, rest=render_counts(plan.findings))
     output.notice(sentences(message, render_fixable(plan.findings)))
     return int(fails(plan.findings, strict) or plan.total > 0)
 
@@ -168,14 +168,19 @@ def _print_diff(validation: "Validation", unsafe: bool, strict: bool) -> int:
 def _print_written(step: "Written") -> None:
     path = printable(step.path)
     if step.error:
-        output.print_error(_("Cannot fix {path}: {reason}.").format(path=path, reason=printable(step.error)))
+        output.print_error(_("Cannot fix {path!s}: {reason!s}.", path=path, reason=printable(step.error)))
     elif isinstance(step.operation, Rename):
-        output.notice(_("Renamed {path} to {name}.").format(path=path, name=printable(step.operation.name)))
+        output.notice(_("Renamed {path!s} to {name!s}.", path=path, name=printable(step.operation.name)))
     elif step.operation:
-        output.notice(_("Made {path} executable.").format(path=path))
+        output.notice(_("Made {path!s} executable.", path=path))
     else:
-        message = ngettext("Applied {count} fix to {path}.", "Applied {count} fixes to {path}.", step.count)
-        output.notice(message.format(count=step.count, path=path))
+        message = ngettext(
+            "Applied {count:d} fix to {path!s}.",
+            "Applied {count:d} fixes to {path!s}.",
+            step.count,
+            path=path,
+        )
+        output.notice(message)
 
 
 def _print_findings(

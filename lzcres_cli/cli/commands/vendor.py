@@ -10,7 +10,7 @@ from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.output import echo, print_error
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import printable, quoted
+from lzcres_cli.core.safe import printable
 
 
 def register(app: typer.Typer) -> None:
@@ -57,23 +57,30 @@ def vendor(
 
     if python is not None and not re.fullmatch(r"3\.\d\d", python):
         raise UsageError(
-            _("Invalid Python version {version}.").format(version=quoted(python)),
+            _("Invalid Python version {version}.", version=python),
             _("For example, use `3.13`."),
         )
     programs = [NpmPackage.parse(each) for each in npm or ()]
     sets = pack(folder, requirements, servers, python, relay, programs)
     for program in programs:
-        echo(_("Packed the npm package {name}").format(name=quoted(program)))
+        echo(_("Packed the npm package {name}", name=program))
     for each in sets:
         if each.failure:
-            message = _("Cannot download the wheels for {name}: {reason}")
+            message = _(
+                "Cannot download the wheels for {name}: {reason!s}",
+                name=each.name,
+                reason=printable(each.failure),
+            )
             hint = _(
                 "The first start on the box will download them, which needs internet access. "
                 "To avoid that, build again while online, or set `PIP_INDEX_URL` to a mirror."
             )
-            print_error(
-                message.format(name=quoted(each.name), reason=printable(each.failure)), hint, "warning"
-            )
+            print_error(message, hint, "warning")
         else:
-            message = _("Packed the wheels for {name}: {count} ({target})")
-            echo(message.format(name=quoted(each.name), count=each.wheels, target=each.target))
+            message = _(
+                "Packed the wheels for {name}: {count:d} ({target!s})",
+                name=each.name,
+                count=each.wheels,
+                target=each.target,
+            )
+            echo(message)

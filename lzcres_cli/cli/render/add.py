@@ -26,7 +26,7 @@ def render_summary(summary: "Summary") -> list[str]:
                 changes.orphans,
             ),
         ]
-    lines = [] if changes else [_("Generated tools: {count}").format(count=summary.count)]
+    lines = [] if changes else [_("Generated tools: {count:d}", count=summary.count)]
     for title, items in sections:
         if items:
             lines += [title.format(count=len(items)), *(f"  {printable(item)}" for item in items)]
@@ -37,18 +37,23 @@ def render_restrictions(summary: "Summary", path: str) -> list[str]:
     """What agents will not get, and how to change that."""
     lines = []
     if summary.filters:
-        message = _("Earlier filters still apply: {filters}. To lift one, delete it under `x-generated`.")
-        lines.append(message.format(filters=printable(summary.filters)))
+        message = _(
+            "Earlier filters still apply: {filters!s}. To lift one, delete it under `x-generated`.",
+            filters=printable(summary.filters),
+        )
+        lines.append(message)
     if not summary.off:
         return lines
     by_reason: dict[str, list[str]] = {}
     for name, reason in summary.off:
         by_reason.setdefault(reason, []).append(name)
-    lines.append(_("Tools that were turned off: {count}").format(count=len(summary.off)))
+    lines.append(_("Tools that were turned off: {count:d}", count=len(summary.off)))
     for reason, names in by_reason.items():
         shown = _(", ").join(names[:_MAX_NAMES])
         if len(names) > _MAX_NAMES:
-            shown = _("{names}, and {count} more").format(names=shown, count=len(names) - _MAX_NAMES)
+            shown = _("{names!s}, and {count:d} more", names=shown, count=len(names) - _MAX_NAMES)
         lines.append(printable(f"  {reason}: {shown}"))
-    message = _("To turn one on, change its `enabled: false` to `enabled: true` in {path}.")
-    return [*lines, message.format(path=printable(path))]
+    message = _(
+        "To turn one on, change its `enabled: false` to `enabled: true` in {path!s}.", path=printable(path)
+    )
+    return [*lines, message]

@@ -21,7 +21,7 @@ def render_tool(tool: dict[str, Any]) -> str:
     for each in arguments:
         need = _("required") if each.required else _("optional")
         if each.default is not None and not each.required:
-            need = _("default: {value}").format(value=printable(each.default))
+            need = _("default: {value!s}", value=printable(each.default))
         lines.append(f"  {paint(printable(each.name), 'bold')}: {printable(each.type)} ({need})")
         lines += _indented(each.description, 6)
     return "\n".join(lines)
@@ -48,5 +48,5 @@ def _block(item: dict[str, Any]) -> str:
     )
     if isinstance(data := inner.get("data") or inner.get("blob"), str):
         size = len(data.rstrip("=")) * 3 // 4
-        return _("[{what}, {size} bytes: `--format json` has the data]").format(what=about, size=size)
+        return _("[{what!s}, {size:d} bytes: `--format json` has the data]", what=about, size=size)
     return f"[{about}]"

@@ -81,7 +81,7 @@ class DevReporter(ExitStack):
 
     def _show_ready(self, ready: Ready) -> None:
         gateway = ready.variables["LZCRES_GATEWAY"]
-        notice(_paint(_("Gateway listening on {gateway}.").format(gateway=gateway), "good"))
+        notice(_paint(_("Gateway listening on {gateway!s}.", gateway=gateway), "good"))
         if not self._interactive:
             # In a shared terminal, log lines would be mixed with the command's output.
             if sys.stdout.isatty() and sys.stderr.isatty():
@@ -98,7 +98,7 @@ class DevReporter(ExitStack):
         if sys.platform == "win32":  # the shell is a guess, and the other terminal may run a different one
             for other, name in _WINDOWS_SHELLS.items():
                 if other != shell:
-                    notice(_("Or, in {shell}:").format(shell=name) + "\n" + _assignments(ready, other))
+                    notice(_("Or, in {shell!s}:", shell=name) + "\n" + _assignments(ready, other))
 
 
 def _assignments(ready: Ready, shell: Shell) -> str:
@@ -114,19 +114,24 @@ def _show_installed(result: Installed) -> None:
         report = render_findings(result.findings).removesuffix("\n")
         notice(report if sys.stderr.isatty() else unpainted(report))
     count = len(result.changed)
+    counts = render_counts(result.findings)
     if result.first:
         line = ngettext(
-            "{package}: {count} resource installed; {findings}.",
-            "{package}: {count} resources installed; {findings}.",
+            "{package!s}: {count:d} resource installed; {findings!s}.",
+            "{package!s}: {count:d} resources installed; {findings!s}.",
             count,
+            package=result.package,
+            findings=counts,
         )
     else:
         line = ngettext(
-            "{package} reloaded: {count} resource changed; {findings}.",
-            "{package} reloaded: {count} resources changed; {findings}.",
+            "{package!s} reloaded: {count:d} resource changed; {findings!s}.",
+            "{package!s} reloaded: {count:d} resources changed; {findings!s}.",
             count,
+            package=result.package,
+            findings=counts,
         )
-    notice(line.format(package=result.package, count=count, findings=render_counts(result.findings)))
+    notice(line)
 
 
 def _request_line(log: RequestLog) -> str:

@@ -13,11 +13,11 @@ _DESCRIPTION = 200
 
 def show(resources: Resources) -> None:
     """Print one value per line, so that paths and URLs can be copied at any terminal width."""
-    echo(paint(_("Skills ({count})").format(count=len(resources.skills)), "bold"))
+    echo(paint(_("Skills ({count:d})", count=len(resources.skills)), "bold"))
     for skill in resources.skills:
         _entry(skill.package, skill.id, shorten(skill.description, _DESCRIPTION), str(skill.path))
     echo()
-    echo(paint(_("MCP providers ({count})").format(count=len(resources.providers)), "bold"))
+    echo(paint(_("MCP providers ({count:d})", count=len(resources.providers)), "bold"))
     for provider in resources.providers:
         _entry(provider.package, provider.id, provider.url, f"mcp__{provider.server}__*")
 
@@ -42,5 +42,5 @@ def report_problems(problems: Iterable[Problem]) -> None:
     for problem in problems:
         message = problem.message
         if problem.package is not None:
-            message = _("Skipped {resource}: {reason}").format(resource=problem.where, reason=message)
+            message = _("Skipped {resource!s}: {reason!s}", resource=problem.where, reason=message)
         print_error(printable(message), problem.hint, "warning")

@@ -41,7 +41,7 @@ def print_report(report: ExportReport, dry_run: bool, removal: str = "") -> None
         echo("\n".join(map(printable, report.entries.splitlines())))
         echo()
     if report.rules.flags:
-        echo(_("In force until `--reset`: {rules}").format(rules=shown_rules(report.rules)))
+        echo(_("In force until `--reset`: {rules!s}", rules=shown_rules(report.rules)))
         echo()
     for warning in report.warnings:
         echo(f"{paint(severity_word('warning'), 'warning')}: {printable(warning)}")
@@ -52,7 +52,7 @@ def print_report(report: ExportReport, dry_run: bool, removal: str = "") -> None
             echo(f"  {number}. {printable(step)}")
         echo()
     if removal and (report.skills.installed or report.servers.installed):
-        echo(_("To undo the export, run `{command}`.").format(command=removal))
+        echo(_("To undo the export, run `{command!s}`.", command=removal))
     actions = [change.action for section in (report.skills, report.servers) for change in section.changes]
     counts = {action: actions.count(action) for action in ("add", "update", "remove")}
     if not any(counts.values()) and report.servers.other_changes:

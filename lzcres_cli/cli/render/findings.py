@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from lzcres_cli.cli.output import Style, diagnostic, paint
 from lzcres_cli.core.findings import Finding, MakeExecutable, Place, Rename, Severity, fails, summary
-from lzcres_cli.core.i18n import _, ngettext
-from lzcres_cli.core.safe import printable, printable_lines, quoted, sentences, width
+from lzcres_cli.core.i18n import _, ngettext, sentences
+from lzcres_cli.core.safe import printable, printable_lines, quoted, width
 from lzcres_cli.core.secrets import redact
 
 _MIN_GROUP = 4  # fewer repeats are shown in full
@@ -76,7 +76,7 @@ def _repeats(same: list[Finding], list_all: str) -> Iterator[str]:
     shown = others[: _MAX_EXAMPLES[first.severity]]
     columns = zip(*(_VALUE.findall(finding.message) for finding in same), strict=False)
     varying = [index for index, values in enumerate(columns) if len(set(values)) > 1]
-    yield "    = " + paint(_("found {count} times, also at:").format(count=len(same)), first.severity)
+    yield "    = " + paint(_("found {count:d} times, also at:", count=len(same)), first.severity)
     for finding in shown:
         values = _VALUE.findall(finding.message)
         differences = _(", ").join(dict.fromkeys(values[index] for index in varying))
@@ -115,8 +115,8 @@ def render_fixable(findings: Sequence[Finding]) -> str:
     safe = sum(1 for finding in findings if finding.edits)
     unsafe = sum(1 for finding in findings if finding.unsafe_edits and not finding.edits)
     return sentences(
-        _("{count} fixable with `--fix`.").format(count=safe) if safe else "",
-        _("{count} fixable with `--fix --unsafe-fixes`.").format(count=unsafe) if unsafe else "",
+        _("{count:d} fixable with `--fix`.", count=safe) if safe else "",
+        _("{count:d} fixable with `--fix --unsafe-fixes`.", count=unsafe) if unsafe else "",
     )
 
 
@@ -124,23 +124,23 @@ def render_counts(findings: Sequence[Finding]) -> str:
     """The counts by severity, such as `1 error, 2 notes`."""
     errors, warnings, notes = summary(findings).values()
     parts = (
-        (errors, ngettext("{count} error", "{count} errors", errors)),
-        (warnings, ngettext("{count} warning", "{count} warnings", warnings)),
-        (notes, ngettext("{count} note", "{count} notes", notes)),
+        (errors, ngettext("{count:d} error", "{count:d} errors", errors)),
+        (warnings, ngettext("{count:d} warning", "{count:d} warnings", warnings)),
+        (notes, ngettext("{count:d} note", "{count:d} notes", notes)),
     )
-    return _(", ").join(text.format(count=count) for count, text in parts if count) or _("no findings")
+    return _(", ").join(text for count, text in parts if count) or _("no findings")
 
 
 def render_summary(findings: Sequence[Finding], checked: Counter[str]) -> str:
     """The last line of a report: what was checked, and what was found."""
     nouns = {
-        "project": ngettext("{count} project", "{count} projects", checked["project"]),
-        "package": ngettext("{count} package", "{count} packages", checked["package"]),
-        "file": ngettext("{count} file", "{count} files", checked["file"]),
-        "skills": ngettext("{count} skill", "{count} skills", checked["skills"]),
-        "mcp-providers": ngettext("{count} provider", "{count} providers", checked["mcp-providers"]),
+        "project": ngettext("{count:d} project", "{count:d} projects", checked["project"]),
+        "package": ngettext("{count:d} package", "{count:d} packages", checked["package"]),
+        "file": ngettext("{count:d} file", "{count:d} files", checked["file"]),
+        "skills": ngettext("{count:d} skill", "{count:d} skills", checked["skills"]),
+        "mcp-providers": ngettext("{count:d} provider", "{count:d} providers", checked["mcp-providers"]),
     }
-    things = _(", ").join(noun.format(count=checked[kind]) for kind, noun in nouns.items() if checked[kind])
+    things = _(", ").join(noun for kind, noun in nouns.items() if checked[kind])
     if not things and not findings:
         return paint(_("Nothing was checked: `exclude` in .lzcres.yml matches every path."), "bold")
     line = _("Checked {things}: {counts}.")

@@ -59,7 +59,7 @@ def _metadata_rows(inspection: "Inspection") -> Iterator[tuple[str, str | None]]
     yield _("Minimum lzcos"), fields["min_os_version"]
     yield _("Type"), _("resource-only (no services)") if inspection.resource_only else _("app")
     yield _("Subdomain"), inspection.subdomain
-    optional = (_("{id} (optional)").format(id=name) for name in inspection.permissions["optional"])
+    optional = (_("{id!s} (optional)", id=name) for name in inspection.permissions["optional"])
     yield _("Permissions"), ", ".join([*inspection.permissions["required"], *optional]) or _("none")
     yield _("Imports"), ", ".join(inspection.imports) or _("none")
 
@@ -100,11 +100,11 @@ def _files(files: Sequence["PackedFile"], indent: str) -> Iterator[str]:
             yield f"{indent}{size_text(file.size):>10}  {printable(file.path)}{mark}"
     if (count := len(files) - len(first)) > 0:
         message = ngettext(
-            "and {count} more file (use `--format json` to list all)",
-            "and {count} more files (use `--format json` to list all)",
+            "and {count:,} more file (use `--format json` to list all)",
+            "and {count:,} more files (use `--format json` to list all)",
             count,
         )
-        yield indent + paint(message.format(count=f"{count:,}"), "dim")
+        yield indent + paint(message, "dim")
 
 
 def _signature(signature: "Signature | None") -> Iterator[str]:

@@ -8,8 +8,8 @@ from lzcres_cli.cli.output import diagnostic, echo, notice, paint
 from lzcres_cli.cli.render.findings import render_counts, render_findings
 from lzcres_cli.cli.table import align, pad, table
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import _, ngettext
-from lzcres_cli.core.safe import printable, sentences, shorten
+from lzcres_cli.core.i18n import _, ngettext, sentences
+from lzcres_cli.core.safe import printable, shorten
 from lzcres_cli.core.secrets import redact
 from lzcres_cli.lint.rules.tool.size import size_of
 from lzcres_cli.mcp.client.exchange import Exchange
@@ -52,9 +52,9 @@ def _title(target: Target | Unusable) -> str:
 
 def _route(target: Target) -> str:
     if target.connection.proxy:
-        return _("{peer}, a proxy").format(peer=target.peer_text)
+        return _("{peer!s}, a proxy", peer=target.peer_text)
     if target.via == "gateway":
-        return _("{peer}, the gateway, with Host kept").format(peer=target.peer_text)
+        return _("{peer!s}, the gateway, with Host kept", peer=target.peer_text)
     return target.peer_text
 
 
@@ -73,8 +73,11 @@ def render_plan(target: Target | Unusable) -> str:
         return f"{_title(target)}\n{render_failure(failure)}"
     rows = [(_("address"), _address(target)), (_("connection"), _route(target))]
     if target.via == "auto":
-        fallback = _("{url} with the same Host, on a box where the name does not resolve")
-        rows.append((_("fallback"), fallback.format(url=redact(f"http://{GATEWAY_IP}{target.endpoint}"))))
+        fallback = _(
+            "{url!s} with the same Host, on a box where the name does not resolve",
+            url=redact(f"http://{GATEWAY_IP}{target.endpoint}"),
+        )
+        rows.append((_("fallback"), fallback))
     return "\n".join([_title(target), *align((label, printable(text)) for label, text in rows)])
 
 
@@ -96,7 +99,7 @@ def _mark(ok: bool) -> str:
 
 
 def _clients_line(report: Report) -> str:
-    names = (name if ok else _("{agent} (fails)").format(agent=name) for name, ok in report.clients.items())
+    names = (name if ok else _("{agent!s} (fails)", agent=name) for name, ok in report.clients.items())
     return f"  {_mark(report.failure is None)} {pad(_('clients'), 20)} {_(', ').join(names)}"
 
 
@@ -112,11 +115,12 @@ def _detail(report: Report, stage: Stage) -> str:
     if stage.name == "tools" and (stage.ok or report.tools):
         count = len(report.tools)
         size = f"{size_of(report.tools) / 1000:.1f} KB"
-        return _(", ").join([ngettext("{count} tool", "{count} tools", count).format(count=count), size])
+        return _(", ").join([ngettext("{count:d} tool", "{count:d} tools", count), size])
     if not stage.ok:
         return ""
     server = " ".join(shorten(_text(report.server, key), 60) for key in ("name", "version")).strip()
-    return _("{server}, MCP {versions}, over {transport}").format(
+    return _(
+        "{server!s}, MCP {versions!s}, over {transport!s}",
         server=server or _("unnamed server"),
         versions=shorten(", ".join(report.protocol_versions)),
         transport="SSE" if report.transport == "sse" else "Streamable HTTP",
@@ -135,12 +139,12 @@ def _outcome(report: Report) -> str:
     if report.tools:
         rows = [(_text(t, "name"), _signature(t), _text(t, "description")) for t in report.tools]
         if len(rows) > MAX_TOOL_ROWS:
-            rows[MAX_TOOL_ROWS:] = [("...", "", _("{count} in total").format(count=len(rows)))]
+            rows[MAX_TOOL_ROWS:] = [("...", "", _("{count:d} in total", count=len(rows)))]
         blocks.append(table((_("Tool"), _("Arguments"), _("Description")), rows))
     for head, items, key in ((_("Resource"), report.resources, "uri"), (_("Prompt"), report.prompts, "name")):
         rows_of_two = [(_text(i, key), _text(i, "description") or _text(i, "name")) for i in items[:MAX_ROWS]]
         if len(items) > MAX_ROWS:
-            rows_of_two.append(("...", _("{count} in total").format(count=len(items))))
+            rows_of_two.append(("...", _("{count:d} in total", count=len(items))))
         blocks += [table((head, _("Description")), rows_of_two)] if items else []
     return "".join(block + "\n\n" for block in blocks) + render_findings(report.findings)
 
@@ -185,19 +189,29 @@ def render_ending(reports: Sequence[Report], of_skills: Sequence[Finding], ok: b
     findings = [finding for report in reports for finding in report.findings]
     failed, total = sum(report.failure is not None for report in reports), len(reports)
     unhealthy = sum(bool(report.health) for report in reports)
+    counts = render_counts(findings)
     if failed:
         line = ngettext(
-            "{failed} of {total} provider failed.", "{failed} of {total} providers failed.", total
+            "{failed:d} of {count:d} provider failed.",
+            "{failed:d} of {count:d} providers failed.",
+            total,
+            failed=failed,
         )
     elif unhealthy:
         line = ngettext(
-            "{failed} of {total} provider cannot run its tools: {findings}.",
-            "{failed} of {total} providers cannot run their tools: {findings}.",
+            "{failed:d} of {count:d} provider cannot run its tools: {findings!s}.",
+            "{failed:d} of {count:d} providers cannot run their tools: {findings!s}.",
             total,
+            failed=unhealthy,
+            findings=counts,
         )
     else:
-        line = ngettext("{total} provider works: {findings}.", "{total} providers work: {findings}.", total)
-    line = line.format(failed=failed or unhealthy, total=total, findings=render_counts(findings))
+        line = ngettext(
+            "{count:d} provider works: {findings!s}.",
+            "{count:d} providers work: {findings!s}.",
+            total,
+            findings=counts,
+        )
     if not failed:
         line = sentences(line, _("No tool was called."))
     if not ok and not failed:

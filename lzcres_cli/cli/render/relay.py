@@ -19,7 +19,7 @@ class RelayReporter:
     _shown: set[object] = field(default_factory=set)  # by the last export
 
     def started(self, agent_port: int) -> None:
-        notice(_("Relaying {url} to the agent on port {port}.").format(url=self.url, port=agent_port))
+        notice(_("Relaying {url!s} to the agent on port {port:d}.", url=self.url, port=agent_port))
 
     def exported(self, resources: Resources, report: ExportReport) -> None:
         """Show what changed, and the problems and notes that the last export did not have."""
@@ -29,8 +29,12 @@ class RelayReporter:
             message = _("Skills in {path}: {add} added, {update} updated, {remove} removed.")
             notice(message.format(path=printable(str(report.skills.path)), **counts))
         if any(change.action == "add" for change in report.servers.changes):
-            message = _("Added an MCP entry to {path}. To take it and the skills out, run `{command}`.")
-            notice(message.format(path=printable(str(report.servers.path)), command=self.removal))
+            message = _(
+                "Added an MCP entry to {path!s}. To take it and the skills out, run `{command!s}`.",
+                path=printable(str(report.servers.path)),
+                command=self.removal,
+            )
+            notice(message)
         found = (*map(missing_import, resources.missing), *resources.problems, *report.skills.problems)
         problems = [problem for problem in found if problem.kind == SKILLS]
         notes = [*report.skills.notes, *report.servers.notes]

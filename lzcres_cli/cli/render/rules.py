@@ -35,21 +35,21 @@ def example_files(example: Example) -> Iterator[tuple[str, str]]:
     """Yield a caption and the text to show, which may be empty, for each file."""
     for path, content in example.items():
         if content is None:
-            yield _("{path} does not exist").format(path=path), ""
+            yield _("{path!s} does not exist", path=path), ""
         elif isinstance(content, Symlink):
-            yield _("{path} is a symlink to {target}").format(path=path, target=content.target), ""
+            yield _("{path!s} is a symlink to {target!s}", path=path, target=content.target), ""
         elif isinstance(content, Padded):
-            yield _("{path} is {size} bytes").format(path=path, size=f"{content.size:,}"), ""
+            yield _("{path!s} is {size!s} bytes", path=path, size=f"{content.size:,}"), ""
         elif isinstance(content, Saved):
-            yield _("{path}, saved as {encoding}").format(path=path, encoding=content.encoding), content.text
+            yield _("{path!s}, saved as {encoding!s}", path=path, encoding=content.encoding), content.text
         else:
-            caption = _("{path}, executable").format(path=path) if isinstance(content, Executable) else path
+            caption = _("{path!s}, executable", path=path) if isinstance(content, Executable) else path
             lines = printable_lines(content.replace("\r", "\\r")).split("\n")
             yield caption, "\n".join(shorten(line, 200) for line in lines)
 
 
 def render_rule(rule: Rule) -> Iterator[str]:
-    flags = ", " + _("with {flags}").format(flags=" ".join(rule.flags)) if rule.flags else ""
+    flags = ", " + _("with {flags!s}", flags=" ".join(rule.flags)) if rule.flags else ""
     yield f"{paint(rule.name, 'bold')} ({paint(severity_word(rule.severity), rule.severity)}{flags})"
     yield wrap(_(rule.summary))
     for title, text in ((_("Why"), rule.why), (_("Evidence"), rule.evidence)):

@@ -8,8 +8,8 @@ from lzcres_cli.cli.output import diagnostic, paint
 from lzcres_cli.cli.render.findings import render_findings
 from lzcres_cli.cli.table import align
 from lzcres_cli.core.findings import Finding, Place
-from lzcres_cli.core.i18n import _, ngettext
-from lzcres_cli.core.safe import printable, sentences
+from lzcres_cli.core.i18n import _, ngettext, sentences
+from lzcres_cli.core.safe import printable
 from lzcres_cli.lint.rules.provider.scenario import SNAPSHOT_PARTIAL
 from lzcres_cli.project.tests import snapshot_path
 
@@ -18,7 +18,7 @@ MAX_CHANGES_SHOWN = 200  # for each provider; the JSON has them all
 
 def render_result(result: Result) -> str:
     if result.ok:
-        steps = ngettext("{count} step", "{count} steps", result.steps).format(count=result.steps)
+        steps = ngettext("{count:d} step", "{count:d} steps", result.steps)
         return f"{paint(_('ok'), 'good')} {printable(result.path)} {paint(f'({steps})', 'dim')}"
     if result.findings:
         return render_findings(result.findings).removesuffix("\n")
@@ -33,7 +33,7 @@ def render_ending(suite: Suite) -> Iterator[str]:
         path = printable(snapshot_path(provider))
         changes = [change for change in suite.changes if change.provider == provider]
         if changes:
-            yield "\n" + paint(_("Changes since {path}:").format(path=path), "bold")
+            yield "\n" + paint(_("Changes since {path!s}:", path=path), "bold")
             yield from align(
                 (
                     paint(_("breaking"), "error") if change.breaking else paint(_("safe"), "good"),
@@ -45,17 +45,21 @@ def render_ending(suite: Suite) -> Iterator[str]:
             yield "  ..." if len(changes) > MAX_CHANGES_SHOWN else ""
         elif snapshot_path(provider) not in suite.written and not _is_partial(suite, provider):
             yield f"{paint(_('ok'), 'good')} {path} {paint(_('(no changes)'), 'dim')}"
-    yield from (_("Wrote {path}.").format(path=printable(path)) for path in suite.written)
+    yield from (_("Wrote {path!s}.", path=printable(path)) for path in suite.written)
     if suite.findings:
         yield render_findings(suite.findings).removesuffix("\n")
     failed, breaking = sum(not r.ok for r in suite.results), sum(c.breaking for c in suite.changes)
     counts = []
     if suite.results:
-        line = _("{passed} passed, {failed} failed.")
-        counts.append(line.format(passed=len(suite.results) - failed, failed=failed))
+        line = _("{passed:d} passed, {failed:d} failed.", passed=len(suite.results) - failed, failed=failed)
+        counts.append(line)
     if suite.changes:
-        line = _("Changes: {breaking} breaking, {safe} safe.")
-        counts.append(line.format(breaking=breaking, safe=len(suite.changes) - breaking))
+        line = _(
+            "Changes: {breaking:d} breaking, {safe:d} safe.",
+            breaking=breaking,
+            safe=len(suite.changes) - breaking,
+        )
+        counts.append(line)
     if counts:
         yield paint(sentences(*counts), "good" if suite.ok else "error")
     if suite.changes and not suite.update:

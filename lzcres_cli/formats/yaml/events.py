@@ -110,9 +110,12 @@ class Composer:
     def _grow(self, event: Any, size: int, depth: int) -> None:
         self._count += size
         if self._count > MAX_NODES:
-            message = _("The file contains more than {limit} values after its aliases are expanded.")
+            message = _(
+                "The file contains more than {limit!s} values after its aliases are expanded.",
+                limit=f"{MAX_NODES:,}",
+            )
             hint = _("Use fewer values or fewer nested aliases.")
-            raise _error("limit", event, message.format(limit=f"{MAX_NODES:,}"), hint)
+            raise _error("limit", event, message, hint)
         if len(self._open) + depth > MAX_DEPTH:
             raise _error("limit", event, *too_deep())
 
@@ -171,13 +174,13 @@ class Composer:
     def _alias(self, event: Any) -> None:
         name = quoted("*" + self._spelling.original(event.anchor))
         if event.anchor not in self._anchors:
-            message = _("YAML reads {alias} as an alias, but there is no anchor with that name.").format(
-                alias=name
+            message = _(
+                "YAML reads {alias!s} as an alias, but there is no anchor with that name.", alias=name
             )
             raise _error("unquoted", event, message, _("If the value is text, put it in quotes."))
         if (target := self._anchors[event.anchor]) is None:
-            message = _("The alias {alias} is circular: it is inside the value that it refers to.").format(
-                alias=name
+            message = _(
+                "The alias {alias!s} is circular: it is inside the value that it refers to.", alias=name
             )
             raise _error("limit", event, message, _("Replace the alias with an explicit value."))
         node, size, depth = target
@@ -248,20 +251,18 @@ def _tagged(event: Any, raw: str) -> Scalar | list[Node] | dict[str, Node]:
         raise _unknown_tag(event)
     value = typed(raw)
     if type(value) not in _TAGGED[name] or (name in _TAG_MISMATCH and _TAG_MISMATCH[name].match(raw)):
-        message = _("{value} is not a valid value for the tag {tag}.").format(
-            value=quoted(raw), tag=quoted("!!" + name)
-        )
+        message = _("{value} is not a valid value for the tag {tag}.", value=raw, tag="!!" + name)
         raise _error("syntax", event, message, _("Remove the tag, or fix the value."))
     return value
 
 
 def too_deep() -> tuple[str, str]:
-    message = _("Values are nested more than {limit} levels deep.").format(limit=MAX_DEPTH)
+    message = _("Values are nested more than {limit:d} levels deep.", limit=MAX_DEPTH)
     return message, _("Reduce the nesting. The builder has the same limit.")
 
 
 def _unknown_tag(event: Any) -> ComposeError:
-    message = _("YAML reads {tag} as a tag, but there is no such tag.").format(tag=quoted(event.tag))
+    message = _("YAML reads {tag} as a tag, but there is no such tag.", tag=event.tag)
     return _error("unquoted", event, message, _("If the value is text, put it in quotes."))
 
 

@@ -7,7 +7,6 @@ from frontmatter.default_handlers import BaseHandler
 
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Edit, Patchwork, Source, Span, line_bounds
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.reader import read_yaml
@@ -83,9 +82,7 @@ def _line(source: Source, offset: int) -> Span:
 def _no_fence(source: Source, first: int) -> ReadProblem:
     text = source.text
     if near := _NEAR_FENCE.match(text, first):
-        message = _("The frontmatter starts with {fence} instead of `---`.").format(
-            fence=quoted(near[0].strip())
-        )
+        message = _("The frontmatter starts with {fence} instead of `---`.", fence=near[0].strip())
         hint = _("Write the frontmatter as YAML between two lines that contain only `---`.")
         return ReadProblem("fence", _line(source, first), message, hint)
     if key := _UNFENCED.search(text, 0, first + 300):

@@ -11,7 +11,6 @@ import yaml
 
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Text, line_bounds
 
 # An anchor or an alias as js-yaml reads it, perhaps after a tag. libyaml stops at a dot or at Chinese.
@@ -53,10 +52,12 @@ class Respeller:
             if not (free := next((each for each in padded if "&" + each not in self.text), None)):
                 return False
             self._placeholders[name] = free
-            message = _("The builder accepts the anchor name {name}, but other YAML parsers do not.")
+            message = _(
+                "The builder accepts the anchor name {name}, but other YAML parsers do not.", name=name
+            )
             hint = _("Use only ASCII letters, digits, `-` and `_` in it.")
             span = self.origin.span(match.start(1), match.end())
-            self.problems.append(ReadProblem("portability", span, message.format(name=quoted(name)), hint))
+            self.problems.append(ReadProblem("portability", span, message, hint))
         self._swap(match.start(2), self._placeholders[name])
         return True
 

@@ -82,7 +82,7 @@ def punctuation(text: Text, start: int, end: int) -> Typo | None:
         )
     else:
         return None
-    hint = _("Write {fix}, with an ASCII colon and a space.").format(fix=quoted(match[1] + ": "))
+    hint = _("Write {fix}, with an ASCII colon and a space.", fix=match[1] + ": ")
     change = (*match.span(2), ":" if match.end() == end else ": ")
     return _typo("punctuation", text, change, message.format(key=quoted(match[1])), hint)
 
@@ -140,9 +140,7 @@ def _why_quotes(value: str, keyed: bool) -> str | None:
     if first in "[{" and value[-1] in "]}" and not re.search(r"[\]}] *[^\s,\]}]", value):
         return None  # a list or mapping with a different error
     if first in "[{@`*%!|>,":
-        return _("The value starts with {sign}, which is a special character in YAML.").format(
-            sign=f"'{first}'"
-        )
+        return _("The value starts with {sign!s}, which is a special character in YAML.", sign=f"'{first}'")
     if keyed and re.search(r":(?:\s|$)", value):
         return _(
             "The value contains a colon followed by a space, which YAML reads as the start of another key."

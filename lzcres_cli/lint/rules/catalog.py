@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import cache
 
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.core.i18n import _, did_you_mean
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.lint import rules
 from lzcres_cli.lint.rules.rule import Rule
 
@@ -26,7 +26,7 @@ def find_rule(name: str, where: str = "") -> Rule:
     """Look up a rule, or raise a usage error. `where` is the place where the user named it."""
     if rule := all_rules().get(name):
         return rule
-    message = _("Unknown rule {name}.").format(name=quoted(name))
+    message = _("Unknown rule {name}.", name=name)
     raise UsageError(f"{where}: {message}" if where else message, unknown_rule_hint(name))
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lzcres_cli.core.findings import Change, Finding, Severity
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import sentences
+from lzcres_cli.core.i18n import N_, _, sentences
 from lzcres_cli.core.source import Edit, Span
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.rule import Rule
@@ -42,7 +41,7 @@ _DEFAULT_LIMITS = SkillLimits._make(
 
 def _and(names: list[str]) -> str:
     *others, last = names
-    return _("{others} and {last}").format(others=_(", ").join(others), last=last) if others else last
+    return _("{others!s} and {last!s}", others=_(", ").join(others), last=last) if others else last
 
 
 class Policy(NamedTuple):
@@ -85,7 +84,7 @@ class Policy(NamedTuple):
         host = HOSTS[self.host]
         untested = not host.complete and defect not in host.effects
         if untested and any(defect in other.effects for other in _DEFAULT_HOSTS):
-            return "warning", _("Other agents fail on this; {host} is untested.").format(host=host.title)
+            return "warning", _("Other agents fail on this; {host!s} is untested.", host=host.title)
         return None
 
     def report(

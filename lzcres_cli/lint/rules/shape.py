@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 
 from lzcres_cli.core.findings import Finding, Severity
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, listed, quoted, sentences
+from lzcres_cli.core.i18n import N_, _, did_you_mean, listed, sentences
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import line_bounds
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import Timestamp, double_quoted
@@ -92,7 +92,7 @@ def check_shape(
             severity = "error" if violation.missing in critical else severity
             yield replace(_missing(violation, typo), severity=severity)
         elif violation.keyword == "minLength" and not node.raw:
-            message = _("{key} is empty.").format(key=quoted(violation.key))
+            message = _("{key} is empty.", key=violation.key)
             yield KEY_MISSING.at(node, message, _format_hint(violation), severity=severity)
         elif reporter := reporters.get((violation.key, violation.keyword)):
             yield reporter(violation)
@@ -118,11 +118,11 @@ def invalid_value(violation: Violation, severity: Severity) -> Finding:
             unsafe_edits=set_text(node, meant),
         )
     if violation.key:
-        message = _("{key} has an invalid value.").format(key=quoted(violation.key))
+        message = _("{key} has an invalid value.", key=violation.key)
     else:
         message = _("The content of the file is invalid.")
     constraint = f"{keyword}: {json.dumps(schema[keyword], ensure_ascii=False)}"
-    hint = _("The schema requires {constraint}.").format(constraint=quoted(constraint, 200))
+    hint = _("The schema requires {constraint:.200}.", constraint=constraint)
     if violation.path and "examples" in schema:
         hint = _format_hint(violation)
     where = node.key_span if node.entries or node.items else node
@@ -132,13 +132,9 @@ def invalid_value(violation: Violation, severity: Severity) -> Finding:
 def _value_hint(violation: Violation) -> str | None:
     schema = violation.schema
     if violation.keyword == "enum":
-        return _("Use one of: {values}.").format(
-            values=listed(v for v in schema["enum"] if v not in ("", None))
-        )
+        return _("Use one of: {values!s}.", values=listed(v for v in schema["enum"] if v not in ("", None)))
     if violation.keyword in ("minimum", "maximum") and {"minimum", "maximum"} <= schema.keys():
-        return _("Use a number from {least} to {most}.").format(
-            least=schema["minimum"], most=schema["maximum"]
-        )
+        return _("Use a number from {least!s} to {most!s}.", least=schema["minimum"], most=schema["maximum"])
     return _format_hint(violation) if "examples" in schema else None
 
 
@@ -165,20 +161,20 @@ def _format_hint(violation: Violation) -> str:
         )
     else:
         line = ("- " if in_list else f"{violation.key}: ") + (_example(violation.schema) or "text")
-    return _("Use this format: {example}.").format(example=quoted(line, 120))
+    return _("Use this format: {example:.120}.", example=line)
 
 
 def _missing(violation: Violation, typo: Node | None) -> Finding:
     key, node = violation.missing, violation.node
-    message = _("The required key {key} is missing.").format(key=quoted(key))
+    message = _("The required key {key} is missing.", key=key)
     if typo:
         return KEY_MISSING.at(
             typo.key_span, message, did_you_mean(key), unsafe_edits=rename_key(node, typo, key)
         )
     line = _example_line(violation.schema, key)
-    hint = _("Add a line such as {example}.").format(example=quoted(line, 120))
+    hint = _("Add a line such as {example:.120}.", example=line)
     if key in node.entries:
-        return KEY_MISSING.at(node.entries[key].key_span, _("{key} is empty.").format(key=quoted(key)), hint)
+        return KEY_MISSING.at(node.entries[key].key_span, _("{key} is empty.", key=key), hint)
     return KEY_MISSING.at(node.key_span, message, hint)
 
 
@@ -245,7 +241,7 @@ def retyped(node: Node, severity: Severity, more: str = "") -> Finding:
         message = _("{value} is read as {type} and becomes {result}.")
     message = message.format(value=quoted(node.raw), type=type_word(node), result=quoted(node.text))
     fixed = double_quoted(node.raw)
-    hint = _("Add quotes: {fixed}.").format(fixed=quoted(fixed))
+    hint = _("Add quotes: {fixed}.", fixed=fixed)
     return VALUE_RETYPED.at(
         node, sentences(message, more), hint, severity=severity, edits=node.rewrite(fixed)
     )

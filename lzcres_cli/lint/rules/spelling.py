@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.fixes import rename_key
@@ -50,6 +50,6 @@ def misspelled_keys(root: Node, schema: Schema, explained: Iterable[Node] = ()) 
     for _path, node, rules in mappings(root, schema):
         for child, meant in near_misses(node, rules):
             if child not in explained:
-                message = _("Unknown key {key} is ignored.").format(key=quoted(child.key_span.text))
+                message = _("Unknown key {key} is ignored.", key=child.key_span.text)
                 edits = rename_key(node, child, meant)
                 yield KEY_MISSPELT.at(child.key_span, message, did_you_mean(meant), unsafe_edits=edits)

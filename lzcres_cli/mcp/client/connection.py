@@ -11,9 +11,8 @@ from urllib.parse import unquote, urlsplit
 
 from lzcres_cli.core.decode import decode
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
+from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.oserrors import os_reason
-from lzcres_cli.core.safe import listed, quoted
 from lzcres_cli.core.secrets import HIDDEN, mask
 from lzcres_cli.project.address import TICKET_HEADER
 
@@ -96,8 +95,9 @@ class Connection:
         ticket = (given or "").strip()
         if len(ticket) > MAX_TICKET or not re.fullmatch(r"[ -~]*", ticket):
             raise UsageError(
-                _("The ticket must be one line of ASCII text, at most {limit} characters long.").format(
-                    limit=MAX_TICKET
+                _(
+                    "The ticket must be one line of ASCII text, at most {limit:d} characters long.",
+                    limit=MAX_TICKET,
                 ),
                 _("Pass only the value of the X-HC-USER-TICKET header."),
             )
@@ -146,10 +146,12 @@ def split_address(text: str, flag: str = "--gateway") -> tuple[str, int | None]:
     if not match or not 0 < int(match[2] or 1) < 65536 or not _valid_host(match[1]):
         example = "todo.mybox.heiyu.space" if flag == "--domain" else "127.0.0.1:8080"
         raise UsageError(
-            _("{flag} takes a host and an optional port, not {value}.").format(
-                flag=quoted(flag), value=quoted(text.rpartition("@")[2])
+            _(
+                "{flag} takes a host and an optional port, not {value}.",
+                flag=flag,
+                value=text.rpartition("@")[2],
             ),
-            _("For example: {example}").format(example=quoted(f"{flag} {example}")),
+            _("For example: {example}", example=f"{flag} {example}"),
         )
     return match[1].lower(), int(match[2]) if match[2] else None
 
@@ -172,10 +174,12 @@ def _check_url(url: str, flag: str) -> None:
     if not match or not valid or not url.isprintable() or len(url) > 8000:
         example = "http://127.0.0.1:8000/mcp" if flag == "--url" else "http://127.0.0.1:3128"
         raise UsageError(
-            _("{flag} takes an http or https address, not {value}.").format(
-                flag=quoted(flag), value=quoted(re.sub(r"[^/]*@", "", url))
+            _(
+                "{flag} takes an http or https address, not {value}.",
+                flag=flag,
+                value=re.sub(r"[^/]*@", "", url),
             ),
-            _("For example: {example}").format(example=quoted(f"{flag} {example}")),
+            _("For example: {example}", example=f"{flag} {example}"),
         )
     if match[1] and flag == "--url":
         hint = _("Send them in a header: `-H 'Authorization: Basic ...'`.")
@@ -184,11 +188,11 @@ def _check_url(url: str, flag: str) -> None:
 
 def _check_header(name: str, value: str) -> None:
     if not re.fullmatch(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+", name) or name.lower() in _FRAMING_HEADERS:
-        message = _("{name} is not a header that can be sent.").format(name=quoted(name, 30))
+        message = _("{name:.30} is not a header that can be sent.", name=name)
         raise UsageError(message, _("Write it as `-H 'Name: value'`."))
     if not re.fullmatch(r"[ -~]*", value) or value != value.strip():
-        message = _("The value of the header {name} must be one line of ASCII text.")
-        raise UsageError(message.format(name=quoted(name)))
+        message = _("The value of the header {name} must be one line of ASCII text.", name=name)
+        raise UsageError(message)
 
 
 def _read_ticket(path: Path) -> str:
@@ -197,8 +201,10 @@ def _read_ticket(path: Path) -> str:
             data = file.read(4 * MAX_TICKET)
     except OSError as error:
         if os.path.lexists(path):
-            message = _("Cannot read the ticket file {path}: {reason}.")
-            raise UsageError(message.format(path=quoted(path, 200), reason=os_reason(error))) from None
+            message = _(
+                "Cannot read the ticket file {path:.200}: {reason!s}.", path=path, reason=os_reason(error)
+            )
+            raise UsageError(message) from None
         # The path is not shown, because it may be the ticket itself.
         hint = _("`--ticket-file` takes a path. To pass the ticket itself, use LZCRES_TICKET or `--ticket`.")
         raise UsageError(_("The ticket file does not exist."), hint) from None
@@ -206,4 +212,4 @@ def _read_ticket(path: Path) -> str:
 
 
 def _clash(*flags: str) -> UsageError:
-    return UsageError(_("These options cannot be used together: {flags}.").format(flags=listed(flags)))
+    return UsageError(_("These options cannot be used together: {flags!s}.", flags=listed(flags)))

@@ -5,7 +5,6 @@ import re
 from typing import NamedTuple
 
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.target import Target
@@ -85,15 +84,18 @@ def host_rejection(target: Target, exchange: Exchange, forwarded: str | None = N
     sent = forwarded or target.connection.header("Host") or exchange.request.headers["host"]
     host = exchange.safe(echoed[1], 260) if echoed else sent
     hosts = [host, lzcx_host(target.package)] if target.package else [host]
-    message = _("The server rejects the Host {host}: its DNS rebinding protection does not allow that name.")
-    return Failure("host-rejected", message.format(host=quoted(host, 260)), _hint(exchange, hosts), exchange)
+    message = _(
+        "The server rejects the Host {host:.260}: its DNS rebinding protection does not allow that name.",
+        host=host,
+    )
+    return Failure("host-rejected", message, _hint(exchange, hosts), exchange)
 
 
 def _hint(exchange: Exchange, hosts: list[str]) -> str:
     body = exchange.text.strip()
     guard = next((g for g in _GUARDS if g.status == exchange.status and re.search(g.body, body)), None)
     if guard is None:
-        return _("Add {host} to the hosts that the server allows.").format(host=quoted(hosts[0], 260))
+        return _("Add {host:.260} to the hosts that the server allows.", host=hosts[0])
     lists = {"HOSTS": hosts, "NAMES": [re.sub(r":[0-9]+$", "", host) for host in hosts]}
 
     def spelled(match: re.Match[str]) -> str:

@@ -66,7 +66,7 @@ async def read_list(
         listing.items += items
         listing.pages.append(page)
         if kind == "tools" and len(listing.items) > MAX_TOOLS:
-            message = _("The server lists more than {limit} tools.").format(limit=MAX_TOOLS)
+            message = _("The server lists more than {limit:d} tools.", limit=MAX_TOOLS)
             hint = _(
                 "Make sure that every response ends, and keep lists small: a model must read every tool."
             )
@@ -109,6 +109,9 @@ def check_tools(tools: list[Any]) -> None:
     """Raise Failure unless each tool has what is needed to call it."""
     for index, tool in enumerate(tools):
         if not isinstance(at(tool, "name"), str) or at(tool, "inputSchema", "type") != "object":
-            message = _('Tool {number} in the list needs a `name` and an `inputSchema` of type `"object"`.')
+            message = _(
+                'Tool {number:d} in the list needs a `name` and an `inputSchema` of type `"object"`.',
+                number=index + 1,
+            )
             hint = _("Run `lzcres probe` for details.")
-            raise Failure("bad-tool-list", message.format(number=index + 1), hint)
+            raise Failure("bad-tool-list", message, hint)

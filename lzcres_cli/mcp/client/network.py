@@ -20,9 +20,13 @@ def broken(target: Target, exchange: Exchange, error: Exception) -> Failure:
     reason = exchange.safe(_reason(causes[-1]), 200)
     tls = next((each for each in causes if isinstance(each, ssl.SSLError)), None)
     if exchange.status is not None:
-        message = _("The response to {request} was interrupted or cannot be decoded: {reason}.")
+        message = _(
+            "The response to {request!s} was interrupted or cannot be decoded: {reason!s}.",
+            request=exchange.what,
+            reason=reason,
+        )
         hint = _("Check the server's log for a crash, and any proxy's timeouts and compression.")
-        return Failure("bad-response", message.format(request=exchange.what, reason=reason), hint, exchange)
+        return Failure("bad-response", message, hint, exchange)
     if tls and not isinstance(tls, ssl.SSLWantReadError):
         return _tls(target, exchange, tls)
     if isinstance(error, httpx2.ProxyError):
@@ -31,15 +35,19 @@ def broken(target: Target, exchange: Exchange, error: Exception) -> Failure:
         cause: Cause = "unauthorized" if reason.startswith("407") else "unreachable"
         return Failure(cause, message.format(peer=target.peer_text, reason=reason), hint)
     if not exchange.connected:
-        message = _("Cannot connect to {peer}: {reason}.").format(peer=target.peer_text, reason=reason)
+        message = _("Cannot connect to {peer!s}: {reason!s}.", peer=target.peer_text, reason=reason)
         return Failure("unreachable", message, _connection_hint(target))
     if isinstance(error, httpx2.NetworkError) or "disconnected" in str(error):
-        message = _("{peer} accepted the connection and closed it without answering {request}.")
+        message = _(
+            "{peer!s} accepted the connection and closed it without answering {request!s}.",
+            peer=target.peer_text,
+            request=exchange.what,
+        )
         hint = _("Check the server's log for a crash. If this port uses TLS, use an https address.")
-        return Failure("no-response", message.format(peer=target.peer_text, request=exchange.what), hint)
-    message = _("{peer} did not respond with valid HTTP: {reason}.")
+        return Failure("no-response", message, hint)
+    message = _("{peer!s} did not respond with valid HTTP: {reason!s}.", peer=target.peer_text, reason=reason)
     hint = _("Check that this is the port of the MCP server, and whether it needs https.")
-    return Failure("not-mcp", message.format(peer=target.peer_text, reason=reason), hint)
+    return Failure("not-mcp", message, hint)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -93,7 +101,7 @@ def _only_slow(exchange: Exchange, earlier: Collection[Exchange]) -> bool:
 
 
 def closed(target: Target) -> Failure:
-    message = _("The connection to {provider} is closed.").format(provider=target.name)
+    message = _("The connection to {provider!s} is closed.", provider=target.name)
     return Failure("unreachable", message, _("Open a new connection."))
 
 

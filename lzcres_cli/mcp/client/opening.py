@@ -12,8 +12,8 @@ from typing import TypeVar
 import anyio
 import httpx2
 
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client import paths
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.handshake import shake_hands
@@ -48,15 +48,13 @@ async def start_session(wire: Wire) -> Session:
     session = handshake.sessions[0]
     if handshake.legacy:
         if missing := missing_from_initialize(session.greeting):
-            message = _("The result of `initialize` is missing {fields}.").format(fields=listed(missing))
+            message = _("The result of `initialize` is missing {fields!s}.", fields=listed(missing))
             hint = _("Return `protocolVersion`, `capabilities` and `serverInfo`.")
             raise Failure("bad-response", message, hint)
         if session.version not in LEGACY_VERSIONS:
             version = quoted(wire.target.connection.mask(session.version))
-            message = _("The server chose the unsupported protocol version {version}.").format(
-                version=version
-            )
-            hint = _("Answer with one of {versions}.").format(versions=listed(LEGACY_VERSIONS))
+            message = _("The server chose the unsupported protocol version {version!s}.", version=version)
+            hint = _("Answer with one of {versions!s}.", versions=listed(LEGACY_VERSIONS))
             raise Failure("bad-response", message, hint)
     return session
 

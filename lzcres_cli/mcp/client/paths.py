@@ -6,8 +6,8 @@ import anyio
 import httpx2
 
 from lzcres_cli.core.findings import path_and_line
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted, sentences, shell_word
+from lzcres_cli.core.i18n import _, sentences
+from lzcres_cli.core.safe import quoted, shell_word
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.handshake import shake_hands
@@ -92,7 +92,7 @@ def _routing_hint(project: Project | None, endpoint: str) -> str | None:
         return None
     path, route = endpoint.partition("?")[0], route_of(project, endpoint)
     if route is None:
-        return _("No route in the manifest covers {path}. Add one.").format(path=quoted(path))
+        return _("No route in the manifest covers {path}. Add one.", path=path)
     fields = {**_about(route), "path": quoted(path), "seen": quoted(route.backend_path(path))}
     if route.scheme == "file":
         hint = _("The rule {rule} ({place}) serves {path} from static files. Add a route to the server.")

@@ -96,6 +96,6 @@ def _login_hint(target: Target, exchange: Exchange) -> str:
 
 
 def redirect_loop(exchange: Exchange) -> Failure:
-    message = _("The redirects from {request} never end.").format(request=exchange.what)
+    message = _("The redirects from {request!s} never end.", request=exchange.what)
     hint = _("A route and the server may each add or remove the trailing slash. Make them agree on one path.")
     return Failure("redirected", message, hint, exchange)

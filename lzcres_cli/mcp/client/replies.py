@@ -71,7 +71,7 @@ def checked(wire: Wire, request: Message, reply: Reply) -> Reply:
         text = text.format(request=exchange.what, found=shown, wanted=quoted(request["id"]))
         raise Failure("bad-response", text, _("Copy `id` from each request into its response."), exchange)
     if not isinstance(message.get("result"), dict) or message.get("jsonrpc") != "2.0":
-        text = _("The response to {request} is malformed.").format(request=exchange.what)
+        text = _("The response to {request!s} is malformed.", request=exchange.what)
         hint = _('A response needs `"jsonrpc": "2.0"`, the `id`, and an object as `result` or `error`.')
         raise Failure("bad-response", text, hint, exchange)
     if wire.strict and not stated_version(request):  # the quirks were observed only before 2026-07-28
@@ -81,9 +81,12 @@ def checked(wire: Wire, request: Message, reply: Reply) -> Reply:
 
 
 def missing(exchange: Exchange) -> Failure:
-    message = _("The server accepted {request}, but the stream or body ended without a response.")
+    message = _(
+        "The server accepted {request!s}, but the stream or body ended without a response.",
+        request=exchange.what,
+    )
     hint = _("Answer each request that has an `id`, and end each event with an empty line.")
-    return Failure("bad-response", message.format(request=exchange.what), hint, exchange)
+    return Failure("bad-response", message, hint, exchange)
 
 
 def bad_session_id(exchange: Exchange, session: str) -> Failure:

@@ -2,8 +2,8 @@
 
 import re
 
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.access import ACCESS_DENIED, unauthorized
 from lzcres_cli.mcp.client.exchange import Exchange, Json
 from lzcres_cli.mcp.client.failure import Failure, RpcError
@@ -71,20 +71,21 @@ def rpc_error(exchange: Exchange, error: Json) -> Failure:
 
 
 def _error_response(exchange: Exchange, error: Json) -> RpcError:
-    message = _("The server rejected {method} with error {code}: {text}.").format(
-        method=quoted(exchange.rpc_method),
-        code=quoted(exchange.safe(error.get("code"), 20)),
-        text=quoted(exchange.safe(error.get("message"), 500).rstrip("."), 500),
+    message = _(
+        "The server rejected {method} with error {code}: {text:.500}.",
+        method=exchange.rpc_method,
+        code=exchange.safe(error.get("code"), 20),
+        text=exchange.safe(error.get("message"), 500).rstrip("."),
     )
     requests, capabilities = at(error, "data", "elicitations"), at(error, "data", "requiredCapabilities")
     supported = data.get("supported") if isinstance(data := error.get("data"), dict) else None
     if error.get("code") == URL_REQUIRED and isinstance(requests, list):
         urls = (quoted(exchange.connection.mask(at(each, "url")), 2000) for each in requests[:3])
-        message += " " + _("It asks the user to open {urls}.").format(urls=", ".join(urls))
+        message += " " + _("It asks the user to open {urls!s}.", urls=", ".join(urls))
         hint = _("Complete that step in a browser, then try again.")
     elif error.get("code") == MISSING_CAPABILITY and isinstance(capabilities, dict):
         names = listed(exchange.safe(name, 40) for name in list(capabilities)[:8])
-        message += " " + _("It needs a client that supports {names}.").format(names=names)
+        message += " " + _("It needs a client that supports {names!s}.", names=names)
         hint = _("Use an agent that supports this, or make the server work without it.")
     elif isinstance(supported, list):
         hint = _("It supports only {versions}. Make it accept 2025-11-25 too, which most agents ask for.")
@@ -152,9 +153,12 @@ def foreign_sse_endpoint(stream: Exchange, address: str) -> Failure:
 def unrouted_sse_endpoint(exchange: Exchange) -> Failure:
     """Diagnose a POST to the legacy SSE endpoint that got 404, 405 or a web page."""
     if "session" in exchange.text.lower() and not exchange.is_page:
-        message = _("The server opened an event stream, but does not recognize its session in {request}.")
+        message = _(
+            "The server opened an event stream, but does not recognize its session in {request!s}.",
+            request=exchange.what,
+        )
         hint = _("Requests reach different workers or replicas. Run one worker.")
-        return Failure("session-lost", message.format(request=exchange.what), hint, exchange)
+        return Failure("session-lost", message, hint, exchange)
     message = _("The `endpoint` event points to {path}, but messages sent there do not reach the server.")
     hint = _(
         "A route strips a prefix that the event lacks, or no route covers that path. Add a route, "

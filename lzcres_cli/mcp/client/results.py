@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted, sentences
+from lzcres_cli.core.i18n import _, listed, sentences
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.exchange import Json
 from lzcres_cli.mcp.client.failure import Failure, RpcError
 from lzcres_cli.mcp.protocol.messages import METHOD_NOT_FOUND, OnProgress, at
@@ -49,9 +49,13 @@ async def call(session: "Session", params: Json, tool: Json | None) -> Json:
             raise invalid(_("`input_required` needs `inputRequests` or `requestState`."))
         params = params | {"requestState": result["requestState"]}
         await anyio.sleep(min(0.05 * 2**round_number, 0.25))
-    message = _("The tool {tool} answered `input_required` {count} times without asking for any input.")
+    message = _(
+        "The tool {tool} answered `input_required` {count:d} times without asking for any input.",
+        tool=params["name"],
+        count=MAX_ROUNDS,
+    )
     hint = _("Read `requestState` from the repeated request, and return the final result.")
-    raise Failure("bad-response", message.format(tool=quoted(params["name"]), count=MAX_ROUNDS), hint)
+    raise Failure("bad-response", message, hint)
 
 
 def _checked(result: Json) -> Json:
@@ -59,22 +63,22 @@ def _checked(result: Json) -> Json:
         return result
     if mismatch.path == ("content",):
         raise InvalidResult(result, _("`content` is missing or is not an array."))
-    reason = _("{place} is not a valid content block.").format(place=quoted(".".join(mismatch.path[:2])))
+    reason = _("{place} is not a valid content block.", place=".".join(mismatch.path[:2]))
     if field := ".".join(mismatch.path[2:]):
-        reason = sentences(reason, _("{field} is missing or invalid.").format(field=quoted(field)))
+        reason = sentences(reason, _("{field} is missing or invalid.", field=field))
     raise InvalidResult(result, reason)
 
 
 def invalid(reason: str) -> Failure:
-    message = _("The tool ran, but its result is invalid: {reason}")
+    message = _("The tool ran, but its result is invalid: {reason!s}", reason=reason)
     hint = _("Return `content` as an array, and `structuredContent` that matches the tool's `outputSchema`.")
-    return Failure("bad-response", message.format(reason=reason), hint)
+    return Failure("bad-response", message, hint)
 
 
 def _needs_task(name: str) -> Failure:
-    message = _("The tool {tool} runs only as an MCP task, which lzcres does not support.")
+    message = _("The tool {tool} runs only as an MCP task, which lzcres does not support.", tool=name)
     hint = _('Set its `execution.taskSupport` to `"optional"`, so that clients without tasks can call it.')
-    return Failure("rpc-error", message.format(tool=quoted(name)), hint)
+    return Failure("rpc-error", message, hint)
 
 
 def timed_out(name: str, seconds: float) -> Failure:

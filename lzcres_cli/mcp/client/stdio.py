@@ -76,7 +76,7 @@ class _Stdio(Channel):
         self._pending.fail_all(self._exited())
 
     def _exited(self) -> Failure:
-        message = _("{provider} exited without answering.").format(provider=self.wire.target.name)
+        message = _("{provider!s} exited without answering.", provider=self.wire.target.name)
         return Failure("no-response", message, _("Check the server's log for a crash."))
 
     async def notify(self, message: Message, headers: Mapping[str, str] | None = None) -> None:

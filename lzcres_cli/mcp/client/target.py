@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from urllib.parse import urlsplit
 
 from lzcres_cli.core.errors import CheckFailed, UsageError
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.mcp.client.connection import Connection, split_address
 from lzcres_cli.project.address import DEFAULT_ENDPOINT, GATEWAY_IP, endpoint_problem, is_package_id, lzcx_url
 from lzcres_cli.project.runtime import DEFAULT_ROOT, PROVIDER_FILE, PROVIDERS, resource_path, subfolders
@@ -82,7 +81,7 @@ class Unusable(CheckFailed):
 
     def __init__(self, package: str, provider: "ProviderFile") -> None:
         super().__init__(
-            _("{path} has no usable endpoint.").format(path=quoted(provider.document.path, 200)),
+            _("{path:.200} has no usable endpoint.", path=provider.document.path),
             _("Run `lzcres validate` on that file for details, or pass `--endpoint PATH`."),
         )
         self.package, self.id, self.name = package, provider.id, f"{package}/{provider.id}"
@@ -110,7 +109,7 @@ def make_target(
     _check_package(package)
     if endpoint_problem(endpoint) or len(endpoint) > 8000:
         raise UsageError(
-            _("The endpoint {endpoint} is not a path.").format(endpoint=quoted(endpoint)),
+            _("The endpoint {endpoint} is not a path.", endpoint=endpoint),
             _("Write it like `/mcp`. For a full URL, use `--url`."),
         )
     url, socket = lzcx_url(package, endpoint), None
@@ -147,7 +146,7 @@ def find_targets(package: str | None, options: TargetOptions) -> list[Target | U
     by_url = connection.url if connection.via in ("auto", "external") else None
     if by_url and options.endpoint is not None:
         flags = listed(("--url", "--endpoint"))
-        raise UsageError(_("These options cannot be used together: {flags}.").format(flags=flags))
+        raise UsageError(_("These options cannot be used together: {flags!s}.", flags=flags))
     project = current_project(package)
     if package is None:
         package = project.package if project else None
@@ -178,9 +177,13 @@ def resolve_target(package: str | None, options: TargetOptions) -> Target:
     targets = find_targets(package, options)
     fitting = [target for target in targets if len(targets) == 1 or target.id == DEFAULT_ID]
     if not fitting:
-        message = _("{package} has several providers: {ids}.")
+        message = _(
+            "{package!s} has several providers: {ids!s}.",
+            package=targets[0].package,
+            ids=listed(target.id for target in targets),
+        )
         raise UsageError(
-            message.format(package=targets[0].package, ids=listed(target.id for target in targets)),
+            message,
             _("Choose one with `--provider ID`."),
         )
     return _usable(fitting[0])
@@ -196,8 +199,8 @@ def _chosen(package: str, providers: list["ProviderFile"], wanted: str | None) -
     if chosen := [provider for provider in providers if wanted in (None, provider.id)]:
         return chosen
     raise UsageError(
-        _("{package} has no provider {id}.").format(package=package, id=quoted(wanted)),
-        _("Available: {ids}.").format(ids=listed(provider.id for provider in providers)),
+        _("{package!s} has no provider {id}.", package=package, id=wanted),
+        _("Available: {ids!s}.", ids=listed(provider.id for provider in providers)),
     )
 
 
@@ -206,7 +209,7 @@ def _installed(package: str, root: Path | None) -> list["ProviderFile"]:
     from lzcres_cli.project.tree import FolderTree
 
     if root and not root.is_dir():
-        raise UsageError(_("The resource root {path} is not a folder.").format(path=quoted(root, 200)))
+        raise UsageError(_("The resource root {path:.200} is not a folder.", path=root))
     if not package:
         return []
     tree = FolderTree(root or Path(DEFAULT_ROOT))
@@ -226,4 +229,4 @@ def _check_package(package: str) -> None:
             if "://" in package
             else _("A package id looks like `cloud.lazycat.app.demo`.")
         )
-        raise UsageError(_("{package} is not a package id.").format(package=quoted(package)), hint)
+        raise UsageError(_("{package} is not a package id.", package=package), hint)

@@ -16,7 +16,6 @@ from lzcres_cli import __version__
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.target import Target, on_a_box
 from lzcres_cli.project.address import GATEWAY_IP, TICKET_HEADER
@@ -57,12 +56,14 @@ async def resolve_route(target: Target) -> Target:
         return replace(target, via="lzcx") if target.via == "auto" else target
     if target.via == "auto" and on_a_box():
         return replace(target, via="gateway", socket=(GATEWAY_IP, 80))
-    message = _("The name {host} does not resolve.").format(host=quoted(host, 260))
+    message = _("The name {host:.260} does not resolve.", host=host)
     if target.via == "auto":
         message = _(
-            "{url} cannot be reached: its name does not resolve. On a box the fallback is {fallback} "
-            "with the same Host, but this is not a box, so nothing was sent."
-        ).format(url=target.url, fallback=f"http://{GATEWAY_IP}{target.endpoint}")
+            "{url!s} cannot be reached: its name does not resolve. On a box the fallback is {fallback!s} "
+            "with the same Host, but this is not a box, so nothing was sent.",
+            url=target.url,
+            fallback=f"http://{GATEWAY_IP}{target.endpoint}",
+        )
         hint = _(
             "On this machine, use `lzcres dev` or `--url URL`. From outside a box, use `--domain NAME`. "
             "If this is a box after all, use `--via gateway`."
@@ -100,8 +101,8 @@ def _trusting_context() -> ssl.SSLContext:
     try:
         return httpx2.create_ssl_context()
     except OSError as error:
-        message = _("Cannot read the certificates in SSL_CERT_FILE: {reason}.")
-        raise UsageError(message.format(reason=os_reason(error))) from None
+        message = _("Cannot read the certificates in SSL_CERT_FILE: {reason!s}.", reason=os_reason(error))
+        raise UsageError(message) from None
 
 
 @cache
@@ -159,7 +160,7 @@ class _Capped(httpx2.AsyncByteStream):
         async for chunk in self._response.aiter_bytes():
             size += len(chunk)
             if size > MAX_REPLY_BYTES:
-                message = _("The response is larger than {limit} MiB.").format(limit=MAX_REPLY_BYTES >> 20)
+                message = _("The response is larger than {limit:d} MiB.", limit=MAX_REPLY_BYTES >> 20)
                 raise ReplyTooLarge(message)
             yield chunk
 

@@ -83,7 +83,7 @@ class Body:
                 exchange.body += chunk[: KEPT_BYTES - len(exchange.body)]
                 wire.bytes_read += len(chunk)
                 if wire.strict and wire.bytes_read > MAX_STRICT_BYTES:
-                    message = _("The server sent more than {limit} MiB.").format(limit=MAX_STRICT_BYTES >> 20)
+                    message = _("The server sent more than {limit:d} MiB.", limit=MAX_STRICT_BYTES >> 20)
                     hint = _(
                         "Make sure that every response ends, and keep lists small: "
                         "a model must read every tool."

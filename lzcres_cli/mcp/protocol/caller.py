@@ -40,8 +40,10 @@ class InvalidCaller(CheckFailed):
     """The identity cannot be trusted. `reason` is the word that 99agent's own verifier gives."""
 
     def __init__(self, reason: str) -> None:
-        message = _("Invalid caller identity ({reason}). {detail}")
-        super().__init__(message.format(reason=reason, detail=_(_REASONS[reason])))
+        message = _(
+            "Invalid caller identity ({reason!s}). {detail!s}", reason=reason, detail=_(_REASONS[reason])
+        )
+        super().__init__(message)
         self.reason = reason
 
 

@@ -14,8 +14,8 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 
 from lzcres_cli.core import jsontext
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.protocol.formats import ENFORCED
 from lzcres_cli.mcp.protocol.schema import Schema, SchemaPath, is_number, types_of, walk
 
@@ -55,7 +55,7 @@ def validate(schema: Schema, value: object, check_formats: bool = False) -> Verd
         for error in itertools.islice(errors, _MAX_ERRORS):
             verdict.errors.append(error)
     except TimeoutError:
-        verdict.stopped = _("The check took more than {seconds} s.").format(seconds=MAX_SECONDS)
+        verdict.stopped = _("The check took more than {seconds:d} s.", seconds=MAX_SECONDS)
     except RecursionError:
         verdict.stopped = _("The schema or the value is nested too deeply.")
     except Exception:  # an invalid schema can raise any exception
@@ -165,7 +165,7 @@ def _describe(error: ValidationError, name: str) -> str:
     expected, instance = error.validator_value, error.instance
     if error.validator == "required" and isinstance(expected, list) and isinstance(instance, dict):
         missing = (".".join(map(str, [*error.absolute_path, key])) for key in expected if key not in instance)
-        return _("Missing required fields: {keys}.").format(keys=listed(missing))
+        return _("Missing required fields: {keys!s}.", keys=listed(missing))
     if error.validator == "enum" and isinstance(expected, list):
         message = _("Invalid value {value} for {key}: expected one of {choices}.")
         return message.format(**fields, choices=", ".join(map(_json, expected[:20])))

@@ -118,8 +118,12 @@ class Proxy:
                 on_response(response.status_code)
                 return await _tunnel(take_over, response)
             if not 200 <= response.status_code < 600:
-                reason = _("The backend at {origin} returned an invalid HTTP status: {status}.")
-                raise ProxyError(502, reason.format(origin=origin, status=response.status_code))
+                reason = _(
+                    "The backend at {origin!s} returned an invalid HTTP status: {status:d}.",
+                    origin=origin,
+                    status=response.status_code,
+                )
+                raise ProxyError(502, reason)
             on_response(response.status_code)
             headers = _end_to_end(response.headers.raw)
             await send({"type": "http.response.start", "status": response.status_code, "headers": headers})

@@ -30,9 +30,9 @@ def listen(port: int, host: str = LOOPBACK, *, hint: str = "") -> socket.socket:
     except OSError as error:
         listener.close()
         if error.errno == errno.EADDRINUSE:
-            message = _("Port {port} is already in use.").format(port=port)
+            message = _("Port {port:d} is already in use.", port=port)
         else:
-            message = _("Cannot listen on port {port}: {reason}.").format(port=port, reason=os_reason(error))
+            message = _("Cannot listen on port {port:d}: {reason!s}.", port=port, reason=os_reason(error))
         raise UsageError(message, hint) from None
     return listener
 

@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import Any
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.protocol.headers import VERSION_HEADER, Mirror
 from lzcres_cli.mcp.protocol.messages import HEADER_MISMATCH, INVALID_REQUEST, Message
 from lzcres_cli.mcp.server.server import RequestError
@@ -40,7 +39,7 @@ class HttpRequest:
         """A header's value. Repeating one is an error, because a proxy may have read the other."""
         values = self._headers.get(name.lower(), [])
         if len(set(values)) > 1:
-            raise HttpError(400, _("The header {name} is repeated.").format(name=quoted(name)))
+            raise HttpError(400, _("The header {name} is repeated.", name=name))
         return values[0] if values else None
 
     def accepts(self, media_type: str) -> bool:
@@ -56,9 +55,7 @@ class HttpRequest:
         # A page can make its own name resolve to loopback (DNS rebinding), and then it is its own origin.
         on_loopback = re.fullmatch(_LOOPBACK, (self._scope.get("server") or [""])[0])
         if not own or (on_loopback and not _OUR_HOST.fullmatch(host)):
-            raise HttpError(
-                403, _("Requests from the origin {origin} are not allowed.").format(origin=quoted(origin))
-            )
+            raise HttpError(403, _("Requests from the origin {origin} are not allowed.", origin=origin))
 
     async def body(self) -> bytes:
         if (self.header("Content-Type") or "").partition(";")[0].strip().lower() != "application/json":
@@ -69,7 +66,7 @@ class HttpRequest:
             body += event.get("body", b"")
             if len(body) > MAX_BODY_BYTES:
                 raise HttpError(
-                    413, _("The message is larger than {limit} MiB.").format(limit=MAX_BODY_BYTES >> 20)
+                    413, _("The message is larger than {limit:d} MiB.", limit=MAX_BODY_BYTES >> 20)
                 )
             if not event.get("more_body"):
                 return bytes(body)
@@ -82,8 +79,8 @@ class HttpRequest:
             sent = self.header(name)
             plain = name in (VERSION_HEADER, "Mcp-Method")
             if sent != expected and (plain or sent is None or _decode(sent) != _decode(expected)):
-                text = _("The header {name} is missing, or does not match the request.")
-                raise RequestError(HEADER_MISMATCH, text.format(name=quoted(name)))
+                text = _("The header {name} is missing, or does not match the request.", name=name)
+                raise RequestError(HEADER_MISMATCH, text)
 
 
 def _decode(value: str) -> str:

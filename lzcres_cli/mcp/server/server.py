@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from lzcres_cli import __version__
 from lzcres_cli.core.errors import LzcresError, innermost
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.protocol import messages
 from lzcres_cli.mcp.protocol.fronts import Call
 from lzcres_cli.mcp.protocol.messages import (
@@ -155,9 +154,7 @@ class Server:
             return {}
         if method in _EMPTY_RESULTS:
             return _EMPTY_RESULTS[method] | (caching if method.endswith("/list") else {})
-        raise RequestError(
-            messages.METHOD_NOT_FOUND, _("Unknown method {method}.").format(method=quoted(method))
-        )
+        raise RequestError(messages.METHOD_NOT_FOUND, _("Unknown method {method}.", method=method))
 
     async def _list(self, params: Message, peer: Peer) -> Message:
         toolset = await self.toolset(peer.user)
@@ -200,7 +197,7 @@ class Server:
         """Log an error, and return its text for the client."""
         error = innermost(failure)
         if not isinstance(error, LzcresError):  # its text could contain a credential
-            error = LzcresError(_("lzcres hit a bug: {error}").format(error=type(error).__name__))
+            error = LzcresError(_("lzcres hit a bug: {error!s}", error=type(error).__name__))
         self._log(error)
         return f"{error.message} {error.hint}".strip()
 
@@ -228,14 +225,12 @@ def check_envelope(request: Message) -> None:
     """Raise RequestError unless `_meta` has what 2026-07-28 requires."""
     for key, kind in ((META + "protocolVersion", str), (META + "clientCapabilities", dict)):
         if not isinstance(at(request, "params", "_meta", key), kind):
-            raise RequestError(
-                INVALID_PARAMS, _("`params._meta` needs the key {key}.").format(key=quoted(key))
-            )
+            raise RequestError(INVALID_PARAMS, _("`params._meta` needs the key {key}.", key=key))
 
 
 def check_version(version: object) -> None:
     if version != MODERN_VERSION:
-        message = _("Unsupported protocol version {version}.").format(version=quoted(version))
+        message = _("Unsupported protocol version {version}.", version=version)
         raise RequestError(
             UNSUPPORTED_VERSION, message, {"supported": [MODERN_VERSION], "requested": version}
         )

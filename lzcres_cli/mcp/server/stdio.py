@@ -60,7 +60,7 @@ async def serve_stdio(
 def read_line(line: bytes | None) -> Message:
     """Parse a line from `read_lines`, or raise RequestError."""
     if line is None:
-        text = _("The message is larger than {limit} MiB.").format(limit=MAX_LINE_BYTES >> 20)
+        text = _("The message is larger than {limit:d} MiB.", limit=MAX_LINE_BYTES >> 20)
         raise RequestError(INVALID_REQUEST, text)
     return core.read_message(line)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from lzcres_cli.core.i18n import _
+from lzcres_cli.core.i18n import _, did_you_mean, sentences
 from lzcres_cli.core.jsontext import compact
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted, sentences, shorten
+from lzcres_cli.core.safe import nearest, shorten
 from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, FRONT_TOOLS, READ_TOOL, SEARCH_TOOL, unwrap
 from lzcres_cli.mcp.protocol.messages import SEARCH_INDEX, WHOLE_LIST, Message
 from lzcres_cli.mcp.protocol.tool import ServedTool
@@ -98,7 +98,7 @@ class Toolset:
         """The message for a name that is not offered. It is the same for a denied tool."""
         close = nearest(name, self.tools)
         hint = _("Find tools with `search_tools`.") if self.over_budget else ""
-        message = _("Unknown tool {name}.").format(name=quoted(name))
+        message = _("Unknown tool {name}.", name=name)
         return sentences(message, did_you_mean(close) if close else hint)
 
     def _is_ours(self, name: str) -> bool:
@@ -119,8 +119,8 @@ class Toolset:
         matches = self.search(query, int(min(limit, MAX_MATCHES)))
         found = [_summary(each) for each in _definitions(matches)]
         if limit > MAX_MATCHES and len(found) == MAX_MATCHES:
-            hint = _("A search returns at most {limit} tools. Use more specific words.")
-            return search_result(found, hint.format(limit=MAX_MATCHES))
+            hint = _("A search returns at most {limit:d} tools. Use more specific words.", limit=MAX_MATCHES)
+            return search_result(found, hint)
         return search_result(found, "" if found else self._contents())
 
     def _contents(self) -> str:
@@ -152,7 +152,7 @@ def malformed_call() -> Message:
 
 
 def not_read_only(name: str) -> Message:
-    message = _("{name} is not read-only. Run it with `call_tool`.").format(name=quoted(name))
+    message = _("{name} is not read-only. Run it with `call_tool`.", name=name)
     return text_result(message, error=True)
 
 

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.hosts.base import (
     NEVER_ASKS,
     STARTUP_SECONDS,

@@ -11,7 +11,7 @@ from typing import IO, BinaryIO, Literal, Self, cast
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.progress import Progress, no_progress
-from lzcres_cli.core.safe import printable, quoted
+from lzcres_cli.core.safe import printable
 from lzcres_cli.project.lpk.member import ArchiveError, Member, damaged, over_limit
 from lzcres_cli.project.tree import MAX_WALK_DEPTH, Entry, Kind, Tree, display_path
 
@@ -45,9 +45,10 @@ class LpkTree(Tree):
             self._add(member)
             if max(count, len(self.entries) - 1) > MAX_ENTRIES or self._name_total > _MAX_NAME_TOTAL:
                 message = _(
-                    "The package has more than {count} entries, or their names total more than 32 MiB."
+                    "The package has more than {count!s} entries, or their names total more than 32 MiB.",
+                    count=f"{MAX_ENTRIES:,}",
                 )
-                raise over_limit(message.format(count=f"{MAX_ENTRIES:,}"))
+                raise over_limit(message)
         self._listings = {folder: dict(sorted(names.items())) for folder, names in self._listings.items()}
 
     def _add(self, member: Member) -> None:
@@ -57,8 +58,10 @@ class LpkTree(Tree):
         if backslash or _UNSAFE.search(member.name) or not (parts or member.entry.kind == "dir"):
             self.unsafe.append(member.name)
         elif len(parts) > MAX_WALK_DEPTH:
-            message = _("{name} is nested more than {limit} folders deep.")
-            raise over_limit(message.format(name=quoted(member.name), limit=MAX_WALK_DEPTH))
+            message = _(
+                "{name} is nested more than {limit:d} folders deep.", name=member.name, limit=MAX_WALK_DEPTH
+            )
+            raise over_limit(message)
         elif parts and self._place(path := "/".join(parts), member.entry) and member.entry.kind == "file":
             self._openers[path] = member.open
 
@@ -109,9 +112,7 @@ def open_lpk(path: Path, progress: Progress = no_progress) -> LpkTree:
     """Open a package. Raise ArchiveError if it is not an LPK, is damaged, or exceeds a limit."""
     name = display_path(path)
     if not stat.S_ISREG(path.stat().st_mode):  # opening a FIFO would block
-        message = _("{path} is a folder, a pipe or a device, not a package file.").format(
-            path=printable(name)
-        )
+        message = _("{path!s} is a folder, a pipe or a device, not a package file.", path=printable(name))
         raise UsageError(message, _("Pass an `.lpk` file. Run `lzcres build` to create one."))
     file = path.open("rb")
     try:
@@ -143,9 +144,12 @@ def _not_a_package(start: bytes) -> ArchiveError:
     if not start:
         return damaged(_("The file is empty."))
     if program := next((name for magic, name in _COMPRESSORS.items() if start.startswith(magic)), None):
-        reason = _("The file is compressed with {program}, but an LPK must be an uncompressed tar or a zip.")
+        reason = _(
+            "The file is compressed with {program!s}, but an LPK must be an uncompressed tar or a zip.",
+            program=program,
+        )
         hint = _("Decompress it, or pack it again without compression.")
-        return ArchiveError("format", reason.format(program=program), hint)
+        return ArchiveError("format", reason, hint)
     if start.startswith(b"version https://git-lfs"):
         reason = _("The file is a Git LFS pointer, not the package itself.")
         return ArchiveError("format", reason, _("Run `git lfs pull`."))

@@ -8,7 +8,6 @@ from typing import Any
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.progress import Progress, no_progress
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.lpk.archive import LpkTree
 
 LOCK_FILE = "META/release.lock"
@@ -50,8 +49,10 @@ def read_signature(tree: LpkTree, progress: Progress = no_progress) -> Signature
     if not names:
         signature.errors.append((LOCK_FILE, _("The package has a list of file digests, but no signature.")))
     if len(names) > MAX_SIGNATURES:
-        message = _("The package has too many signatures. lzcres verifies at most {limit}.")
-        signature.errors.append((_SIGNATURES, message.format(limit=MAX_SIGNATURES)))
+        message = _(
+            "The package has too many signatures. lzcres verifies at most {limit:d}.", limit=MAX_SIGNATURES
+        )
+        signature.errors.append((_SIGNATURES, message))
         names = []
     for name in names:
         key, error = _verify(tree, name, lock)
@@ -100,8 +101,8 @@ def _verify(tree: LpkTree, name: str, lock: bytes) -> tuple[SigningKey, str | No
     except (ValueError, UnsupportedAlgorithm):
         key = None
     if not isinstance(key, Ed25519PublicKey):
-        message = _("The key file {file} is missing or is not an Ed25519 public key.")
-        return SigningKey(key_id, None, False), message.format(file=quoted(key_file))
+        message = _("The key file {file} is missing or is not an Ed25519 public key.", file=key_file)
+        return SigningKey(key_id, None, False), message
     fingerprint = "sha256:" + hashlib.sha256(key.public_bytes_raw()).hexdigest()
     try:
         key.verify(base64.b64decode(record.get("signature", "")), lock)

@@ -15,7 +15,6 @@ from functools import partial
 from typing import Any, BinaryIO
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.lpk.member import ArchiveError, Member, damaged, over_limit
 from lzcres_cli.project.tree import Entry, Kind
 
@@ -63,9 +62,7 @@ class TarReader:
             start = self._at
             self._at += size + -size % BLOCK
             if self._at > self._size:
-                raise damaged(
-                    _("The package is truncated in the middle of {name}.").format(name=quoted(name))
-                )
+                raise damaged(_("The package is truncated in the middle of {name}.", name=name))
             yield Member(name, Entry(kind, size, header.mode & 0o7777), partial(self._open, start, size))
         self._check_end()
 
@@ -138,14 +135,18 @@ class TarReader:
             or self._take(self._size - self._at).strip(b"\0")
         ):
             message = _(
-                "The package has data after its end-of-archive marker at byte {offset}. "
-                "It may contain hidden files."
+                "The package has data after its end-of-archive marker at byte {offset!s}. "
+                "It may contain hidden files.",
+                offset=f"{end:,}",
             )
-            raise damaged(message.format(offset=f"{end:,}"))
+            raise damaged(message)
 
     def _corrupt(self) -> ArchiveError:
-        message = _("The header at byte {offset} is corrupt, so the rest of the package cannot be read.")
-        return damaged(message.format(offset=f"{self._at - BLOCK:,}"))
+        message = _(
+            "The header at byte {offset!s} is corrupt, so the rest of the package cannot be read.",
+            offset=f"{self._at - BLOCK:,}",
+        )
+        return damaged(message)
 
 
 class _Window(io.RawIOBase):

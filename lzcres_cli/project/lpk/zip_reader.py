@@ -58,8 +58,11 @@ def zip_members(file: BinaryIO, size: int, progress: Progress) -> Iterator[Membe
         raise damaged(truncated)
     total = sum(info.file_size for info in infos)
     if total > max(_ANY_RATIO_BELOW, MAX_RATIO * size):
-        message = _("The package expands to {ratio} times its size. It may be a zip bomb.")
-        raise over_limit(message.format(ratio=f"{total // size:,}"))
+        message = _(
+            "The package expands to {ratio!s} times its size. It may be a zip bomb.",
+            ratio=f"{total // size:,}",
+        )
+        raise over_limit(message)
     if sum(info.compress_size for info in infos) > size:
         raise damaged(_("The package's file index lists more data than the package contains."))
     done = 0
@@ -73,9 +76,7 @@ def _verify(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[int]:
     name = quoted(_name(info))
     # `zipfile` does not limit memory use for other compression methods.
     if info.flag_bits & _ENCRYPTED or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise damaged(
-            _("{name} is encrypted or uses a compression method other than deflate.").format(name=name)
-        )
+        raise damaged(_("{name!s} is encrypted or uses a compression method other than deflate.", name=name))
     left = info.file_size
     with suppress(*_FAILURES), archive.open(info) as member:
         while chunk := member.read(1 << 20):
@@ -83,7 +84,7 @@ def _verify(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[int]:
             yield len(chunk)
         if left == 0:
             return
-    raise damaged(_("The data of {name} is corrupt.").format(name=name))
+    raise damaged(_("The data of {name!s} is corrupt.", name=name))
 
 
 def _name(info: zipfile.ZipInfo) -> str:

@@ -73,10 +73,10 @@ class Preprocessor:
             if self._active:
                 self._include(span, _unquote(argument), indent)
         elif word not in ("else", "end"):
-            message = _("Unknown `#@build` directive {word}.").format(word=quoted(word))
+            message = _("Unknown `#@build` directive {word}.", word=word)
             self._fail(span, message, _("Use `if`, `else`, `end` or `include`."))
         elif not self._open or (word == "else" and self._open[-1].has_else):
-            message = _("This {word} has no matching `#@build if`.").format(word=quoted(word))
+            message = _("This {word} has no matching `#@build if`.", word=word)
             self._fail(span, message, _("Remove it, or add the missing `#@build if`."))
         elif word == "end":
             self._open.pop()
@@ -87,9 +87,9 @@ class Preprocessor:
     def _evaluate(self, span: Span, condition: str) -> bool:
         match = _CONDITION.fullmatch(condition)
         if not match or (match[1] == "profile" and not match[2]):
-            message = _("Invalid `#@build` condition {condition}.")
+            message = _("Invalid `#@build` condition {condition}.", condition=condition)
             hint = _("Use `profile=dev`, `profile=release` or `env.KEY=VALUE`.")
-            self._fail(span, message.format(condition=quoted(condition)), hint)
+            self._fail(span, message, hint)
             return True
         value = self.profile if match[1] == "profile" else self.envs.get(match[1][4:])
         if not match[2]:
@@ -100,7 +100,7 @@ class Preprocessor:
         relative, shown = join(name), quoted(name)
         path = join(self.folder, name)
         if relative.split("/")[0] in ("..", "") or self.tree.escapes(path):
-            message = _("Cannot include {file}: it is outside the manifest's folder.").format(file=shown)
+            message = _("Cannot include {file!s}: it is outside the manifest's folder.", file=shown)
             self._fail(span, message, _("Include a file from that folder or one of its subfolders."))
             return
         if self._included_size > MAX_FILE_BYTES:
@@ -108,7 +108,7 @@ class Preprocessor:
             return
         source, problems = read_source(self.tree, path)
         if source is None:
-            message = _("Cannot read the included file {file}.").format(file=shown)
+            message = _("Cannot read the included file {file!s}.", file=shown)
             self._fail(span, message, _("Check the path. It is relative to the manifest's folder."))
             return
         self.problems += problems

@@ -298,7 +298,8 @@ async def test_bridge_does_not_limit_concurrent_calls():
 
 def test_only_connect_imports_the_sdk():
     code = (
-        "import sys, lzcres_cli.author.call.run, lzcres_cli.box.bridge.single, lzcres_cli.box.toolbox.toolbox;"
+        "import sys, lzcres_cli.author.call.run, lzcres_cli.box.bridge.single, "
+        "lzcres_cli.box.toolbox.toolbox;"
         "print({'mcp', 'mcp_types', 'pydantic'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -34,6 +34,7 @@ def test_a_new_file_registers_itself_and_no_editor_is_imported(tmp_path):
     )
     script = (
         "import sys, lzcres_cli.project.hosts as hosts; hosts.__path__.append(sys.argv[1]);"
-        "from lzcres_cli.project.hosts.registry import HOSTS; print(HOSTS['x'].title, 'tomlkit' in sys.modules)"
+        "from lzcres_cli.project.hosts.registry import HOSTS; "
+        "print(HOSTS['x'].title, 'tomlkit' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "X False\n"

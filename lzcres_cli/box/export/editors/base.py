@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.editing import Keys
 from lzcres_cli.project.reading import MAX_FILE_BYTES
@@ -69,8 +68,8 @@ class Editor(ABC):
         if found != expected and _as_json(found) != _as_json(expected):  # NaN is equal only as text
             first = next(iter(places))
             key = first if len(places) == 1 else first[:1]
-            reason = _("{key} cannot be changed without changing other values.")
-            raise Uneditable(reason.format(key=quoted(".".join(key))))
+            reason = _("{key} cannot be changed without changing other values.", key=".".join(key))
+            raise Uneditable(reason)
         return text
 
 
@@ -86,8 +85,8 @@ def descend(table: Any, keys: Keys) -> ConfigTable:
             table[key] = {}
         table = table[key]
         if not isinstance(table, dict):
-            reason = _("{key} is not a mapping of names to entries.")
-            raise Uneditable(reason.format(key=quoted(".".join(keys[:depth]))))
+            reason = _("{key} is not a mapping of names to entries.", key=".".join(keys[:depth]))
+            raise Uneditable(reason)
     found: ConfigTable = table
     return found
 

@@ -21,7 +21,6 @@ from lzcres_cli.box.export.editors.base import (
 )
 from lzcres_cli.box.export.editors.json_reader import JsonReader
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.editing import Keys, hash_comments
 from lzcres_cli.project.hosts.agent99 import STDIO_ALLOWLIST, STDIO_ENABLED
 
@@ -67,8 +66,11 @@ def _line(text: str, name: str) -> re.Match[str] | None:
 
 def _servers(value: str, quote: str) -> ConfigTable:
     if value.strip() and (quote == '"' or value.startswith(("'", '"', "`"))):
-        reason = _("The JSON in {variable} must be on one line, in single quotes or without quotes.")
-        raise Uneditable(reason.format(variable=quoted(VARIABLE)))
+        reason = _(
+            "The JSON in {variable} must be on one line, in single quotes or without quotes.",
+            variable=VARIABLE,
+        )
+        raise Uneditable(reason)
     data = JsonReader(value, "JSON").document()
     # 99agent also accepts `mcpServers`, but ignores it once there is a `servers` list.
     servers = data.get("servers", data.get("mcpServers", [])) if isinstance(data, dict) else None
@@ -78,8 +80,11 @@ def _servers(value: str, quote: str) -> ConfigTable:
         if isinstance(server, dict) and isinstance(server.get("name"), str)
     }
     if not isinstance(servers, list) or len({name.strip().lower() for name in named}) != len(servers):
-        reason = _("{variable} must contain a `servers` list in which each server has a unique `name`.")
-        raise Uneditable(reason.format(variable=quoted(VARIABLE)))
+        reason = _(
+            "{variable} must contain a `servers` list in which each server has a unique `name`.",
+            variable=VARIABLE,
+        )
+        raise Uneditable(reason)
     return named
 
 

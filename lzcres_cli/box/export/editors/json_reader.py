@@ -66,7 +66,7 @@ class JsonReader:
     def members(self, start: int, depth: int = 0) -> tuple[list[JsonMember], int]:
         """The members of the object or array at `start`, and the offset of its closing bracket."""
         if depth > MAX_DEPTH:
-            reason = _("Values are nested more than {limit} levels deep.").format(limit=MAX_DEPTH)
+            reason = _("Values are nested more than {limit:d} levels deep.", limit=MAX_DEPTH)
             raise Uneditable(reason, line_of(self.text, start))
         closer = "}" if self.text[start] == "{" else "]"
         found: list[JsonMember] = []

@@ -41,7 +41,7 @@ class TomlEditor(Editor):
             return tomlkit.parse(text).unwrap()  # it knows newer syntax, and the line of an error
         except (TOMLKitError, RecursionError, ValueError) as error:
             detail = re.sub(r"\.?( at line \d+ col \d+)?$", "", str(error), count=1)
-            reason = _("Invalid TOML: {reason}.").format(reason=detail)
+            reason = _("Invalid TOML: {reason!s}.", reason=detail)
             raise Uneditable(reason, error.line if isinstance(error, ParseError) else None) from None
 
     def _put(self, text: str, values: Values) -> str:

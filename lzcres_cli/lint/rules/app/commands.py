@@ -79,6 +79,4 @@ def _shell_syntax(node: Node) -> Iterator[Finding]:
     elif operator := next((word for word in bare.replace("; ", " ; ").split() if word in _OPERATORS), None):
         message = _("No shell runs this command, so {operator} is passed to {program} as an argument.")
         message = message.format(operator=quoted(operator), program=quoted(command_words(node)[0]))
-        yield NEEDS_SHELL.at(
-            node, message, _("Use this format: {example}.").format(example='`sh -c "a && b"`')
-        )
+        yield NEEDS_SHELL.at(node, message, _("Use this format: {example!s}.", example='`sh -c "a && b"`'))

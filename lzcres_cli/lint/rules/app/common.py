@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
@@ -51,7 +51,7 @@ def suggest(name: str, known: Collection[str], otherwise: str) -> tuple[str, str
     """Return the hint for an unknown name, and the name that was probably meant."""
     if meant := nearest(name, known, 0.7):
         return did_you_mean(meant), meant
-    return (_("Use one of: {values}.").format(values=listed(list(known)[:10])) if known else otherwise), None
+    return (_("Use one of: {values!s}.", values=listed(list(known)[:10])) if known else otherwise), None
 
 
 def repeated_ids(items: Iterable[Node]) -> Iterator[Finding]:
@@ -64,7 +64,5 @@ def repeated_ids(items: Iterable[Node]) -> Iterator[Finding]:
 
 
 def conflict(node: Node, other: str, hint: str) -> Finding:
-    message = _("{key} cannot be used together with {other}.")
-    return KEY_CONFLICT.at(
-        node.key_span, message.format(key=quoted(node.key_span.text), other=quoted(other)), hint
-    )
+    message = _("{key} cannot be used together with {other}.", key=node.key_span.text, other=other)
+    return KEY_CONFLICT.at(node.key_span, message, hint)

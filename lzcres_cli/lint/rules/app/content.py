@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from lzcres_cli.core.findings import Finding, Severity
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.files import NOT_CHECKED, after_build
 from lzcres_cli.lint.rules.fixes import replace_part
@@ -87,7 +87,7 @@ def check_content(
 
 
 def _not_built(mention: Mention) -> Finding:
-    message = _("{path} does not exist yet, so it was not checked.").format(path=_shown(mention))
+    message = _("{path!s} does not exist yet, so it was not checked.", path=_shown(mention))
     return NOT_CHECKED.at(mention.node, message, after_build())
 
 
@@ -119,11 +119,13 @@ def _mentioned(content: _Content, found: list[Mention], scripts: list[Script]) -
     """Check each file, and follow shell scripts to the files that they run. Collects the `scripts`."""
     if content.folder is None:
         for first in found[:1]:
-            message = _("{path} is not packed, because the build file has no `contentdir`.")
+            message = _(
+                "{path!s} is not packed, because the build file has no `contentdir`.", path=_shown(first)
+            )
             hint = _("Set `contentdir` in lzc-build.yml to the folder that has these files.")
             yield NOT_PACKED.at(
                 first.node,
-                message.format(path=_shown(first)),
+                message,
                 hint,
                 severity="error" if first.use in _RUN else "warning",
             )
@@ -204,9 +206,13 @@ def _runnable(content: _Content, mention: Mention, path: str) -> Iterator[Findin
     sets_modes = content.may_generate(path) and content.project.script_mentions("chmod")
     yield from check_direct_run(tree, path, span, check_mode=not sets_modes)
     if (system := _foreign_system(start)) and not content.may_generate(path):
-        message = _("{path} was built for {system}, but a box runs Linux on x86-64.")
+        message = _(
+            "{path!s} was built for {system!s}, but a box runs Linux on x86-64.",
+            path=_shown(mention),
+            system=system,
+        )
         hint = _("Build it for linux/amd64.")
-        yield WRONG_PLATFORM.at(span, message.format(path=_shown(mention), system=system), hint)
+        yield WRONG_PLATFORM.at(span, message, hint)
 
 
 def _foreign_system(start: bytes) -> str | None:

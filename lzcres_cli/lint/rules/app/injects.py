@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.app.common import REFERENCE_UNKNOWN, repeated_ids, suggest
@@ -62,7 +62,7 @@ def _builtin(source: Node, params: Node | None) -> Iterator[Finding]:
     name = source.raw.removeprefix("builtin://")
     # The documentation does not list all built-in scripts, so only a typo is reported.
     if name not in _BUILTINS and (meant := nearest(name, _BUILTINS)):
-        message = _("There is no built-in script {name}.").format(name=quoted(name))
+        message = _("There is no built-in script {name}.", name=name)
         yield REFERENCE_UNKNOWN.at(
             source, message, did_you_mean(meant), unsafe_edits=replace_part(source, name, meant)
         )
@@ -80,8 +80,6 @@ def check_entries(project: Project, manifest: Manifest) -> Iterator[Finding]:
         for key, node in locale.entries.items():
             if node.key and (match := re.fullmatch(r"entries\.(.+)\.title", key)) and match[1] not in ids:
                 hint, meant = suggest(match[1], ids, _("Remove it."))
-                message = _("`application.entries` has no entry with the id {id}.").format(
-                    id=quoted(match[1])
-                )
+                message = _("`application.entries` has no entry with the id {id}.", id=match[1])
                 edits = set_text(node.key, meant and f"entries.{meant}.title")
                 yield REFERENCE_UNKNOWN.at(node.key_span, message, hint, unsafe_edits=edits)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.app.programs import known_image
@@ -127,14 +126,16 @@ def _source_code(
     first = found[0]
     if first.variable and (first.variable in commands or "dotenv" in source.text or "env-file" in commands):
         return
-    hint = _("Listen on `0.0.0.0` in {place}.").format(place=quoted(f"{source.path}:{first.line}", 200))
+    hint = _("Listen on `0.0.0.0` in {place:.200}.", place=f"{source.path}:{first.line}")
     yield UNREACHABLE.at(node, _message(service), _set_variable(first.variable) if first.variable else hint)
 
 
 def _message(service: Service) -> str:
-    message = _("{service} listens only on its own loopback address, which the router cannot reach.")
-    return message.format(service=quoted(service.name))
+    return _(
+        "{service} listens only on its own loopback address, which the router cannot reach.",
+        service=service.name,
+    )
 
 
 def _set_variable(name: str) -> str:
-    return _("Add {setting} to the service's `environment`.").format(setting=quoted(f"{name}=0.0.0.0"))
+    return _("Add {setting} to the service's `environment`.", setting=f"{name}=0.0.0.0")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.app.common import KEY_CONFLICT, is_literal
@@ -80,13 +79,15 @@ def _route_problem(route: Route, first: Route) -> tuple[str, str] | None:
         message = _("A `file://` target needs an absolute path.")
         return message, example.format(example="`file:///lzcapp/pkg/content/`")
     if route.port and is_literal(route.port) and not 0 < (route.port_number or 0) < 65536:
-        message = _("{port} is not a valid port.").format(port=quoted(route.port))
-        return message, _("Use a number from {least} to {most}.").format(least=1, most=65535)
+        message = _("{port} is not a valid port.", port=route.port)
+        return message, _("Use a number from {least:d} to {most:d}.", least=1, most=65535)
     if first is not route and first.target != route.target and not (first.command or route.command):
-        message = _("The location {location} already has a route on line {line}.")
-        return message.format(location=quoted(route.location), line=first.node.span.line), _(
-            "Remove one of them."
+        message = _(
+            "The location {location} already has a route on line {line:d}.",
+            location=route.location,
+            line=first.node.span.line,
         )
+        return message, _("Remove one of them.")
     return None
 
 
@@ -125,13 +126,15 @@ def _port(service: Service, scripts: list[str]) -> Iterator[Finding]:
 
 
 def _mismatch(route: Route, port: str) -> Finding:
-    message = _("This route uses port {routed}, but the server is told to listen on port {port}.")
-    hint = _("Use port {port} here, or change the server's port.").format(port=port)
+    message = _(
+        "This route uses port {routed!s}, but the server is told to listen on port {port!s}.",
+        routed=route.port_number,
+        port=port,
+    )
+    hint = _("Use port {port!s} here, or change the server's port.", port=port)
     mark = "//" if route.scheme == "exec" else ":"
     edits = replace_part(route.backend, mark + route.port, mark + port) if route.port else ()
-    return PORT_MISMATCH.at(
-        route.backend, message.format(routed=route.port_number, port=port), hint, unsafe_edits=edits
-    )
+    return PORT_MISMATCH.at(route.backend, message, hint, unsafe_edits=edits)
 
 
 def _ingress(entry: Node) -> Iterator[Finding]:
@@ -145,9 +148,7 @@ def _ingress(entry: Node) -> Iterator[Finding]:
         return
     low, high = int(ports[1]), int(ports[2] or ports[1])
     if node.string and not low <= high <= 65535:
-        message = _("{value} is not a valid value for {key}.").format(
-            value=quoted(node.raw), key=quoted(node.key_span.text)
-        )
+        message = _("{value} is not a valid value for {key}.", value=node.raw, key=node.key_span.text)
         yield VALUE_TYPE.at(
             node, message, _("Use ports up to 65535, with the lower one first."), severity="warning"
         )
@@ -156,6 +157,6 @@ def _ingress(entry: Node) -> Iterator[Finding]:
         and entry.text_at("protocol") != "udp"
         and entry.text_at("yes_i_want_80_443") != "true"
     ):
-        message = _("Port {port} is forwarded only with `yes_i_want_80_443: true`.").format(port=low)
+        message = _("Port {port:d} is forwarded only with `yes_i_want_80_443: true`.", port=low)
         hint = _("Use a route for HTTP. Forwarding this port bypasses the box's login and certificates.")
         yield KEY_CONFLICT.at(node, message, hint)

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import did_you_mean, quoted
+from lzcres_cli.core.i18n import _, did_you_mean
 from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.lint.rules import files
 from lzcres_cli.lint.rules.app.common import KEY_CONFLICT, REFERENCE_UNKNOWN, repeated_ids, suggest
@@ -33,34 +32,28 @@ def check_parameters(project: Project, document: Document) -> Iterator[Finding]:
 def _keys(parameter: Node) -> Iterator[Finding]:
     """Report the keys of similar formats, which are too different to look like typos."""
     if node := parameter.get("default"):
-        message = _("Unknown key {key} is ignored.").format(key="`default`")
+        message = _("Unknown key {key!s} is ignored.", key="`default`")
         edits = rename_key(parameter, node, "default_value")
         yield KEY_MISSPELT.at(node.key_span, message, did_you_mean("default_value"), unsafe_edits=edits)
     if (node := parameter.get("required")) and node.value is False and not parameter.get("optional"):
-        message = _("Unknown key {key} is ignored.").format(key="`required`")
-        yield KEY_UNSUPPORTED.at(
-            node.key_span, message, _("Use {key} instead.").format(key="`optional: true`")
-        )
+        message = _("Unknown key {key!s} is ignored.", key="`required`")
+        yield KEY_UNSUPPORTED.at(node.key_span, message, _("Use {key!s} instead.", key="`optional: true`"))
 
 
 def _default(parameter: Parameter) -> Iterator[Finding]:
     node, hidden = parameter.node.get("default_value"), parameter.node.get("hidden")
     if node is None:
         if hidden and hidden.value is True and not parameter.optional:
-            message = _("{id} is required, but it is hidden and has no default.").format(
-                id=quoted(parameter.id)
-            )
+            message = _("{id} is required, but it is hidden and has no default.", id=parameter.id)
             yield KEY_CONFLICT.at(hidden.key_span, message, _("Add a `default_value`, or remove `hidden`."))
         return
     if node.raw.startswith("$random") and not RANDOM.match(node.raw):
-        hint = _("Use this format: {example}.").format(example="`$random(len=20)`")
+        hint = _("Use this format: {example!s}.", example="`$random(len=20)`")
     elif parameter.type == "bool" and node.raw.lower() not in ("true", "false", ""):
-        hint = _("Use one of: {values}.").format(values="`true`, `false`")
+        hint = _("Use one of: {values!s}.", values="`true`, `false`")
     else:
         return
-    message = _("{value} is not a valid value for {key}.").format(
-        value=quoted(node.raw), key="`default_value`"
-    )
+    message = _("{value} is not a valid value for {key!s}.", value=node.raw, key="`default_value`")
     yield VALUE_TYPE.at(node, message, hint, severity="warning")
 
 
@@ -70,8 +63,6 @@ def _translations(project: Project, locale: Node) -> Iterator[Finding]:
             hint, meant = suggest(name, project.parameters, "")
             if name == "params":
                 hint = _("Put the ids directly under the language.")
-            message = _("There is no deploy parameter {id}, so this translation is not used.")
+            message = _("There is no deploy parameter {id}, so this translation is not used.", id=name)
             edits = set_text(node.key, meant) if meant not in locale.entries else ()
-            yield REFERENCE_UNKNOWN.at(
-                node.key_span, message.format(id=quoted(name)), hint, unsafe_edits=edits
-            )
+            yield REFERENCE_UNKNOWN.at(node.key_span, message, hint, unsafe_edits=edits)

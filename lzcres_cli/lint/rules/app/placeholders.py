@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.project import Project
@@ -41,6 +40,6 @@ def check_placeholders(project: Project) -> Iterator[Finding]:
     for nodes in (settings, variables):
         for node in filter(None, nodes):
             if match := _PLACEHOLDER.search(node.raw[:1000]):
-                message = _("{text} looks like a placeholder.").format(text=quoted(match[0]))
+                message = _("{text} looks like a placeholder.", text=match[0])
                 hint = _("Replace it with the real value.")
                 yield PLACEHOLDER.at(node, message, hint, severity="warning" if nodes is settings else "note")

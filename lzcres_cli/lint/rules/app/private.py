@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import sentences
+from lzcres_cli.core.i18n import N_, _, sentences
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.resource.exposure import ignore_hint

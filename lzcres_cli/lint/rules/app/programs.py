@@ -61,12 +61,12 @@ def check_programs(project: Project, scripts: list[Script]) -> Iterator[Finding]
 def _no_python(service: Service) -> Finding:
     node = service.node.entries["image"]
     message = _(
-        "{service} is started by lzcres, which needs Python with pip, but {image} does not have that."
+        "{service} is started by lzcres, which needs Python with pip, but {image} does not have that.",
+        service=service.name,
+        image=node.raw,
     )
     hint = _("Use an image that has Python 3.11 or later, such as `python:3.13-slim`.")
-    return PROGRAM_MISSING.at(
-        node, message.format(service=quoted(service.name), image=quoted(node.raw)), hint
-    )
+    return PROGRAM_MISSING.at(node, message, hint)
 
 
 def _commands(service: Service, image: OfficialImage, scripts: list[Script]) -> Iterator[Finding]:
@@ -128,10 +128,8 @@ def _stdio_server(project: Project, service: Service, image: OfficialImage, path
         program = module
     message = _("Nothing installs {program}: the server file has no `with`, and {image} does not have it.")
     message = message.format(program=quoted(program), image=quoted(service.node.text_at("image")))
-    hint = _("Name its package on PyPI, as in {example}.")
-    yield PROGRAM_MISSING.at(
-        node, message, hint.format(example=quoted(f"with: [{program.replace('_', '-')}]"))
-    )
+    hint = _("Name its package on PyPI, as in {example}.", example=f"with: [{program.replace('_', '-')}]")
+    yield PROGRAM_MISSING.at(node, message, hint)
 
 
 def _has_module(project: Project, module: str) -> bool:
@@ -143,9 +141,8 @@ def _has_module(project: Project, module: str) -> bool:
 
 
 def _not_in_image(program: str, service: Service) -> str:
-    message = _("{program} is not in the image {image}.")
-    return message.format(program=quoted(program), image=quoted(service.node.text_at("image")))
+    return _("{program} is not in the image {image}.", program=program, image=service.node.text_at("image"))
 
 
 def _other_image(program: str) -> str:
-    return _("Use an image that has {program}, or change the command.").format(program=quoted(program))
+    return _("Use an image that has {program}, or change the command.", program=program)

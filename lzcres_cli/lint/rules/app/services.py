@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.app.common import KEY_CONFLICT, REFERENCE_UNKNOWN, conflict, is_literal, suggest
@@ -69,7 +69,7 @@ def check_service_name(project: Project, manifest: Manifest, node: Node, name: s
         return
     if f"{name}:" not in manifest.skipped_text and not manifest.generates_lines:
         hint, meant = suggest(name, known, "")
-        message = _("The app has no service named {name}.").format(name=quoted(name))
+        message = _("The app has no service named {name}.", name=name)
         yield REFERENCE_UNKNOWN.at(node, message, hint, unsafe_edits=replace_part(node, name, meant or ""))
 
 
@@ -81,7 +81,7 @@ def _image(project: Project, manifest: Manifest, service: Service) -> Iterator[F
             project.packed or (project.build.documents and project.build.parsed)
         ):
             hint, meant = suggest(alias, project.images, _("Define it under `images` in lzc-build.yml."))
-            message = _("The embedded image {alias} is not defined.").format(alias=quoted(alias))
+            message = _("The embedded image {alias} is not defined.", alias=alias)
             yield REFERENCE_UNKNOWN.at(
                 node, message, hint, unsafe_edits=replace_part(node, alias, meant or "")
             )
@@ -93,8 +93,8 @@ def _image(project: Project, manifest: Manifest, service: Service) -> Iterator[F
         and not (manifest.generates_lines or "image" in manifest.skipped_text)
         and not nearest("image", service.node.entries.keys() - {"image"})
     ):
-        message = _("The required key {key} is missing.").format(key="`image`")
-        hint = _("Add a line such as {example}.").format(example="`image: python:3.13-slim`")
+        message = _("The required key {key!s} is missing.", key="`image`")
+        hint = _("Add a line such as {example!s}.", example="`image: python:3.13-slim`")
         yield KEY_MISSING.at(service.node.key_span, message, hint, severity="warning")
 
 
@@ -155,34 +155,34 @@ def _variables(manifest: Manifest, service: Service) -> Iterator[Finding]:
         for name in re.findall(r"\$\{LAZYCAT_(\w+)\}", node.raw):
             variable = quoted("LAZYCAT_" + name)
             if name not in _BOX_VARIABLES and (meant := nearest(name, _BOX_VARIABLES, 0.85)):
-                message = _("The box does not define the variable {name}.").format(name=variable)
+                message = _("The box does not define the variable {name!s}.", name=variable)
                 edits = replace_part(node, name, meant)
                 yield REFERENCE_UNKNOWN.at(
                     node, message, did_you_mean("LAZYCAT_" + meant), unsafe_edits=edits
                 )
             elif name.startswith("AUTH_OIDC_") and not has_oidc:
                 has_oidc = True  # report it once
-                message = _("{name} is empty unless `application.oidc_redirect_path` is set.")
-                hint = _("Add a line such as {example}.").format(
-                    example="`oidc_redirect_path: /auth/callback`"
+                message = _(
+                    "{name!s} is empty unless `application.oidc_redirect_path` is set.", name=variable
                 )
-                yield KEY_CONFLICT.at(node, message.format(name=variable), hint)
+                hint = _("Add a line such as {example!s}.", example="`oidc_redirect_path: /auth/callback`")
+                yield KEY_CONFLICT.at(node, message, hint)
 
 
 def _ignored_keys(service: Node) -> Iterator[Finding]:
     for key, node in service.entries.items():
         if key in _COMPOSE_KEYS and node.value is not None:
-            message = _("{key} is a Compose key that the manifest does not support.").format(key=quoted(key))
+            message = _("{key} is a Compose key that the manifest does not support.", key=key)
             hint = _("Remove it, or move it to `compose_override` in lzc-build.yml.")
             if other := _COMPOSE_KEYS[key]:
-                hint = _("Use {key} instead.").format(key=quoted(other))
+                hint = _("Use {key} instead.", key=other)
             loses_data = key in ("volumes", "env_file")
             yield KEY_UNSUPPORTED.at(
                 node.key_span, message, hint, severity="warning" if loses_data else "note"
             )
     if url := service.get("healthcheck", "test_url"):
         message = _("`test_url` only works in `application.health_check`.")
-        yield KEY_UNSUPPORTED.at(url.key_span, message, _("Use {key} instead.").format(key="`test`"))
+        yield KEY_UNSUPPORTED.at(url.key_span, message, _("Use {key!s} instead.", key="`test`"))
 
 
 def _health_test(service: Node) -> Iterator[Finding]:
@@ -190,17 +190,17 @@ def _health_test(service: Node) -> Iterator[Finding]:
         for first in service.items_at(key, "test")[:1]:
             if first.raw not in ("CMD", "CMD-SHELL", "NONE") and UNKNOWN not in first.raw:
                 message = _("`test` must start with `CMD`, `CMD-SHELL` or `NONE`.")
-                hint = _("Use this format: {example}.").format(
-                    example="`test: [CMD, curl, -f, http://localhost]`"
-                )
+                hint = _("Use this format: {example!s}.", example="`test: [CMD, curl, -f, http://localhost]`")
                 yield VALUE_TYPE.at(first, message, hint, severity="warning")
         match service.items_at(key, "test"):
             case [form, line] if form.raw == "CMD" and " " in line.raw.strip():
-                message = _("`CMD` does not split {command} into words, so the check always fails.")
+                message = _(
+                    "`CMD` does not split {command} into words, so the check always fails.", command=line.raw
+                )
                 yield VALUE_TYPE.at(
                     form,
-                    message.format(command=quoted(line.raw)),
-                    _("Use {key} instead.").format(key="`CMD-SHELL`"),
+                    message,
+                    _("Use {key!s} instead.", key="`CMD-SHELL`"),
                     severity="warning",
                     unsafe_edits=replace_part(form, "CMD", "CMD-SHELL"),
                 )

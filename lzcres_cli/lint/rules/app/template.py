@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Span, Text
 from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.lint.rules import examples as ex
@@ -106,7 +106,7 @@ def check_template(project: Project, template: Text | None) -> Iterator[Finding]
     source = project.manifest and project.manifest.document.source
     for name, parameter in project.parameters.items() if source and not findings else ():
         if name not in used and source and not re.search(rf'[."]{re.escape(name)}\b', source.text):
-            message = _("The manifest does not use the deploy parameter {id}.").format(id=quoted(name))
+            message = _("The manifest does not use the deploy parameter {id}.", id=name)
             hint = _("Pass it to a service in `environment`, or remove it.")
             yield UNUSED.at(parameter.node.entries["id"], message, hint)
 
@@ -121,7 +121,7 @@ def _declares_ids(document: Document) -> bool:
 
 def _function(span: Span) -> Iterator[Finding]:
     name = span.text
-    message = _("The box has no template function {name}.").format(name=quoted(name))
+    message = _("The box has no template function {name}.", name=name)
     if name in ("env", "expandenv"):
         yield UNDEFINED.at(span, message, _("Use a deploy parameter, or a value of `.S`."))
     elif (
@@ -133,7 +133,7 @@ def _function(span: Span) -> Iterator[Finding]:
 
 
 def _unknown_root(project: Project, span: Span, root: str) -> Finding:
-    message = _("The template has no value {name}.").format(name=quoted("." + root))
+    message = _("The template has no value {name}.", name="." + root)
     prefix = ".U" if root in project.parameters else ".S" if root in _SYSTEM else None
     if prefix and span.text.startswith("."):
         return UNDEFINED.at(
@@ -141,7 +141,7 @@ def _unknown_root(project: Project, span: Span, root: str) -> Finding:
         )
     if root == "INTERNAL":  # a widely copied guide claims that this generates passwords
         fixed = f'(stable_secret "{span.text.partition("INTERNAL.")[2]}")'
-        hint = _("Use {fixed}.").format(fixed=quoted(fixed))
+        hint = _("Use {fixed}.", fixed=fixed)
         return UNDEFINED.at(
             span, message, hint, unsafe_edits=(span.replace(fixed),) if "." in span.text[1:] else ()
         )
@@ -153,7 +153,7 @@ def _unknown_root(project: Project, span: Span, root: str) -> Finding:
 def _system_value(span: Span) -> Iterator[Finding]:
     if span.text not in _SYSTEM:
         hint, meant = suggest(span.text, _SYSTEM, "")
-        message = _("The template has no value {name}.").format(name=quoted(".S." + span.text))
+        message = _("The template has no value {name}.", name=".S." + span.text)
         yield UNDEFINED.at(span, message, hint, unsafe_edits=(span.replace(meant),) if meant else ())
 
 
@@ -163,25 +163,23 @@ def _parameter(project: Project, span: Span, whole: Span, guarded: bool) -> Iter
     parameter = project.parameters.get(name)
     if parameter is None:
         hint, meant = suggest(name, project.parameters, _("Define it in lzc-deploy-params.yml."))
-        message = _("There is no deploy parameter {id}.").format(id=shown)
+        message = _("There is no deploy parameter {id!s}.", id=shown)
         edits = (span.replace(meant),) if meant and meant.isidentifier() else ()
         yield UNDEFINED.at(span, message, hint, unsafe_edits=edits)
     elif not name.isidentifier() and not whole.text.startswith("index"):
         fixed = f'(index {whole.text.removesuffix("." + name)} "{name}")'
-        message = _("The id {id} is not a plain name, so a template cannot read it with a dot.").format(
-            id=shown
-        )
+        message = _("The id {id!s} is not a plain name, so a template cannot read it with a dot.", id=shown)
         yield UNDEFINED.at(
             whole,
             message,
-            _("Use {fixed}.").format(fixed=quoted(fixed)),
+            _("Use {fixed}.", fixed=fixed),
             unsafe_edits=(whole.replace(fixed),),
         )
     elif (
         parameter.optional and parameter.default is None and not guarded and not parameter.node.get("default")
     ):
         fixed = whole.text + (" | default false" if parameter.type == "bool" else ' | default ""')
-        message = _("{id} is optional and has no default, so this can become `<no value>`.").format(id=shown)
+        message = _("{id!s} is optional and has no default, so this can become `<no value>`.", id=shown)
         before, after = (
             whole.source.text[: whole.start].rstrip(" -"),
             whole.source.text[whole.end :].lstrip(" -"),
@@ -190,6 +188,6 @@ def _parameter(project: Project, span: Span, whole: Span, guarded: bool) -> Iter
         yield UNGUARDED.at(
             span,
             message,
-            _("Use {fixed}.").format(fixed=quoted(fixed)),
+            _("Use {fixed}.", fixed=fixed),
             unsafe_edits=(whole.replace(fixed),) if alone else (),
         )

@@ -62,12 +62,14 @@ def _build_file(project: Project, source: Source, building: bool) -> Iterator[Fi
         hint = _("Set {name} in the environment or in `envs`, or write the value here.")
         hint = hint.format(name=quoted(name))
         if value == "" and (name == LOCAL_IP or source.text.endswith("://", 0, span.start)):
-            message = _("{variable} is empty when lzcres builds the package.")
-            yield NO_VALUE.at(span, message.format(variable=quoted(span.text)), hint)
+            message = _("{variable} is empty when lzcres builds the package.", variable=span.text)
+            yield NO_VALUE.at(span, message, hint)
         # Before a build, CI may still set it.
         elif value is None and building and key not in _PASSED_ON and not _is_from_box(name):
-            message = _("{variable} is not set, so it stays in the value as it is written.")
-            yield NO_VALUE.at(span, message.format(variable=quoted(span.text)), hint)
+            message = _(
+                "{variable} is not set, so it stays in the value as it is written.", variable=span.text
+            )
+            yield NO_VALUE.at(span, message, hint)
 
 
 def _manifest(project: Project, manifest: Manifest) -> Iterator[Finding]:
@@ -87,10 +89,11 @@ def _manifest(project: Project, manifest: Manifest) -> Iterator[Finding]:
                 has_value = _is_from_box(match[1]) or ":-" in match[0] or f"${match[0]}" in node.raw
                 if not has_value and (names is None or match[1] in names):
                     message = _(
-                        "{variable} has no value here: the builder expands it only in the build file."
+                        "{variable} has no value here: the builder expands it only in the build file.",
+                        variable=match[0],
                     )
                     hint = _("Write the value here, or use a deploy parameter.")
-                    yield NO_VALUE.at(node, message.format(variable=quoted(match[0])), hint)
+                    yield NO_VALUE.at(node, message, hint)
                     break
 
 

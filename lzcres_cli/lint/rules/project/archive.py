@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, ngettext
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.lpk.archive import ArchiveError, LpkTree
 from lzcres_cli.project.lpk.signature import Signature
@@ -127,13 +126,11 @@ def irregular(tree: LpkTree) -> list[str]:
 def check_entries(tree: LpkTree) -> Iterator[Finding]:
     """Yield one finding for each kind of problem, however many entries have it."""
     if tree.unsafe:
-        message = _("The entry {name} has an unsafe path.")
+        message = _("The entry {name} has an unsafe path.", name=tree.unsafe[0])
         hint = _(
             "Rebuild the package. Paths must be relative, use `/` as the separator, and not contain `..`."
         )
-        yield UNSAFE_PATH.at(
-            tree.label(""), _more(message.format(name=quoted(tree.unsafe[0])), tree.unsafe), hint
-        )
+        yield UNSAFE_PATH.at(tree.label(""), _more(message, tree.unsafe), hint)
     if paths := irregular(tree):
         message = _more(_("This entry is a link, a pipe or a device, not a regular file."), paths)
         yield LINK.at(
@@ -157,7 +154,7 @@ def check_layout(tree: LpkTree) -> Finding | None:
         return None
     message = _("The archive has no `package.yml` or `manifest.yml` at the top level.")
     if folder := next((f for f in tree.listing("") for name in required if tree.exists(f"{f}/{name}")), None):
-        hint = _("Pack the contents of {folder}, not the folder itself.").format(folder=quoted(folder))
+        hint = _("Pack the contents of {folder}, not the folder itself.", folder=folder)
     else:
         hint = _("Pass an `.lpk` file. Run `lzcres build` to create one.")
     return LAYOUT.at(tree.label(""), message, hint)
@@ -176,10 +173,9 @@ def check_signature(tree: LpkTree, signature: Signature | None) -> Iterator[Find
 def _more(message: str, cases: Sequence[object]) -> str:
     if len(cases) == 1:
         return message
-    count = len(cases) - 1
-    template = ngettext(
-        "{message} {count} more entry has a similar problem.",
-        "{message} {count} more entries have a similar problem.",
-        count,
+    return ngettext(
+        "{message!s} {count:,} more entry has a similar problem.",
+        "{message!s} {count:,} more entries have a similar problem.",
+        len(cases) - 1,
+        message=message,
     )
-    return template.format(message=message, count=f"{count:,}")

@@ -94,9 +94,7 @@ def _malformed_variable(violation: Violation) -> Finding:
 
 
 def _too_many(violation: Violation) -> Finding:
-    message = _("Too many exported kinds: {count} (the maximum is 100).").format(
-        count=len(violation.node.items)
-    )
+    message = _("Too many exported kinds: {count:d} (the maximum is 100).", count=len(violation.node.items))
     return SETTING_INVALID.at(
         violation.node.key_span, message, _("Use fewer kinds. Each kind can contain any number of resources.")
     )
@@ -105,19 +103,19 @@ def _too_many(violation: Violation) -> Finding:
 def _settings(top: Node) -> Iterator[Finding]:
     for key in _REMOVED:
         if node := top.get(key):
-            message = _("The builder no longer supports {key}.").format(key=quoted(key))
+            message = _("The builder no longer supports {key}.", key=key)
             yield SETTING_INVALID.at(node.key_span, message, _("Define each image under `images` instead."))
     images = top.get("images")
     for image in images.entries.values() if images else ():
         keys = image.entries.keys() & {"dockerfile", "dockerfile-content"}
         if isinstance(image.value, dict | None) and sum(bool(image.get(key)) for key in keys) != 1:
             message = _("An image needs exactly one of `dockerfile` and `dockerfile-content`.")
-            hint = _("Use this format: {example}.").format(example="`dockerfile: ./Dockerfile`")
+            hint = _("Use this format: {example!s}.", example="`dockerfile: ./Dockerfile`")
             yield SETTING_INVALID.at(image.key_span, message, hint)
     seen = set()
     for node in top.items_at("envs"):
         if (name := node.raw.partition("=")[0]) and name in seen:
-            message = _("The variable {name} is set twice.").format(name=quoted(name))
+            message = _("The variable {name} is set twice.", name=name)
             yield SETTING_INVALID.at(node, message, _("Remove one of them."))
         seen.add(name)
 
@@ -133,13 +131,13 @@ def misnamed_files(project: Project) -> Iterator[Finding]:
     }
     for name in (name for name, is_missing in missing.items() if is_missing):
         if project.tree.is_file(found := name.replace(".yml", ".yaml")):
-            message = _("The file is named {found}, but the builder expects {wanted}.").format(
-                found=quoted(found), wanted=quoted(name)
+            message = _(
+                "The file is named {found}, but the builder expects {wanted}.", found=found, wanted=name
             )
             yield FILE_NAME.at(
                 project.tree.place(found),
                 message,
-                _("Rename it to {name}.").format(name=quoted(name)),
+                _("Rename it to {name}.", name=name),
                 unsafe_edits=(Rename(project.tree.label(found), name),),
             )
 
@@ -196,6 +194,6 @@ def _absent_manifest(project: Project) -> Severity:
 
 def check_symlink(project: Project, node: Node, path: str, building: bool) -> Iterator[Finding]:
     if project.tree.escapes(path):
-        message = _("{path} points outside the project through a symlink.").format(path=quoted(node.raw))
+        message = _("{path} points outside the project through a symlink.", path=node.raw)
         hint = _("Copy the files into the project, or use the real path of the folder.")
         yield PATH_ESCAPES.at(node, message, hint, severity="error" if building else "warning")

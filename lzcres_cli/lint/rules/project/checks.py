@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.files import NOT_CHECKED, after_build
 from lzcres_cli.project.project import Project
 
@@ -41,10 +40,10 @@ def _generated_manifest(project: Project, building: bool) -> Iterator[Finding]:
     node = project.build.top.get("manifest")
     expected = (node or not project.exports) and not building
     if expected and (script := project.build.top.get("buildscript")):
-        message = _("The manifest {path} does not exist yet, so the app was not checked.")
-        yield NOT_CHECKED.at(
-            node or script, message.format(path=quoted(project.manifest_path)), after_build()
+        message = _(
+            "The manifest {path} does not exist yet, so the app was not checked.", path=project.manifest_path
         )
+        yield NOT_CHECKED.at(node or script, message, after_build())
 
 
 def _check_containers(project: Project, manifest: "Manifest", building: bool) -> Iterator[Finding]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.formats.yaml.edit import append_item
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules import examples as ex
@@ -68,14 +68,18 @@ def _misplaced(tree: Tree, export: Export) -> Finding:
     entry = ENTRY_FILES[export.kind]
     if entry not in tree.listing(export.source):
         where = (export.node and export.node.get("source")) or tree.label(export.source)
-        message = _("`source` is one level too high, so the folder {name} is treated as a resource.")
-        hint = _("Set `source` to {source}.").format(source=quoted(join(export.source, export.kind)))
-        return NESTED.at(where, message.format(name=quoted(export.kind)), hint)
-    message = _("{file} is directly in the source folder, but each resource needs its own folder.")
-    hint = _("Move it to {path}, or set `source` to the parent folder.").format(
-        path=quoted(join(export.source, "<id>", entry))
+        message = _(
+            "`source` is one level too high, so the folder {name} is treated as a resource.", name=export.kind
+        )
+        hint = _("Set `source` to {source}.", source=join(export.source, export.kind))
+        return NESTED.at(where, message, hint)
+    message = _(
+        "{file!s} is directly in the source folder, but each resource needs its own folder.", file=entry
     )
-    return NOT_FOLDER.at(tree.place(join(export.source, entry)), message.format(file=entry), hint)
+    hint = _(
+        "Move it to {path}, or set `source` to the parent folder.", path=join(export.source, "<id>", entry)
+    )
+    return NOT_FOLDER.at(tree.place(join(export.source, entry)), message, hint)
 
 
 def check_exports(project: Project, building: bool) -> Iterator[Finding]:
@@ -121,9 +125,7 @@ def _no_source(project: Project, export: Export, building: bool) -> Finding:
     close = None if tree.exists(export.source) else nearest(name, subfolders(tree, parent))
     shown = quoted(export.source)
     if project.build.script and not building and not close and not tree.is_file(export.source):
-        message = _("{path} is empty or does not exist yet, so its resources were not checked.").format(
-            path=shown
-        )
+        message = _("{path!s} is empty or does not exist yet, so its resources were not checked.", path=shown)
         hint = _(
             "If the buildscript creates them, check them with `lzcres build`, or run `lzcres validate` on "
             "the built package."
@@ -188,9 +190,9 @@ def _unexported(project: Project) -> Iterator[Finding]:
             tree.is_dir(export.source) and not folder.startswith(export.source + "/") for export in same_kind
         ):
             line = quoted(f"- {{kind: {kind}, source: ./{folder}}}")
-            hint = _("Add {line} to `resource_exports` in lzc-build.yml.").format(line=line)
+            hint = _("Add {line!s} to `resource_exports` in lzc-build.yml.", line=line)
             if same_kind:
-                hint = _("Move them to {path}, which is exported.").format(path=quoted(same_kind[0].source))
+                hint = _("Move them to {path}, which is exported.", path=same_kind[0].source)
             item = {"kind": kind, "source": f"./{folder}"}
             edits = () if same_kind else append_item(build.documents[0], ("resource_exports",), item)
             message = _("The resources in this folder are not exported.")

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Edit, Span
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules import examples as ex
@@ -66,7 +66,7 @@ def invalid_kind(violation: Violation) -> Finding:
 
 
 def _invalid(where: Node | Span | str, name: str, meant: str | None = None) -> Finding:
-    message = _("{name} is not a valid name for a kind or a resource.").format(name=quoted(name))
+    message = _("{name} is not a valid name for a kind or a resource.", name=name)
     hint = (
         did_you_mean(meant)
         if meant
@@ -83,9 +83,7 @@ def check_name(where: Node | Span | str, name: str) -> Iterator[Finding]:
     if not is_resource_name(name):
         yield _invalid(where, name)
     elif name[0] in "_-":
-        message = _("Some builders reject the name {name} because it starts with `_` or `-`.").format(
-            name=quoted(name)
-        )
+        message = _("Some builders reject the name {name} because it starts with `_` or `-`.", name=name)
         yield NAME_INVALID.at(
             where, message, _("Start the name with a letter or a digit."), severity="warning"
         )
@@ -94,7 +92,7 @@ def check_name(where: Node | Span | str, name: str) -> Iterator[Finding]:
 def check_kind(where: Node | Span | str, kind: str) -> Iterator[Finding]:
     yield from check_name(where, kind)
     if is_resource_name(kind) and (meant := meant_kind(kind)):
-        message = _("Agents do not recognize the kind {kind}.").format(kind=quoted(kind))
+        message = _("Agents do not recognize the kind {kind}.", kind=kind)
         yield MISSPELT.at(where, message, did_you_mean(meant), unsafe_edits=_rename(where, meant))
 
 
@@ -104,10 +102,10 @@ def check_kinds(items: Iterable[Node]) -> Iterator[Finding]:
         if node is None or not is_resource_name(node.raw):
             continue  # already reported by the schema check
         if first := seen.get(node.raw):
-            message = _("The kind {kind} is already listed on line {line}.")
-            yield REPEATED.at(
-                node, message.format(kind=quoted(node.raw), line=first.span.line), _("Remove one of them.")
+            message = _(
+                "The kind {kind} is already listed on line {line:d}.", kind=node.raw, line=first.span.line
             )
+            yield REPEATED.at(node, message, _("Remove one of them."))
         else:
             seen[node.raw] = node
             yield from check_kind(node, node.raw)

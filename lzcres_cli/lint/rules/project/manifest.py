@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Edit
 from lzcres_cli.formats.yaml.scalars import yaml_string
 from lzcres_cli.lint.rules import examples as ex
@@ -70,10 +70,11 @@ def check_manifest(manifest: Manifest) -> Iterator[Finding]:
     for node in manifest.routing.public:
         if "*" in node.raw:
             message = _(
-                "`public_path` does not support wildcards, so {entry} does not match any real path."
-            ).format(entry=quoted(node.raw))
+                "`public_path` does not support wildcards, so {entry} does not match any real path.",
+                entry=node.raw,
+            )
             prefix = node.raw.partition("*")[0] or "/"
-            hint = _("Use {prefix} instead. Entries match by prefix.").format(prefix=quoted(prefix))
+            hint = _("Use {prefix} instead. Entries match by prefix.", prefix=prefix)
             # `/*.png` must not become `/`, which makes everything public.
             edits = set_text(node, prefix) if node.raw.rstrip("*") == prefix else ()
             yield PUBLIC_GLOB.at(node, message, hint, unsafe_edits=edits)
@@ -92,15 +93,13 @@ def _upstreams(manifest: Manifest) -> Iterator[Finding]:
             message = _(
                 "This upstream needs a `backend` that starts with `http://`, `https://` or `file://`."
             )
-            hint = _("Use this format: {example}.").format(
-                example="`- {location: /, backend: http://web:8000}`"
-            )
+            hint = _("Use this format: {example!s}.", example="`- {location: /, backend: http://web:8000}`")
             yield ROUTE_INVALID.at(route.backend, message, hint)
 
 
 def _subdomain(violation: Violation) -> Finding:
     node = violation.node
-    message = _("The subdomain {name} is not a valid part of a host name.").format(name=quoted(node.raw))
+    message = _("The subdomain {name} is not a valid part of a host name.", name=node.raw)
     fixed = re.sub("[^a-z0-9]+", "-", node.raw.lower())[:63].strip("-")
     hint = did_you_mean(fixed) if fixed else _("Use up to 63 letters, digits and hyphens.")
     return VALUE_TYPE.at(node, message, hint, severity="warning", unsafe_edits=set_text(node, fixed))
@@ -116,12 +115,12 @@ def _command(violation: Violation) -> Finding:
     if node.verbatim and not node.entries and not re.search("[#&]", node.span.text.replace("&&", "")):
         key = node.key_span
         edits = (key.source.span(key.start, node.span.end).replace(fixed),)
-    hint = _("Use this format: {example}.").format(example=quoted(fixed, 120))
+    hint = _("Use this format: {example:.120}.", example=fixed)
     return VALUE_TYPE.at(node.key_span, message, hint, severity="warning", unsafe_edits=edits)
 
 
 def _route(violation: Violation) -> Finding:
-    message = _("The route {route} does not have a valid target.").format(route=quoted(violation.node.raw))
+    message = _("The route {route} does not have a valid target.", route=violation.node.raw)
     return ROUTE_INVALID.at(
-        violation.node, message, _("Use this format: {example}.").format(example="`/=http://web:8000`")
+        violation.node, message, _("Use this format: {example!s}.", example="`/=http://web:8000`")
     )

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Edit
 from lzcres_cli.formats.yaml.edit import remove_key, set_value
 from lzcres_cli.formats.yaml.nodes import Document
@@ -60,8 +59,8 @@ def check_files(project: Project) -> Iterator[Finding]:
             if correct != file and not legacy and (node := top.get(*keys)):
                 yield KEY_MISPLACED.at(
                     node.key_span,
-                    _("{key} is ignored in this file.").format(key=quoted(key)),
-                    _("Move it to the top level of {file}.").format(file=correct),
+                    _("{key} is ignored in this file.", key=key),
+                    _("Move it to the top level of {file!s}.", file=correct),
                     unsafe_edits=_move((documents[file], keys), (documents[correct], (key,))),
                 )
     yield from _stale_copies(project)
@@ -77,7 +76,7 @@ def misplaced_keys(manifest: "Manifest") -> Iterator[Finding]:
     moves.append((("application", "services"), ("services",), _("Move it to the top level.")))
     for wrong, right, hint in moves:
         if node := manifest.top.get(*wrong):
-            message = _("{key} is ignored at this level.").format(key=quoted(node.key_span.text))
+            message = _("{key} is ignored at this level.", key=node.key_span.text)
             edits = _move((document, wrong), (document, right))
             yield KEY_MISPLACED.at(node.key_span, message, hint, unsafe_edits=edits)
 
@@ -101,8 +100,8 @@ def _stale_copies(project: Project) -> Iterator[Finding]:
         for key in ("package", "version"):
             copy, real = project.manifest.top.get(key), project.package_file.top.get(key)
             if copy and real and copy.raw != real.raw:
-                message = _("{key} is ignored here because package.yml sets it to {value}.").format(
-                    key=quoted(key), value=quoted(real.raw)
+                message = _(
+                    "{key} is ignored here because package.yml sets it to {value}.", key=key, value=real.raw
                 )
                 yield KEY_MISPLACED.at(
                     copy,

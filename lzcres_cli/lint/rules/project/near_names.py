@@ -43,11 +43,11 @@ def not_read(tree: Tree, path: str, wanted: str) -> Finding:
     message = _("Nothing reads {found}: the name must be {wanted}.")
     message = message.format(found=quoted(name), wanted=quoted(wanted))
     if tree.exists(join(folder, wanted)):
-        hint = _("Move its content to {name}, or delete it.").format(name=quoted(wanted))
+        hint = _("Move its content to {name}, or delete it.", name=wanted)
         return NOT_READ.at(tree.place(path), message, hint)
     if name.lower().endswith(".toml"):
         return NOT_READ.at(tree.place(path), message, _("Convert it to YAML, and rename it."))
-    hint = _("Rename it to {name}.").format(name=quoted(wanted))
+    hint = _("Rename it to {name}.", name=wanted)
     return NOT_READ.at(tree.place(path), message, hint, unsafe_edits=(Rename(tree.label(path), wanted),))
 
 

@@ -74,7 +74,7 @@ def _overridden(project: Project) -> list[str]:
 def check_os_version(project: Project) -> Iterator[Finding]:
     needed, feature = max(_needs(project), key=lambda need: need[0], default=((), ""))
     version = ".".join(map(str, needed or RESOURCES_SINCE))
-    hint = _("Set `min_os_version: {version}`.").format(version=version)
+    hint = _("Set `min_os_version: {version!s}`.", version=version)
     declared, anchor = project.metadata.get("min_os_version"), project.metadata.get("package")
     if declared is None and anchor and needed >= RESOURCES_SINCE:
         message = _("{feature} requires lzcos {version}, but `min_os_version` is not set.")
@@ -90,7 +90,7 @@ def check_os_version(project: Project) -> Iterator[Finding]:
     elif declared is None or not declared.string:
         return  # a number is reported by `value-retyped`
     elif (lowest := parse_version(declared.raw)) is None:
-        message = _("{value} is not a valid version.").format(value=quoted(declared.raw))
+        message = _("{value} is not a valid version.", value=declared.raw)
         yield TOO_LOW.at(declared, message, hint, unsafe_edits=set_text(declared, version))
     elif lowest < needed:
         message = _("{feature} requires lzcos {version}, but `min_os_version` allows {lowest}.")

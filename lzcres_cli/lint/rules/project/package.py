@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.formats.yaml.edit import append_item
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import double_quoted
@@ -120,9 +120,7 @@ def _curly_version(metadata: Node) -> Iterator[Finding]:
     if (node := metadata.get("version")) and (match := re.fullmatch(r"[“”‘’]([^“”‘’]*)[“”‘’]", node.raw)):
         fixed = double_quoted(match[1])
         message = _("YAML does not treat curly quotes as quotes, so they become part of the version.")
-        yield files.PUNCTUATION.at(
-            node, message, _("Use {fixed}.").format(fixed=quoted(fixed)), edits=node.rewrite(fixed)
-        )
+        yield files.PUNCTUATION.at(node, message, _("Use {fixed}.", fixed=fixed), edits=node.rewrite(fixed))
 
 
 def _invalid_id(violation: Violation) -> Finding:
@@ -132,7 +130,7 @@ def _invalid_id(violation: Violation) -> Finding:
         "Use lowercase labels separated by dots, each starting with a letter, such as "
         "`cloud.lazycat.app.my-app`."
     )
-    message = _("{package} is not a valid package id.").format(package=quoted(package))
+    message = _("{package} is not a valid package id.", package=package)
     if not is_package_id(guess):
         return ID_INVALID.at(violation.node, message, rule)
     return ID_INVALID.at(
@@ -149,7 +147,7 @@ def _meant_permission(word: str) -> str | None:
 
 def _unknown(violation: Violation) -> Finding:
     meant = _meant_permission(violation.node.raw)
-    message = _("Unknown permission {permission}.").format(permission=quoted(violation.node.raw))
+    message = _("Unknown permission {permission}.", permission=violation.node.raw)
     hint = (
         did_you_mean(meant) if meant else _("Remove it, or check it against Lazycat's list of permissions.")
     )
@@ -160,7 +158,7 @@ def _repeated_permissions(project: Project) -> Iterator[Finding]:
     required = {node.string for node in project.metadata.items_at("permissions", "required")}
     for node in project.metadata.items_at("permissions", "optional"):
         if node.string and node.string in required:
-            message = _("{permission} is both required and optional.").format(permission=quoted(node.raw))
+            message = _("{permission} is both required and optional.", permission=node.raw)
             yield PERMISSION_REPEATED.at(node, message, _("Remove one of them."))
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.fixes import rename_key
@@ -100,12 +100,10 @@ def check_store(project: Project) -> Iterator[Finding]:
         return  # the official linter skips these checks for a resource-only package
     version = metadata.get("version")
     if version and version.text and not _SEMVER.fullmatch(version.raw):
-        message = _("The store does not accept the version {version}.").format(version=quoted(version.raw))
+        message = _("The store does not accept the version {version}.", version=version.raw)
         yield VERSION.at(version, message, _("Use three numbers without leading zeros, such as `1.4.0`."))
     if metadata.entries and not ((locales := metadata.get("locales")) and locales.entries):
-        hint = _("Use this format: {example}.").format(
-            example="`locales: {zh-CN: {name: ...}, en: {name: ...}}`"
-        )
+        hint = _("Use this format: {example!s}.", example="`locales: {zh-CN: {name: ...}, en: {name: ...}}`")
         yield LOCALES.at(locales or metadata.origin.span(0, 0), _("The store requires `locales`."), hint)
     yield from _icon(project)
     yield from _images(project, manifest)
@@ -136,7 +134,7 @@ def _images(project: Project, manifest: Manifest) -> Iterator[Finding]:
         if node.raw.startswith("embed:"):
             yield from _embedded(project, node, node.raw[6:].partition("@")[0])
         else:
-            message = _("The image {image} is not in Lazycat's registry.").format(image=quoted(node.raw))
+            message = _("The image {image} is not in Lazycat's registry.", image=node.raw)
             yield IMAGE.at(
                 node, message, _("Copy it there with `lzc-cli appstore copy-image`, and use the new name.")
             )
@@ -151,9 +149,11 @@ def _embedded(project: Project, node: Node, alias: str) -> Iterator[Finding]:
     upstream = image.text_at("upstream" if project.packed else "upstream-match")
     if upstream and not upstream.startswith(STORE_REGISTRY):
         message = _(
-            "The embedded image {alias} uses layers from {upstream}, which is not Lazycat's registry."
+            "The embedded image {alias} uses layers from {upstream}, which is not Lazycat's registry.",
+            alias=alias,
+            upstream=upstream,
         )
-        yield IMAGE.at(node, message.format(alias=quoted(alias), upstream=quoted(upstream)), hint)
+        yield IMAGE.at(node, message, hint)
     embedded = (
         layer.text_at("digest") or ""
         for layer in image.items_at("layers")
@@ -162,9 +162,7 @@ def _embedded(project: Project, node: Node, alias: str) -> Iterator[Finding]:
     if not all(project.tree.is_file("images/blobs/" + digest.replace(":", "/")) for digest in embedded):
         yield IMAGE.at(
             node,
-            _("A layer of the embedded image {alias} is missing from the package.").format(
-                alias=quoted(alias)
-            ),
+            _("A layer of the embedded image {alias} is missing from the package.", alias=alias),
             hint,
         )
 
@@ -175,17 +173,15 @@ def _keys(project: Project, manifest: Manifest) -> Iterator[Finding]:
         for key, node in parent.entries.items():
             rules = schema["properties"].get(key)
             if rules is None or _UNKNOWN_TO_LINT.fullmatch(f"{path}.{key}"):
-                message = _("The official linter does not recognize the key {key}.").format(key=quoted(key))
+                message = _("The official linter does not recognize the key {key}.", key=key)
                 hint = did_you_mean(meant[node]) if node in meant else _("Remove it.")
                 edits = rename_key(parent, node, meant[node]) if node in meant else ()
                 yield KEY.at(node.key_span, message, hint, unsafe_edits=edits)
             elif rules.get("deprecated"):
-                hint = _("Use {key} instead.").format(
-                    key=quoted(_REPLACEMENTS.get(key, f"upstreams[].{key}"))
-                )
+                hint = _("Use {key} instead.", key=_REPLACEMENTS.get(key, f"upstreams[].{key}"))
                 same_value = key in ("user_app", "health_check")
                 edits = rename_key(parent, node, _REPLACEMENTS[key]) if same_value else ()
-                message = _("{key} is deprecated.").format(key=quoted(key))
+                message = _("{key} is deprecated.", key=key)
                 yield KEY.at(node.key_span, message, hint, unsafe_edits=edits)
     static = [node for key, node in manifest.top.entries.items() if key in STATIC_FIELDS]
     if static:

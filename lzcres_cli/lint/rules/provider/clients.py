@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted, sentences
+from lzcres_cli.core.i18n import N_, _, sentences
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.rule import Rule
 
 # What a client does that makes the server fail.
@@ -82,7 +82,7 @@ def fails(
     where: str, agents: Sequence[str], trigger: Trigger | None, value: object, symptom: str, hint: str
 ) -> Finding:
     """`symptom` and `hint` describe the failed request. A known trigger has a better hint."""
-    parts = [_("Cannot connect as {agents}.").format(agents=_(", ").join(agents)), symptom]
+    parts = [_("Cannot connect as {agents!s}.", agents=_(", ").join(agents)), symptom]
     if trigger:
         cause, hint = map(_, _EXPLANATIONS[trigger])
         parts.insert(1, cause.format(value=quoted(value if isinstance(value, str) else json.dumps(value))))
@@ -90,5 +90,5 @@ def fails(
 
 
 def not_checked(where: str, agents: Sequence[str]) -> Finding:
-    message = _("The probe could not finish connecting as {agents}.").format(agents=_(", ").join(agents))
+    message = _("The probe could not finish connecting as {agents!s}.", agents=_(", ").join(agents))
     return CLIENT_SKIPPED.at(where, message, _("Increase `--timeout`, or the server's rate limit."))

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from lzcres_cli.core.findings import Finding, Severity
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import listed, quoted, sentences
+from lzcres_cli.core.i18n import N_, _, listed, sentences
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.mcp.protocol.messages import LEGACY_VERSIONS, Quirk, missing_from_initialize
 
@@ -147,14 +147,18 @@ def check_initialize(
 ) -> Iterator[Finding]:
     if missing := missing_from_initialize(result):
         message = _(
-            "The result of `initialize` is missing {fields}, so the Python and TypeScript SDKs reject it."
+            "The result of `initialize` is missing {fields!s}, so the Python and TypeScript SDKs reject it.",
+            fields=listed(missing),
         )
         hint = _("Return `protocolVersion`, `capabilities` and `serverInfo`.")
-        yield HANDSHAKE.at(where, message.format(fields=listed(missing)), hint)
+        yield HANDSHAKE.at(where, message, hint)
     if (version := result.get("protocolVersion")) not in LEGACY_VERSIONS:
-        message = _("`initialize` chose the protocol version {version}, which the Python SDK rejects.")
-        hint = _("Answer with one of {versions}.").format(versions=listed(LEGACY_VERSIONS))
-        yield HANDSHAKE.at(where, message.format(version=quoted(version)), hint)
+        message = _(
+            "`initialize` chose the protocol version {version}, which the Python SDK rejects.",
+            version=version,
+        )
+        hint = _("Answer with one of {versions!s}.", versions=listed(LEGACY_VERSIONS))
+        yield HANDSHAKE.at(where, message, hint)
     if notification_rejected:
         message = _("The server rejects `notifications/initialized`, so the TypeScript SDK gives up.")
         yield HANDSHAKE.at(where, message, _("Answer each message that has no `id` with status 202."))
@@ -180,8 +184,8 @@ def redirected(where: str, path: str, final: str, to_http: bool) -> Finding:
 
 
 def page_on_get(where: str, path: str) -> Finding:
-    message = _("A GET of {path} returns a web page, so Hermes gives up before it connects.")
-    return PAGE_ON_GET.at(where, message.format(path=quoted(path)), _("Answer a GET of this path with 405."))
+    message = _("A GET of {path} returns a web page, so Hermes gives up before it connects.", path=path)
+    return PAGE_ON_GET.at(where, message, _("Answer a GET of this path with 405."))
 
 
 def no_tools(where: str, offers_more: bool) -> Finding:
@@ -226,11 +230,16 @@ def list_failed(where: str, kind: str, version: str, reason: str) -> Finding:
 
 def in_version(finding: Finding, version: str) -> Finding:
     """A finding about a list that only one protocol version has."""
-    where = _("This is in the list for MCP {version}, which Claude Code and the Python SDK 2 use.")
-    return replace(finding, message=sentences(finding.message, where.format(version=version)))
+    where = _(
+        "This is in the list for MCP {version!s}, which Claude Code and the Python SDK 2 use.",
+        version=version,
+    )
+    return replace(finding, message=sentences(finding.message, where))
 
 
 def host_guard(where: str, host: str, hint: str) -> Finding:
-    message = _("The server answers here, but rejects the Host {host}, which it gets on a box.")
+    message = _(
+        "The server answers here, but rejects the Host {host:.260}, which it gets on a box.", host=host
+    )
     parts = (f"`{line.strip()}`" if line.startswith(" ") else line for line in hint.split("\n"))
-    return HOST_GUARD.at(where, message.format(host=quoted(host, 260)), " ".join(parts))
+    return HOST_GUARD.at(where, message, " ".join(parts))

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.project import Project
@@ -93,9 +92,7 @@ def check_endpoint(project: Project, provider: ProviderFile) -> Iterator[Finding
     if manifest is None:
         # Otherwise the manifest is generated, or another rule reports it.
         if not project.build.top.get("manifest") and not project.tree.exists("lzc-manifest.yaml"):
-            message = _("No server handles {path} yet: the package has no manifest.").format(
-                path=quoted(path)
-            )
+            message = _("No server handles {path} yet: the package has no manifest.", path=path)
             hint = _(
                 "Add an lzc-manifest.yml that runs a server. "
                 "For an example, run `lzcres init --template server`."
@@ -112,4 +109,4 @@ def add_upstream(path: str, manifest: "Manifest | None") -> str:
     from lzcres_cli.project.manifest.upstreams import new_upstream
 
     rule = new_upstream(path, manifest)
-    return _("Add {rule} to `application.upstreams`.").format(rule=quoted(f"- {rule}", 300))
+    return _("Add {rule:.300} to `application.upstreams`.", rule=f"- {rule}")

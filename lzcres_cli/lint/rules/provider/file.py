@@ -62,7 +62,7 @@ def _agent_settings(document: Document) -> Iterator[Finding]:
     """Report keys that were copied from an agent's own MCP configuration."""
     for key, node in document.top.entries.items():
         if hint := next((hint for keys, hint in _AGENT_KEYS.items() if key in keys), None):
-            message = _("Nothing reads {key}: mcp.yml only has `endpoint`.").format(key=quoted(key))
+            message = _("Nothing reads {key}: mcp.yml only has `endpoint`.", key=key)
             yield KEY_UNSUPPORTED.at(node.key_span, message, _(hint))
 
 
@@ -87,7 +87,7 @@ def _invalid(node: Node) -> Finding:
     return ENDPOINT_INVALID.at(
         node,
         message,
-        _("Use {fixed}.").format(fixed=quoted(f"endpoint: {fixed}")),
+        _("Use {fixed}.", fixed=f"endpoint: {fixed}"),
         edits=edits,
         unsafe_edits=() if edits else set_text(node, fixed),
     )

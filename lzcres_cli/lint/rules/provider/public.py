@@ -27,7 +27,7 @@ PUBLIC = Rule(
 
 def check_public(manifest: Manifest, path: str) -> Iterator[Finding]:
     if entry := manifest.routing.public_entry(path):
-        message = _("The endpoint {path} is accessible without a login.").format(path=quoted(path))
+        message = _("The endpoint {path} is accessible without a login.", path=path)
         hint = _("Remove this entry or add {entry}, unless the server has its own authentication.")
         hint = hint.format(entry=quoted("- " + double_quoted("!" + path)))
         keys = ("application", "public_path")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.core.i18n import _, did_you_mean, listed
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.files import NOT_CHECKED
 from lzcres_cli.lint.rules.fixes import as_one, replace_part
@@ -41,8 +41,10 @@ def check_routes(project: Project, manifest: Manifest, node: Node, endpoint: str
     if _has_routing_mistakes(manifest):
         return
     if not manifest.routing.decides(endpoint):
-        message = _("The route of {path} was not checked, because a template or an inject may change it.")
-        yield NOT_CHECKED.at(node, message.format(path=quoted(path)), _("Test it with `lzcres probe`."))
+        message = _(
+            "The route of {path} was not checked, because a template or an inject may change it.", path=path
+        )
+        yield NOT_CHECKED.at(node, message, _("Test it with `lzcres probe`."))
     elif route := manifest.routing.match(path):
         yield from _check_route(project, manifest, route, path)
     else:
@@ -72,7 +74,7 @@ def _has_routing_mistakes(manifest: Manifest) -> bool:
 def _unmatched(manifest: Manifest, node: Node, path: str) -> Finding:
     routes = manifest.routing.routes
     if not routes:
-        message = _("No server handles {path}: the manifest has no routes.").format(path=quoted(path))
+        message = _("No server handles {path}: the manifest has no routes.", path=path)
         return UNSERVED.at(node, message, add_upstream(path, manifest))
     if any(route.location == path + "/" for route in routes):
         message = _("The route {location} probably does not match {path}, which has no trailing slash.")
@@ -92,9 +94,7 @@ def _unmatched(manifest: Manifest, node: Node, path: str) -> Finding:
 def _check_route(project: Project, manifest: Manifest, route: Route, path: str) -> Iterator[Finding]:
     where = route.node.get("location") or route.node
     if route.scheme == "file":
-        message = _("The endpoint {path} matches this route, which only serves static files.").format(
-            path=quoted(path)
-        )
+        message = _("The endpoint {path} matches this route, which only serves static files.", path=path)
         yield STATIC.at(
             where, message, add_upstream(path, manifest), unsafe_edits=new_upstream_edits(path, manifest)
         )
@@ -103,16 +103,20 @@ def _check_route(project: Project, manifest: Manifest, route: Route, path: str) 
     arrives = route.backend_path(path)
     if route.trims and route.location != "/" and arrives != path and UNKNOWN not in route.target:
         message = _(
-            "This route rewrites the endpoint {path} to {arrives} before the request reaches the server."
+            "This route rewrites the endpoint {path} to {arrives} before the request reaches the server.",
+            path=path,
+            arrives=arrives,
         )
         hint = _(
             "If the server listens on {path}, "
-            "replace this route with an upstream that keeps the path: {rule}."
+            "replace this route with an upstream that keeps the path: {rule:.300}.",
+            path=path,
+            rule=whole_path_upstream(route),
         )
         yield PREFIX_CUT.at(
             where,
-            message.format(path=quoted(path), arrives=quoted(arrives)),
-            hint.format(path=quoted(path), rule=quoted(whole_path_upstream(route), 300)),
+            message,
+            hint,
             severity="note" if arrives == "/mcp" else "warning",
             unsafe_edits=as_one(route.node.span.source, whole_path_edits(route, manifest))
             if arrives != "/mcp"
@@ -139,16 +143,16 @@ def _check_service(project: Project, manifest: Manifest, route: Route) -> Iterat
     services = [APP_SERVICE, *manifest.services, *extra]
     name, where = route.service(project.package), route.backend
     if name and name not in map(str.lower, services) and f"{name}:" not in manifest.skipped_text:
-        message = _("The endpoint is routed to the service {name}, which the manifest does not define.")
+        message = _(
+            "The endpoint is routed to the service {name}, which the manifest does not define.", name=name
+        )
         close = nearest(name, services, 0.6)
         hint = (
-            did_you_mean(close)
-            if close
-            else _("Available services: {names}.").format(names=listed(services[:10]))
+            did_you_mean(close) if close else _("Available services: {names!s}.", names=listed(services[:10]))
         )
         yield SERVICE_UNKNOWN.at(
             where,
-            message.format(name=quoted(name)),
+            message,
             hint,
             unsafe_edits=replace_part(where, "//" + name, f"//{close}") if close else (),
         )
@@ -158,6 +162,6 @@ def _check_service(project: Project, manifest: Manifest, route: Route) -> Iterat
         yield SERVICE_UNKNOWN.at(
             where,
             message,
-            _("Use just {name}, which works with any package id.").format(name=quoted(label)),
+            _("Use just {name}, which works with any package id.", name=label),
             unsafe_edits=replace_part(where, route.host, label),
         )

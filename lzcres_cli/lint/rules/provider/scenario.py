@@ -8,8 +8,8 @@ from functools import cache
 
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Source, Span
 from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.lint.rules import files, shape
@@ -126,8 +126,8 @@ def check_scenario(document: Document, providers: list[str]) -> Iterator[Finding
     if findings:
         return
     if (provider := root.get("provider")) and providers and provider.raw not in providers:
-        message = _("The project has no provider {id}.").format(id=quoted(provider.raw))
-        yield INVALID.at(provider, message, _("Available: {ids}.").format(ids=listed(providers)))
+        message = _("The project has no provider {id}.", id=provider.raw)
+        yield INVALID.at(provider, message, _("Available: {ids!s}.", ids=listed(providers)))
     saved = {tests.UNIQUE}
     for step in root.items_at("steps"):
         yield from _check_step(step, saved)
@@ -150,13 +150,13 @@ def _check_keys(root: Node) -> Iterator[Finding]:
         for key, node in mapping.entries.items():
             if key not in schema["properties"]:
                 close = nearest(key, schema["properties"], 0.7)
-                allowed = _("Allowed keys: {keys}.").format(keys=listed(schema["properties"]))
-                message = _("Unknown key {key}.").format(key=quoted(key))
+                allowed = _("Allowed keys: {keys!s}.", keys=listed(schema["properties"]))
+                message = _("Unknown key {key}.", key=key)
                 hint = did_you_mean(close) if close else allowed
                 edits = rename_key(mapping, node, close) if close else ()
                 yield INVALID.at(node.key_span, message, hint, unsafe_edits=edits)
             elif key != "args" and _is_empty(key, node):
-                message = _("{key} is empty.").format(key=quoted(key))
+                message = _("{key} is empty.", key=key)
                 yield INVALID.at(node.key_span, message, _("Give it a value, or remove it."))
 
 
@@ -175,7 +175,7 @@ def _check_step(step: Node, saved: set[str]) -> Iterator[Finding]:
         return
     for key, action in _ONLY_WITH.items():
         if key in step.entries and action not in step.entries:
-            message = _("{key} can only be used with {other}.").format(key=quoted(key), other=quoted(action))
+            message = _("{key} can only be used with {other}.", key=key, other=action)
             yield INVALID.at(step.entries[key].key_span, message, _("Remove it."))
     if step.get("ask") and not step.get("user"):
         yield INVALID.at(step, _("An `ask` step needs a `user`."), _("Add the user's id, such as `user: 7`."))
@@ -194,7 +194,7 @@ def _check_pattern(pattern: Node) -> Iterator[Finding]:
     try:
         compiled = re.compile(tests.VARIABLE.sub("x", pattern.raw))
     except (re.error, OverflowError, RecursionError) as error:
-        yield INVALID.at(pattern, _("Invalid regular expression: {reason}.").format(reason=error), hint)
+        yield INVALID.at(pattern, _("Invalid regular expression: {reason!s}.", reason=error), hint)
         return
     matches_all = compiled.search("") and not tests.RULES_OUT.search(compiled.pattern)
     if matches_all or compiled.pattern in (".*$", "^.*$"):
@@ -208,7 +208,7 @@ def _check_variables(node: Node | None, saved: set[str], wildcard: bool = False)
         yield from _check_variables(child, saved, wildcard)
     for escaped, name in tests.VARIABLE.findall(node.string or ""):
         if not escaped and name not in saved:
-            message = _("No earlier step saves {name}.").format(name=quoted(name))
+            message = _("No earlier step saves {name}.", name=name)
             close = nearest(name, saved, 0.7)
             hint = _("Add `save` to an earlier step, or write `$${` for the text `${`.")
             edits = replace_part(node, name, close) if close else ()

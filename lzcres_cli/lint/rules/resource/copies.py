@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import listed, quoted, shell_path
+from lzcres_cli.core.i18n import N_, _, listed
+from lzcres_cli.core.safe import shell_path
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.copies import RECORD_FILE, Original, digests, payload, read_originals, record_text
@@ -50,16 +50,19 @@ def check_copies(project: Project) -> Iterator[Finding]:
             file for file in sorted(now | then) if now.get(file) not in (then.get(file), copy.get(file))
         ]
         if changed:
-            message = _("The original in {folder} has changes that this copy lacks: {files}.")
+            message = _(
+                "The original in {folder:.200} has changes that this copy lacks: {files!s}.",
+                folder=display_path(folder),
+                files=listed(changed),
+            )
             hint = _(
-                "To copy it again, delete this folder and run `lzcres add skill {folder}`. "
-                "To keep only the copy, delete the original, or its entry in {record}."
+                "To copy it again, delete this folder and run `lzcres add skill {folder!s}`. "
+                "To keep only the copy, delete the original, or its entry in {record:.200}.",
+                folder=shell_path(display_path(folder)),
+                record=tree.label(join(source, RECORD_FILE)),
             )
             yield OUTDATED.at(
                 tree.place(join(source, name)),
-                message.format(folder=quoted(display_path(folder), 200), files=listed(changed)),
-                hint.format(
-                    folder=shell_path(display_path(folder)),
-                    record=quoted(tree.label(join(source, RECORD_FILE)), 200),
-                ),
+                message,
+                hint,
             )

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding, Severity
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted, sentences
+from lzcres_cli.core.i18n import N_, _, sentences
 from lzcres_cli.core.secrets import find_secrets
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.rules import examples as ex
@@ -70,8 +69,10 @@ def should_scan(path: str) -> bool:
 
 
 def ignore_hint(rule: Rule) -> str:
-    hint = _("If it is meant to be public, list {rule} for it under `per-file-ignores` in .lzcres.yml.")
-    return hint.format(rule=quoted(rule.name))
+    return _(
+        "If it is meant to be public, list {rule} for it under `per-file-ignores` in .lzcres.yml.",
+        rule=rule.name,
+    )
 
 
 def check_private_files(tree: Tree, folder: str) -> Iterator[Finding]:

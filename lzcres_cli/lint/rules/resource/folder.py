@@ -71,10 +71,8 @@ ENTRY_NAME = Rule(
 def check_entry_name(tree: Tree, folder: str, found: str, wanted: str, policy: Policy) -> Iterator[Finding]:
     if found == wanted:
         return
-    where, hint = tree.place(join(folder, found)), _("Rename it to {name}.").format(name=quoted(wanted))
-    message = _("The file is named {found}, but must be named {wanted}.").format(
-        found=quoted(found), wanted=quoted(wanted)
-    )
+    where, hint = tree.place(join(folder, found)), _("Rename it to {name}.", name=wanted)
+    message = _("The file is named {found}, but must be named {wanted}.", found=found, wanted=wanted)
     fix = (Rename(tree.label(join(folder, found)), wanted),)
     if wanted == SKILL_FILE:
         yield from policy.report(ENTRY_NAME, "file-name", where, message, hint, unsafe_edits=fix)
@@ -102,25 +100,29 @@ def check_resource(
     severity: Severity = "warning" if not building and project.script_mentions(resource.folder) else "error"
     if all(kind == "dir" for _path, kind in contents):
         hint = (
-            _("Add {file}, or remove the folder.").format(file=wanted)
+            _("Add {file!s}, or remove the folder.", file=wanted)
             if wanted
             else _("Add a file, or remove the folder.")
         )
         yield EMPTY.at(label, _("This resource contains no files."), hint, severity=severity)
     elif wanted and not deeper:
-        message = _("This resource has no {file}, so agents ignore it.").format(file=wanted)
-        hint = _("Add {file}, or move the folder out of the source folder.").format(file=wanted)
+        message = _("This resource has no {file!s}, so agents ignore it.", file=wanted)
+        hint = _("Add {file!s}, or move the folder out of the source folder.", file=wanted)
         yield ENTRY_MISSING.at(label, message, hint, severity=severity)
 
 
 def _nested(project: Project, resource: Resource, path: str) -> Finding:
     source = resource.folder.rpartition("/")[0]
     *levels, name, file = path[len(source) :].strip("/").split("/")
-    message = _("{file} is nested too deeply: agents look for it directly in the resource folder {id}.")
+    message = _(
+        "{file!s} is nested too deeply: agents look for it directly in the resource folder {id}.",
+        file=file,
+        id=resource.id,
+    )
     hint = _("Remove the extra level {level}: move the folder {name} to {path}.")
     hint = hint.format(
         level=quoted("/".join(levels)),
         name=quoted(name),
         path=quoted(join(source, name), 200),
     )
-    return NESTED.at(project.tree.place(path), message.format(file=file, id=quoted(resource.id)), hint)
+    return NESTED.at(project.tree.place(path), message, hint)

@@ -95,11 +95,12 @@ def check_direct_run(tree: Tree, path: str, where: Span, check_mode: bool = True
         return  # an empty file is a placeholder for one that is generated
     on_windows = sys.platform == "win32" and isinstance(tree, FolderTree)  # where `#!` decides the mode
     if check_mode and not on_windows and not entry.mode & 0o111:
-        message = _("{path} is run directly, but is not executable.").format(path=quoted(where.text))
-        hint = _("Run `chmod +x {path}`, or put the interpreter's name before the script.")
-        yield NOT_EXECUTABLE.at(
-            where, message, hint.format(path=shell_path(label)), unsafe_edits=(MakeExecutable(label),)
+        message = _("{path} is run directly, but is not executable.", path=where.text)
+        hint = _(
+            "Run `chmod +x {path!s}`, or put the interpreter's name before the script.",
+            path=shell_path(label),
         )
+        yield NOT_EXECUTABLE.at(where, message, hint, unsafe_edits=(MakeExecutable(label),))
     source, problems = read_source(tree, path)
     if source and not problems:
         yield from _shebang(source, INTERPRETERS.get(_suffix(path)), on_windows)
@@ -112,13 +113,13 @@ def _shebang(source: Source, interpreter: str | None, on_windows: bool) -> Itera
         edit = Edit(source.path, 0, start.end(), "", drop_bom=True)
         yield SHEBANG.at(first_line, message, _("Make `#!` the first two bytes of the file."), edits=(edit,))
     elif local := _LOCAL_INTERPRETER.match(text):
-        message = _("The interpreter {path} exists only on your computer.").format(path=quoted(local[1]))
+        message = _("The interpreter {path} exists only on your computer.", path=local[1])
         line = "#!/usr/bin/env " + re.split(r"[\\/]", local[1])[-1].removesuffix(".exe")
-        hint = _("Change it to {fix}.").format(fix=quoted(line))
+        hint = _("Change it to {fix}.", fix=line)
         yield SHEBANG.at(first_line, message, hint, unsafe_edits=(first_line.replace(line),))
     elif not start and interpreter and (on_windows or interpreter not in _SHELLS):  # sh needs no `#!`
         line = f"#!/usr/bin/env {interpreter}"
         message = _("The script is run directly, but has no `#!` line that names its interpreter.")
-        hint = _("Add {line} as the first line.").format(line=quoted(line))
+        hint = _("Add {line} as the first line.", line=line)
         edit = Edit(source.path, 0, 0, line + source.newline, drop_bom=True)
         yield SHEBANG.at(first_line, message, hint, unsafe_edits=(edit,))

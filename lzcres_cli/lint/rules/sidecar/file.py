@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.secrets import find_secrets
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules import files
@@ -82,7 +82,7 @@ def _not_a_choice(violation: Violation) -> Finding:
     node, choices = violation.node, violation.schema["enum"]
     message = _("{value} is not a valid value for {key}.")
     close = nearest(node.raw, choices)
-    hint = did_you_mean(close) if close else _("Use one of {choices}.").format(choices=listed(choices))
+    hint = did_you_mean(close) if close else _("Use one of {choices!s}.", choices=listed(choices))
     rule = INVALID if violation.key == "access" else TOOL_INVALID
     message = message.format(value=quoted(node.raw), key=quoted(violation.key))
     return rule.at(node, message, hint, unsafe_edits=set_text(node, close))
@@ -115,7 +115,7 @@ def _check_tool_keys(file: ServerFile) -> Iterator[Finding]:
         for node in model.unclear_keys(tool):
             key = node.key.raw if node.key else ""
             if key == "enabled" or key.lower().startswith(("disabl", "exclude", "hid", "deny", "skip")):
-                message = _("{key} is not understood here, so the tool does not run.").format(key=quoted(key))
+                message = _("{key} is not understood here, so the tool does not run.", key=key)
                 hint = _("Write `enabled: false` or `enabled: true`, directly under the tool.")
                 yield TOOL_OFF.at(node.key_span, message, hint)
             else:
@@ -141,9 +141,9 @@ def _unknown_key(rule: Rule, parent: Node, node: Node, meant: str | None) -> Fin
 def _check_settings(file: ServerFile) -> Iterator[Finding]:
     top = file.top
     if (version := top.entries["version"]).value != 1:
-        message = _("This lzcres cannot read version {version} of the server file.")
+        message = _("This lzcres cannot read version {version} of the server file.", version=version.raw)
         hint = _("Use `version: 1`, or upgrade lzcres.")
-        yield INVALID.at(version, message.format(version=quoted(version.raw)), hint)
+        yield INVALID.at(version, message, hint)
     api, command = top.get("api"), top.get("command")
     hint = _("Use `api` and `tools` for a REST API, or `command` for a stdio server.")
     if not api and not any(file.command[:1]):
@@ -152,26 +152,26 @@ def _check_settings(file: ServerFile) -> Iterator[Finding]:
         kind = "api" if api else "command"
         others = ("command", "env", "with", "idle", "max_processes") if api else _REST_KEYS
         if key := next((key for key in others if top.get(key)), None):
-            message = _("{key} cannot be used with {other}.").format(key=quoted(key), other=quoted(kind))
+            message = _("{key} cannot be used with {other}.", key=key, other=kind)
             yield INVALID.at(top.entries[key].key_span, message, hint)
         elif api and not any(map(model.is_switched_on, top.items_at("tools"))):
             message = _("The file has no enabled tools.")
             yield INVALID.at(api.key_span, message, _("List the API's operations under `tools`."))
     if api and not is_api_url(api.raw):
         hint = _("Use a URL such as `http://web:8080/api`, and put credentials in `auth`.")
-        yield INVALID.at(api, _("{url} is not a valid base URL.").format(url=quoted(api.raw)), hint)
+        yield INVALID.at(api, _("{url} is not a valid base URL.", url=api.raw), hint)
     if (charset := top.get("charset")) and not model.is_charset(charset.raw):
-        message = _("{value} is not a valid value for {key}.")
+        message = _("{value} is not a valid value for {key}.", value=charset.raw, key="charset")
         hint = _("Use the name of an encoding, such as `gb18030`.")
-        yield INVALID.at(charset, message.format(value=quoted(charset.raw), key=quoted("charset")), hint)
+        yield INVALID.at(charset, message, hint)
     for key in ("timeout", "idle", "max_processes"):
         if (node := top.get(key)) and not 0 < file.number(key, 0) < 1e9:
-            message = _("{value} is not a valid value for {key}.")
+            message = _("{value} is not a valid value for {key}.", value=node.raw, key=key)
             hint = _("Use a positive number.")
-            yield INVALID.at(node, message.format(value=quoted(node.raw), key=quoted(key)), hint)
+            yield INVALID.at(node, message, hint)
     for name, node in entries(top, "env").items():
         if not re.fullmatch(r"[^=\s\0]+", name):
-            message = _("{name} is not a valid variable name.").format(name=quoted(name))
+            message = _("{name} is not a valid variable name.", name=name)
             yield INVALID.at(node.key_span, message, _("Write each variable as `NAME: value`."))
     for node in top.items_at("command"):
         if "{token}" in node.raw or "{user}" in node.raw:
@@ -186,7 +186,7 @@ def _check_credentials(file: ServerFile) -> Iterator[Finding]:
             hint = _('Use a header such as `"Authorization: Bearer {token}"`, or `"?key={token}"`.')
             yield INVALID.at(each.node, _("`auth` is not a valid header or query parameter."), hint)
         elif unknown:
-            message = _("Unknown placeholder {name}.").format(name=quoted(min(unknown)))
+            message = _("Unknown placeholder {name}.", name=min(unknown))
             yield INVALID.at(each.node, message, _("Use `{token}` or `{user}`."))
     values = [(each.node, f"{each.name}: {each.value}") for each in file.credentials]
     values += [(node, f"{name}: {node.raw}") for name, node in entries(file.top, "env").items()]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.fixes import set_text
 from lzcres_cli.lint.rules.rule import Rule
@@ -46,11 +46,11 @@ def check_tools(file: ServerFile) -> Iterator[Finding]:
         if not operation.enabled:
             continue
         if name in names or name in model.RESERVED_NAMES:
-            message = _("The name {name} is already in use.").format(name=quoted(name))
-            hint = _("Give each tool its own name. {names} are reserved.")
-            yield TOOL_INVALID.at(
-                node.entries["name"], message, hint.format(names=listed(model.RESERVED_NAMES))
+            message = _("The name {name} is already in use.", name=name)
+            hint = _(
+                "Give each tool its own name. {names!s} are reserved.", names=listed(model.RESERVED_NAMES)
             )
+            yield TOOL_INVALID.at(node.entries["name"], message, hint)
         names.add(name)
         yield from _check_tool(node, operation)
         if node.get("enabled") is None:
@@ -77,7 +77,7 @@ def _check_tool(node: Node, operation: Operation) -> Iterator[Finding]:
         yield TOOL_INVALID.at(node.entries["path"], message, hint)
     for item in node.items_at("required"):
         if item.raw not in operation.arguments:
-            message = _("The tool has no argument {name}.").format(name=quoted(item.raw))
+            message = _("The tool has no argument {name}.", name=item.raw)
             close = nearest(item.raw, operation.arguments)
             hint = did_you_mean(close) if close else _("Add it to `arguments`.")
             yield TOOL_INVALID.at(item, message, hint, unsafe_edits=set_text(item, close))
@@ -93,7 +93,7 @@ def sensitivity_of(operation: Operation) -> Reason | None:
 
 def _check_sensitive(node: Node, operation: Operation) -> Iterator[Finding]:
     if reason := sensitivity_of(operation):
-        message = _("{name} is on, but {reason}.").format(name=quoted(operation.name), reason=reason)
+        message = _("{name} is on, but {reason!s}.", name=operation.name, reason=reason)
         hint = _("Set `enabled: false`, or `enabled: true` if agents should have it.")
         yield TOOL_SENSITIVE.at(node.entries["name"], message, hint)
 
@@ -122,12 +122,12 @@ def _check_schema(root: Node, schema: object, definitions: dict[str, Node]) -> I
         for part in path:
             node = node.items[int(part)] if node.items else node.entries.get(part, node)
         for keyword, valid in invalid_keywords(each).items():
-            hint = _("Use this format: {example}.").format(example=quoted(f"{keyword}: {valid}"))
+            hint = _("Use this format: {example}.", example=f"{keyword}: {valid}")
             if keyword == "required" and not path:
                 hint = _("List the argument in the tool's own `required`.")
-            message = _("{key} has an invalid value.").format(key=quoted(keyword))
+            message = _("{key} has an invalid value.", key=keyword)
             yield TOOL_INVALID.at(node.entries.get(keyword, node).key_span, message, hint)
         if isinstance(ref := each.get("$ref"), str) and model.definition_name(ref) not in definitions:
-            message = _("{ref} is not defined in this file.").format(ref=quoted(ref))
+            message = _("{ref} is not defined in this file.", ref=ref)
             hint = _("Add it to the top-level `$defs`, and refer to it as `#/$defs/NAME`.")
             yield TOOL_INVALID.at(node.entries.get("$ref", node), message, hint)

@@ -106,7 +106,8 @@ def _inline_commands(skill: SkillFile, policy: Policy) -> Iterator[Finding]:
         elif not noted and not (runners and policy.host):
             noted = True
             message = _(
-                "Only Claude Code runs {command} when it loads the skill. Other agents see it as text."
+                "Only Claude Code runs {command} when it loads the skill. Other agents see it as text.",
+                command=command,
             )
             hint = _("To work in every agent, tell the agent to run the command.")
-            yield INLINE_COMMAND.at(where, message.format(command=quoted(command)), hint, severity="note")
+            yield INLINE_COMMAND.at(where, message, hint, severity="note")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import line_bounds
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.typos import quote_lines
@@ -110,7 +110,7 @@ def _value_schema(strict: bool) -> dict[str, object]:
 
 
 def _no_mapping(skill: SkillFile, root: Node, policy: Policy) -> Iterator[Finding]:
-    message = _("The frontmatter must be a mapping, but it is {found}.").format(found=type_word(root))
+    message = _("The frontmatter must be a mapping, but it is {found!s}.", found=type_word(root))
     hint = _("Add a `name: ...` line and a `description: ...` line.")
     where = root.span if root.value is not None else root.span.source.span(0, 3)
     rule, fix = (DESCRIPTION_MISSING, add_description(skill)) if root.value is None else (VALUE_TYPE, ())
@@ -124,7 +124,7 @@ def _violation(skill: SkillFile, violation: Violation, policy: Policy) -> Iterat
     elif key == "description":
         yield from _description(skill, violation, policy)
     elif violation.path == ("metadata",):
-        message = _("`metadata` must be a mapping, but it is {found}.").format(found=type_word(node))
+        message = _("`metadata` must be a mapping, but it is {found!s}.", found=type_word(node))
         yield from policy.report(
             VALUE_TYPE, "metadata-type", node, message, _("Add `key: value` lines under it, or remove it.")
         )
@@ -158,7 +158,7 @@ def _description(skill: SkillFile, violation: Violation, policy: Policy) -> Iter
                 DESCRIPTION_MISSING, "no-description", where, message, hint, unsafe_edits=fix
             )
     elif violation.keyword == "type":
-        message = _("The description must be text, but it is {found}.").format(found=type_word(node))
+        message = _("The description must be text, but it is {found!s}.", found=type_word(node))
         one_line = (
             node.style in ("", "[", "{")
             and not (node.entries and not node.style)
@@ -173,7 +173,7 @@ def _description(skill: SkillFile, violation: Violation, policy: Policy) -> Iter
         yield from policy.report(DESCRIPTION_MISSING, "description-type", node, message, hint, edits=edits)
     elif (length := len(skill.description or "")) > spec.MAX_DESCRIPTION:
         defect = "description-very-long" if length > claude.MAX_DESCRIPTION else "description-long"
-        message = _("The description is too long ({count} > 1024 characters).").format(count=length)
+        message = _("The description is too long ({count:d} > 1024 characters).", count=length)
         yield from policy.report(
             DESCRIPTION_LONG, defect, node, message, _("Move the details into the body of the skill.")
         )
@@ -197,7 +197,7 @@ def _comment_in_description(skill: SkillFile, policy: Policy) -> Iterator[Findin
     if rest := _comment_after(node):
         whole = span.source.span(span.start, span.end + len(rest))
         fix = ("" if span.text else " ") + quote_lines(whole.text.lstrip())
-        message = _("YAML reads {rest} as a comment.").format(rest=quoted(rest.strip(), 40))
+        message = _("YAML reads {rest:.40} as a comment.", rest=rest.strip())
         hint = _("Put the whole value in double quotes.")
         where = span.source.span(whole.end - len(rest.lstrip()), whole.end)
         edits = (whole.replace(fix),) if node.rewrite("") else ()
@@ -225,18 +225,18 @@ def _portability(skill: SkillFile, root: Node, policy: Policy) -> Iterator[Findi
         return
     for key, node in root.entries.items():
         if key not in load_schema("skill")["properties"]:
-            message = _("{key} is not one of the six standard keys.").format(key=quoted(key))
+            message = _("{key} is not one of the six standard keys.", key=key)
             yield from policy.report(
                 NOT_PORTABLE, "extra-key", node.key_span, message, _("Move it under `metadata`.")
             )
     description, name = skill.field("description"), skill.field("name")
     if description and (tag := re.search(r"<[^<>\s][^<>]{0,100}>", description.raw)):
-        message = _("{tag} in the description looks like an XML tag.").format(tag=quoted(tag[0]))
+        message = _("{tag} in the description looks like an XML tag.", tag=tag[0])
         yield from policy.report(
             NOT_PORTABLE, "xml-tag", description, message, _("Remove the angle brackets.")
         )
     if name and (word := re.search("claude|anthropic", name.raw.lower())):
-        message = _("The name contains the reserved word {word}.").format(word=quoted(word[0]))
+        message = _("The name contains the reserved word {word}.", word=word[0])
         yield from policy.report(
             NOT_PORTABLE, "reserved-word", name, message, _("Choose a name without this word.")
         )

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding, ReadProblem
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import sentences
+from lzcres_cli.core.i18n import N_, _, sentences
 from lzcres_cli.core.source import Span
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules import files
@@ -154,9 +153,7 @@ def _size(skill: SkillFile, policy: Policy) -> Iterator[Finding]:
         message = message.format(size=f"{size:,}", limit=f"{limit:,}")
         yield from policy.report(TOO_LARGE, "size", skill.tree.place(skill.path), message, hint)
     if (verdict := policy.verdict("lines", "warning")) and (lines := text.count("\n")) > ADVISED_LINES:
-        message = _("The file is too long ({count} > {limit} lines).").format(
-            count=lines, limit=ADVISED_LINES
-        )
+        message = _("The file is too long ({count:d} > {limit:d} lines).", count=lines, limit=ADVISED_LINES)
         yield TOO_LARGE.at(
             skill.tree.place(skill.path), sentences(message, verdict[1]), hint, severity=verdict[0]
         )
@@ -168,9 +165,9 @@ def _file_limits(skill: SkillFile, contents: Contents, policy: Policy) -> Iterat
     for path, kind in contents:
         hidden = not limits.dot_files and re.search(r"(?:^|/)\.[^/]*", path[len(skill.folder) :])
         if hidden and hidden.end() == len(path) - len(skill.folder):
-            message = _("{host} does not copy files or folders whose name starts with a dot.")
+            message = _("{host!s} does not copy files or folders whose name starts with a dot.", host=host)
             hint = _("If the skill needs it, rename it.")
-            yield FILE_LIMITS.at(tree.place(path), message.format(host=host), hint, severity="warning")
+            yield FILE_LIMITS.at(tree.place(path), message, hint, severity="warning")
         elif kind == "file" and not hidden:
             count += 1
             if limits.file_bytes and (entry := tree.entry(path)) and entry.size > limits.file_bytes:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.files import NOT_CHECKED
@@ -108,9 +108,11 @@ def check_links(skill: SkillFile, contents: Contents, generated: bool = False) -
     for path, links in by_target.items():
         span, shown = links[0].span, quoted(links[0].path)
         if _in_sibling(skill, path):
-            message = _("The link to {path} works only if that skill is installed next to this one.")
+            message = _(
+                "The link to {path!s} works only if that skill is installed next to this one.", path=shown
+            )
             hint = _("Also give the other skill's name, so that the agent can load it from anywhere.")
-            yield OUTSIDE.at(span, message.format(path=shown), hint, severity="note")
+            yield OUTSIDE.at(span, message, hint, severity="note")
             continue
         outside = path.split("/")[0] == ".." or re.match(ON_DISK, links[0].path)
         # A link to another skill's file is not a typo of a file here that has the same name.
@@ -185,7 +187,7 @@ def _runtime_paths(source: Source, project: Project) -> Iterator[Finding]:
             )
             right = f"{DEFAULT_ROOT}/{right}{match[3] or ''}"
             span = source.span(match.start(), match.start() + len(match[0].rstrip(".")))
-            hint = _("Change it to {fix}.").format(fix=quoted(right, 200))
+            hint = _("Change it to {fix:.200}.", fix=right)
             yield RUNTIME_PATH.at(
                 span, message, hint, unsafe_edits=() if "<" in right else (span.replace(right),)
             )
@@ -202,9 +204,9 @@ def _own_address(source: Source, project: Project) -> Iterator[Finding]:
     for match in re.finditer(re.escape(host) + r"(/[\w./-]{0,200})", source.text, re.ASCII):
         path = match[1].rstrip("./")
         if re.search(r"(?i)/(?:mcp|sse)\b", path) and path not in paths and None not in endpoints:
-            message = _("The package exports no provider at {path}.").format(path=quoted(path))
-            hint = _("Run {command}, or fix the address.").format(
-                command=quoted(f"lzcres add mcp ID --endpoint {path}", 200)
+            message = _("The package exports no provider at {path}.", path=path)
+            hint = _(
+                "Run {command:.200}, or fix the address.", command=f"lzcres add mcp ID --endpoint {path}"
             )
             yield NO_PROVIDER.at(source.span(match.start(), match.start(1) + len(path)), message, hint)
             return

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Change, Finding, Rename
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Span
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import yaml_string
@@ -88,7 +88,7 @@ def _alignment(skill: SkillFile) -> tuple[str, tuple[Change, ...]]:
         and len(folder) <= MAX_NAME
         and (is_resource_name(skill.id) or not is_resource_name(name))
     ):
-        hint = _("Use {fix} to match the folder name.").format(fix=quoted(f"name: {folder}"))
+        hint = _("Use {fix} to match the folder name.", fix=f"name: {folder}")
         return hint, set_key(skill, "name", yaml_string(folder))
     hint = _("Give the skill and its folder the same name, using lowercase words separated by hyphens.")
     declared = skill.field("name")
@@ -97,7 +97,7 @@ def _alignment(skill: SkillFile) -> tuple[str, tuple[Change, ...]]:
     # The current folder and the root of a repository keep their names.
     movable = label.rpartition("/")[2] == skill.id and ".git" not in skill.tree.listing(skill.folder)
     if movable and is_resource_name(name) and name not in skill.tree.listing(join(skill.folder, "..")):
-        return _("Rename the folder to {name}.").format(name=quoted(name)), (Rename(label, name),)
+        return _("Rename the folder to {name}.", name=name), (Rename(label, name),)
     return hint, ()
 
 
@@ -124,10 +124,10 @@ def name_violation(skill: SkillFile, violation: Violation, policy: Policy) -> It
             yield from _report(skill, policy, MISSING, "no-name", where, message)
     elif violation.keyword == "maxLength":
         if len(skill.name) > MAX_NAME:
-            message = _("The name is too long ({count} > 64 characters).").format(count=len(skill.name))
+            message = _("The name is too long ({count:d} > 64 characters).", count=len(skill.name))
             yield from policy.report(LONG, "name-long", node, message, _("Shorten it."))
     elif node.text is None:
-        message = _("The name must be text, but it is {found}.").format(found=type_word(node))
+        message = _("The name must be text, but it is {found!s}.", found=type_word(node))
         yield from _report(skill, policy, VALUE_TYPE, "syntax", node, message)
     elif verdict := policy.verdict("name-type", "warning"):
         yield retyped(node, *verdict)
@@ -139,9 +139,7 @@ def check_name(skill: SkillFile, policy: Policy) -> Iterator[Finding]:
         return
     name = node.raw.strip()
     if not is_well_formed(name) and policy.verdict("name-form", "warning", always=True):
-        message = _("The name {name} should be lowercase words separated by hyphens.").format(
-            name=quoted(name)
-        )
+        message = _("The name {name} should be lowercase words separated by hyphens.", name=name)
         yield from _report(skill, policy, FORM, "name-form", node, message)
     elif skill.id and name not in (skill.id, _folder_name(skill)):
         message = _("The name {name} does not match the folder name {folder}.")
@@ -153,9 +151,7 @@ def check_repeat(skill: SkillFile, earlier: dict[str, str], policy: Policy) -> I
     """Report a duplicate name. `earlier` maps the names of sibling skills to their folders."""
     first = earlier.setdefault(skill.name, skill.id)
     if first != skill.id:
-        message = _("The skill in {folder} is also named {name}.").format(
-            folder=quoted(first), name=quoted(skill.name)
-        )
+        message = _("The skill in {folder} is also named {name}.", folder=first, name=skill.name)
         where = skill.field("name") or skill.tree.place(skill.path)
         fix = _alignment(skill)[1] if skill.name != _folder_name(skill) else ()
         hint = _("Give each skill a unique name.")

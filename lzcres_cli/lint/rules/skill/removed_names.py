@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Source, line_bounds
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
@@ -100,16 +100,14 @@ class RemovedNames:
             name, span = word.name, source.span(word.start, word.end)
             if name in self.removed_tools and name not in self.in_use:
                 close = nearest(name, self.tools)
-                message = _("The skill names the tool {tool}, which has been removed.").format(
-                    tool=quoted(name)
-                )
+                message = _("The skill names the tool {tool}, which has been removed.", tool=name)
                 hint = did_you_mean(close) if close else _("Update the skill.")
                 yield MISSING.at(span, message, hint, unsafe_edits=(span.replace(close),) if close else ())
             elif tool := self._tool_that_lost(text, word, of_tools):
                 message = _("The skill names the argument {name}, which {tool} no longer has.")
                 schema = self.tools[tool].get("inputSchema")
                 current = list(properties_of(schema))[:20] if isinstance(schema, dict) else []
-                hint = _("Its arguments are {names}.").format(names=listed(current))
+                hint = _("Its arguments are {names!s}.", names=listed(current))
                 message = message.format(name=quoted(name), tool=quoted(tool))
                 yield ARGUMENT_MISSING.at(span, message, hint if current else _("Update the skill."))
 

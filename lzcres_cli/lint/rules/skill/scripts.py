@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.files import NOT_CHECKED
 from lzcres_cli.lint.rules.resource.folder import Contents
@@ -81,10 +80,10 @@ def check_scripts(skill: SkillFile, contents: Contents, generated: bool) -> Iter
     for run in list(missing.values())[:_MAX_MISSING]:
         yield from _missing(skill, run, contents)
     for run in fixed_places[:1]:
-        message = _("This command works only if the skill is installed in {folder}.")
+        message = _("This command works only if the skill is installed in {folder}.", folder=run.prefix)
         yield INSTALL_PATH.at(
             run.span,
-            message.format(folder=quoted(run.prefix)),
+            message,
             _("Use a path that is relative to the skill folder, and say so in the text."),
         )
 
@@ -100,7 +99,7 @@ def _missing(skill: SkillFile, run: ScriptRun, contents: Contents) -> Iterator[F
     bundled = close or re.search(r"SKILL_DIR|baseDir|skills/", run.prefix)
     yield MISSING.at(
         span,
-        _("The agent is told to run {path}, which is not in the skill.").format(path=quoted(run.path)),
+        _("The agent is told to run {path}, which is not in the skill.", path=run.path),
         did_you_mean(close) if close else _("Add the script to the skill, or say where the agent finds it."),
         severity="warning" if bundled else "note",
         unsafe_edits=(span.replace(close),) if close and " " not in close else (),

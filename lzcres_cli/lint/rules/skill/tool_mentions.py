@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Source, Span
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.tool.checks import name_of
@@ -121,9 +121,9 @@ class ToolNames:
 
     def missing(self, span: Span, name: str) -> Finding:
         close = nearest(name, self.names)
-        message = _("The skill calls tool {tool}, but none of this package's providers offers it.")
+        message = _("The skill calls tool {tool}, but none of this package's providers offers it.", tool=name)
         hint = did_you_mean(close) if close else _("Add the tool, or update the skill.")
-        return MISSING.at(span, message.format(tool=quoted(name)), hint)
+        return MISSING.at(span, message, hint)
 
 
 def _words_of(schema: object) -> Iterator[str]:

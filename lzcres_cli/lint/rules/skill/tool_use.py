@@ -10,8 +10,8 @@ from typing import Any
 
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import did_you_mean, listed, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Source, Span, line_bounds
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.files import NOT_CHECKED
@@ -138,9 +138,11 @@ class ToolUse:
             span = source.span(word.start, word.end)
             is_quotation = word.name in self.described and not text.endswith("`", 0, word.start)
             if not is_quotation and not _is_counterexample(span) and not _says_off(span):
-                message = _("The skill names the tool {tool}, which is disabled in the server file.")
+                message = _(
+                    "The skill names the tool {tool}, which is disabled in the server file.", tool=word.name
+                )
                 hint = _("Remove it from the skill, or set `enabled: true` on the tool.")
-                yield MISSING.at(span, message.format(tool=quoted(word.name)), hint)
+                yield MISSING.at(span, message, hint)
 
     def _examples(self, source: Source) -> Iterator[Finding]:
         judge_names = self.offered.complete and not self.names.mentions_other_app(source.text)
@@ -212,12 +214,10 @@ def _is_value(word: str, schema: Schema) -> bool:
 
 
 def _unknown_argument(call: Call, name: Span, known: list[str]) -> Finding:
-    message = _("{tool} has no argument {name}.").format(tool=quoted(call.tool.text), name=quoted(name.text))
+    message = _("{tool} has no argument {name}.", tool=call.tool.text, name=name.text)
     if close := nearest(name.text, known):
         return ARGUMENT_MISSING.at(name, message, did_you_mean(close), unsafe_edits=(name.replace(close),))
-    hint = (
-        _("Its arguments are {names}.").format(names=listed(known[:20])) if known else _("Update the skill.")
-    )
+    hint = _("Its arguments are {names!s}.", names=listed(known[:20])) if known else _("Update the skill.")
     return ARGUMENT_MISSING.at(name, message, hint)
 
 
@@ -247,6 +247,6 @@ def _check_values(argument: Argument, choices: list[object]) -> Iterator[Finding
             continue
         message = _("{value} is not a valid value for {key}.")
         message = message.format(value=quoted(text), key=quoted(argument.name.text))
-        hint = _("Use one of: {values}.").format(values=listed(allowed[:20]))
+        hint = _("Use one of: {values!s}.", values=listed(allowed[:20]))
         close = nearest(text, allowed)
         yield VALUE_INVALID.at(value, message, hint, unsafe_edits=(value.replace(close),) if close else ())

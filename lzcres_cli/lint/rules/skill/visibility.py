@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from lzcres_cli.core.findings import Finding, Severity
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import listed, nearest, quoted
+from lzcres_cli.core.i18n import N_, _, listed
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Edit
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import double_quoted
@@ -134,11 +134,11 @@ def _systems(
         message = message.format(
             hosts=hosts, values=listed([v for v in values if v not in names][:5]), key=key
         )
-        hint = _("Use {names}, or remove the key to allow every system.").format(names=listed(names))
+        hint = _("Use {names!s}, or remove the key to allow every system.", names=listed(names))
         fix: tuple[Edit, ...] = ()
         if len(meant) == len(",".join(values).split(",")):
             fixed = "[" + ", ".join(_like((node.items or [node])[0], name) for name in meant) + "]"
-            hint = _("Change it to {fix}.").format(fix=quoted(fixed))
+            hint = _("Change it to {fix}.", fix=fixed)
             if len(node.items) == len(meant):  # item by item, to keep the comments between them
                 fix = tuple(
                     edit
@@ -149,9 +149,13 @@ def _systems(
                 fix = node.rewrite(fixed)
         yield HIDDEN.at(node.key_span, message, hint, severity=_never(policy), unsafe_edits=fix)
     elif on_box:
-        message = _("{hosts} hides the skill on the box, because {key} does not include `linux`.")
+        message = _(
+            "{hosts!s} hides the skill on the box, because {key!s} does not include `linux`.",
+            hosts=hosts,
+            key=key,
+        )
         hint = _("Add `linux` if the skill works there.")
-        yield HIDDEN.at(node.key_span, message.format(hosts=hosts, key=key), hint)
+        yield HIDDEN.at(node.key_span, message, hint)
 
 
 def _like(node: Node, name: str) -> str:
@@ -164,11 +168,15 @@ def _text_for_list(root: Node, policy: Policy) -> Iterator[Finding]:
         node = root.get("metadata", "hermes", key)
         if node and node.string and (hosts := policy.affected("toolsets-text")):
             fixed = "[" + ", ".join(map(double_quoted, node.string.replace(",", " ").split())) + "]"
-            message = _("{hosts} hides the skill, because it reads each letter of {key} as a name.")
+            message = _(
+                "{hosts!s} hides the skill, because it reads each letter of {key} as a name.",
+                hosts=hosts,
+                key=key,
+            )
             yield HIDDEN.at(
                 node,
-                message.format(hosts=hosts, key=quoted(key)),
-                _("Change it to {fix}.").format(fix=quoted(fixed)),
+                message,
+                _("Change it to {fix}.", fix=fixed),
                 severity=_never(policy),
                 unsafe_edits=node.rewrite(fixed),
             )
@@ -184,7 +192,7 @@ def _invocation(skill: SkillFile, root: Node, policy: Policy) -> Iterator[Findin
     manual = _is(disabled, "true")
     if disabled and manual and (hosts := policy.affected("no-model-invocation")):
         if _is(root.get("user-invocable"), "false"):
-            message = _("Neither the model nor the user can start the skill in {hosts}.").format(hosts=hosts)
+            message = _("Neither the model nor the user can start the skill in {hosts!s}.", hosts=hosts)
             yield HIDDEN.at(disabled.key_span, message, _("Remove this key or `user-invocable: false`."))
         elif policy.host:
             yield _only_by_name(
@@ -205,16 +213,16 @@ def _invocation(skill: SkillFile, root: Node, policy: Policy) -> Iterator[Findin
         yield _only_by_name(node, hosts, hint)
     products = [item.raw.lower() for item in codex.items_at("policy", "products")]
     if products and "codex" not in products and (hosts := policy.affected("products")):
-        message = _("{hosts} hides the skill, because `products` does not include `codex`.").format(
-            hosts=hosts
-        )
+        message = _("{hosts!s} hides the skill, because `products` does not include `codex`.", hosts=hosts)
         where = codex.entries["policy"].entries["products"].key_span
         yield CONDITIONAL.at(where, message, _("Add `codex`, or remove the key."))
 
 
 def _only_by_name(node: Node, hosts: str, hint: str) -> Finding:
-    message = _("{hosts} hides the skill from the model, so it runs only when the user names it.")
-    return CONDITIONAL.at(node.key_span, message.format(hosts=hosts), hint)
+    message = _(
+        "{hosts!s} hides the skill from the model, so it runs only when the user names it.", hosts=hosts
+    )
+    return CONDITIONAL.at(node.key_span, message, hint)
 
 
 def _conditions(root: Node, openclaw: Node | None, policy: Policy) -> Iterator[Finding]:
@@ -240,7 +248,7 @@ def _shortened(skill: SkillFile, policy: Policy) -> Iterator[Finding]:
     node, text, extra = skill.field("description"), skill.description or "", skill.field("when_to_use")
     if node and len(text) > _HERMES_SHOWN and (hosts := policy.affected("description-over-60")):
         shown = quoted(text[: _HERMES_SHOWN - 3] + "...")
-        message = _("{hosts} shows the model only {text}.").format(hosts=hosts, text=shown)
+        message = _("{hosts!s} shows the model only {text!s}.", hosts=hosts, text=shown)
         yield SHORTENED.at(node, message, _("Make sure that this part says when to use the skill."))
     length = len(f"{text} - {extra.raw}") if extra else 0
     if extra and length > MAX_DESCRIPTION and (hosts := policy.affected("when-to-use-long")):

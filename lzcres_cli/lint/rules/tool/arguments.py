@@ -1,7 +1,7 @@
 """Rules for arguments that are valid JSON Schema, but that some model APIs reject."""
 
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import listed, quoted
+from lzcres_cli.core.i18n import N_, _, listed
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.tool.listed import STRING, ListedTool, example, quoted_json
 from lzcres_cli.mcp.protocol.names import ARGUMENT_NAME, argument_names

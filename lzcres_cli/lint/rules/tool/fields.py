@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _, ngettext
-from lzcres_cli.core.safe import listed
+from lzcres_cli.core.i18n import N_, _, listed, ngettext
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.tool.listed import ListedTool, example, quoted_json
 from lzcres_cli.lint.rules.tool.replies import describe, hint_for, name_clients
@@ -81,14 +80,15 @@ def check_annotations(where: str, tools: Sequence[Any]) -> Iterator[Finding]:
     """One finding for the whole list, because a server usually lacks them on every tool."""
     names = [tool["name"] for tool in tools if isinstance(at(tool, "name"), str) and _lacks_hints(tool)]
     if names:
-        message = ngettext(
-            "{count} tool has no annotations, so agents ask before each call: {tools}.",
-            "{count} tools have no annotations, so agents ask before each call: {tools}.",
-            len(names),
-        )
         shown = listed(names[:_MAX_NAMES]) + (", ..." if len(names) > _MAX_NAMES else "")
+        message = ngettext(
+            "{count:d} tool has no annotations, so agents ask before each call: {tools!s}.",
+            "{count:d} tools have no annotations, so agents ask before each call: {tools!s}.",
+            len(names),
+            tools=shown,
+        )
         hint = _("Set `readOnlyHint: true` on tools that only read, and `destructiveHint` on the others.")
-        yield NO_ANNOTATIONS.at(where, message.format(count=len(names), tools=shown), hint)
+        yield NO_ANNOTATIONS.at(where, message, hint)
 
 
 def _lacks_hints(tool: dict[str, Any]) -> bool:

@@ -2,8 +2,8 @@
 
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.findings import Finding, Severity
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import sentences, shorten
+from lzcres_cli.core.i18n import N_, _, sentences
+from lzcres_cli.core.safe import shorten
 from lzcres_cli.lint.rules.rule import Rule
 
 UNHEALTHY = Rule(
@@ -34,6 +34,6 @@ def unhealthy(where: str, problem: LzcresError) -> Finding:
 
 
 def not_checked(where: str, what: str, reason: str, severity: Severity = "note") -> Finding:
-    message = sentences(_("Not checked: {what}.").format(what=what), reason)
+    message = sentences(_("Not checked: {what!s}.", what=what), reason)
     hint = _("If the server is only slow, increase `--timeout`. `--verbose` shows the requests.")
     return NOT_CHECKED.at(where, message, hint, severity=severity)

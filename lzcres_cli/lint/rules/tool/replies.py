@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lzcres_cli.core.findings import Finding, Severity
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import listed, quoted, sentences
+from lzcres_cli.core.i18n import N_, _, listed, sentences
+from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.tool.listed import quoted_json
 from lzcres_cli.mcp.protocol.messages import MODERN_VERSION
@@ -109,9 +109,10 @@ def _check_structured(
     for rejecting, check_formats in ((sdks, False), ([sdk for sdk in sdks if sdk == TYPESCRIPT], True)):
         verdict = validate(schema, result["structuredContent"], check_formats)
         if error := verdict.worst_error():
-            message = _("{field} does not match {keyword}, so the result is rejected by {sdks}.").format(
-                field=quoted(".".join(("structuredContent", *error[0])), 120),
-                keyword=quoted(error[1]),
+            message = _(
+                "{field:.120} does not match {keyword}, so the result is rejected by {sdks!s}.",
+                field=".".join(("structuredContent", *error[0])),
+                keyword=error[1],
                 sdks=name_clients(rejecting),
             )
             return [INVALID.at(where, message, hint, severity="warning")]
@@ -133,7 +134,7 @@ def _not_checked(where: str, verdict: "Verdict", message: str) -> list[Finding]:
         hint = _("Run `lzcres probe` to check the schema. If it is valid, simplify it.")
         return [NOT_CHECKED.at(where, sentences(message, verdict.stopped), hint)]
     if verdict.skipped:
-        reason = _("lzcres cannot run {keywords}.").format(keywords=listed(sorted(verdict.skipped)[:3]))
+        reason = _("lzcres cannot run {keywords!s}.", keywords=listed(sorted(verdict.skipped)[:3]))
         hint = _("Check these values in the server's own tests.")
         return [NOT_CHECKED.at(where, sentences(message, reason), hint, severity="note")]
     return []
@@ -145,14 +146,12 @@ def describe(mismatch: Mismatch) -> str:
 
 def hint_for(mismatch: Mismatch) -> str:
     if mismatch.required:
-        return _("Use a value such as {example}.").format(example=quoted_json(mismatch.example))
-    return _("Remove the field, or use a value such as {example}.").format(
-        example=quoted_json(mismatch.example)
-    )
+        return _("Use a value such as {example!s}.", example=quoted_json(mismatch.example))
+    return _("Remove the field, or use a value such as {example!s}.", example=quoted_json(mismatch.example))
 
 
 def name_clients(sdks: Sequence[str]) -> str:
     names = [sdk for sdk in sdks if sdk != PYTHON_1 or PYTHON not in sdks]
     if len(names) > 1:
-        return _("the {first} and the {second}").format(first=names[0], second=names[1])
-    return _("the {sdk}").format(sdk=names[0] if names else "")
+        return _("the {first!s} and the {second!s}", first=names[0], second=names[1])
+    return _("the {sdk!s}", sdk=names[0] if names else "")

@@ -55,11 +55,18 @@ def check_list(where: str, tools: Sequence[Any]) -> Iterator[Finding]:
     hint = _("Export only the tools that agents need, or split them into several providers.")
     sent = [[t.get("name"), t.get("description"), t.get("inputSchema")] for t in tools if isinstance(t, dict)]
     if len(tools) > MAX_TOOLS:
-        message = _("The server lists {count} tools. The OpenAI API accepts {limit} in one request.")
-        yield LIST_LARGE.at(where, message.format(count=len(tools), limit=MAX_TOOLS), hint)
+        message = _(
+            "The server lists {count:d} tools. The OpenAI API accepts {limit:d} in one request.",
+            count=len(tools),
+            limit=MAX_TOOLS,
+        )
+        yield LIST_LARGE.at(where, message, hint)
     elif (size := size_of(sent)) > MAX_BYTES:
-        message = _("The tool definitions take {size} KB of the model's context in every request.")
-        yield LIST_LARGE.at(where, message.format(size=size // 1000), hint)
+        message = _(
+            "The tool definitions take {size:d} KB of the model's context in every request.",
+            size=size // 1000,
+        )
+        yield LIST_LARGE.at(where, message, hint)
 
 
 def check_description(tool: ListedTool) -> None:
