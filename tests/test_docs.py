@@ -12,7 +12,7 @@ from support.project import REPOSITORY, run
 
 PAGES = sorted(
     page.relative_to(REPOSITORY).as_posix()
-    for page in (*REPOSITORY.glob("README*.md"), *REPOSITORY.glob("docs/**/*.md"))
+    for page in (*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md"))
 )
 TRANSLATED = ["README.md", *(page for page in PAGES if "/guides/" in page and "zh-CN" not in page)]
 PRINTED = {
