@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+JsonObject = dict[str, Any]
+
 MAX_DEPTH = 200
 _MAX_INT_DIGITS = 4300  # Python refuses to convert more
 _HOLDERS = (dict, list, tuple)

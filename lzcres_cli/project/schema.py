@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from lzcres_cli.core.assets import asset_folder
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 
-Schema = dict[str, Any]
 MAX_VIOLATIONS = 200
 _TYPE_NAMES = {
     str: "string", dict: "object", list: "array", bool: "boolean",
@@ -22,7 +22,7 @@ class Violation(NamedTuple):
     node: Node
     path: tuple[str | int, ...]
     keyword: str
-    schema: Schema
+    schema: JsonObject
     missing: str = ""  # the missing key, if the keyword is `required`
 
     @property
@@ -32,17 +32,17 @@ class Violation(NamedTuple):
 
 
 @cache
-def load_schema(name: str) -> Schema:
-    schema: Schema = json.loads((asset_folder("schemas") / f"{name}.schema.json").read_bytes())
+def load_schema(name: str) -> JsonObject:
+    schema: JsonObject = json.loads((asset_folder("schemas") / f"{name}.schema.json").read_bytes())
     return schema
 
 
-def allowed_types(schema: Schema) -> list[str]:
+def allowed_types(schema: JsonObject) -> list[str]:
     types = schema.get("type", [])
     return [types] if isinstance(types, str) else types
 
 
-def children(node: Node, schema: Schema) -> Iterator[tuple[str, Node, Schema | None]]:
+def children(node: Node, schema: JsonObject) -> Iterator[tuple[str, Node, JsonObject | None]]:
     """Yield each child's key (empty in a list), its node, and its schema if it has one."""
     for key, child in node.entries.items():
         rules = schema.get("properties", {}).get(key, schema.get("additionalProperties"))
@@ -51,7 +51,7 @@ def children(node: Node, schema: Schema) -> Iterator[tuple[str, Node, Schema | N
         yield "", child, schema.get("items")
 
 
-def mappings(node: Node, schema: Schema, path: str = "") -> Iterator[tuple[str, Node, Schema]]:
+def mappings(node: Node, schema: JsonObject, path: str = "") -> Iterator[tuple[str, Node, JsonObject]]:
     """Yield the dotted path, node and schema of each mapping whose keys the schema lists."""
     if node.entries and "properties" in schema:
         yield path, node, schema
@@ -80,7 +80,7 @@ _NOT_ASSERTIONS = {
 }  # fmt: skip
 
 
-def plainly_valid(node: Node, schema: Schema) -> bool:
+def plainly_valid(node: Node, schema: JsonObject) -> bool:
     """Whether `node` is certainly valid. Importing jsonschema would double the run time.
 
     Returns False when in doubt, such as for an unknown keyword, and jsonschema then decides.
@@ -104,7 +104,7 @@ def instance(node: Node) -> Any:
     return [instance(child) for child in node.value] if isinstance(node.value, list) else node.value
 
 
-def violations(root: Node, schema: Schema) -> Iterator[Violation]:
+def violations(root: Node, schema: JsonObject) -> Iterator[Violation]:
     if plainly_valid(root, schema):
         return
     from jsonschema import Draft202012Validator

@@ -11,10 +11,10 @@ from typing import Any
 from lzcres_cli.core.decode import decode
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, did_you_mean, listed
-from lzcres_cli.core.jsontext import ExactNumber
+from lzcres_cli.core.jsontext import ExactNumber, JsonObject
 from lzcres_cli.core.safe import argument_text, nearest
 from lzcres_cli.mcp.client.exchange import parse_json
-from lzcres_cli.mcp.protocol.schema import Resolver, Schema, properties_of, types_of
+from lzcres_cli.mcp.protocol.schema import Resolver, properties_of, types_of
 from lzcres_cli.mcp.protocol.validation import describe_errors
 from lzcres_cli.project.address import is_package_id
 
@@ -110,7 +110,7 @@ def _read_json(text: str) -> dict[str, Any]:
     return value
 
 
-def typed_arguments(tool: str, schema: Schema, given: Given) -> dict[str, Any]:
+def typed_arguments(tool: str, schema: JsonObject, given: Given) -> dict[str, Any]:
     """Convert the arguments to the schema's types. Raise UsageError if they do not match the schema."""
     resolver = Resolver(schema)
     branches = resolver.branches(schema)
@@ -138,16 +138,16 @@ def typed_arguments(tool: str, schema: Schema, given: Given) -> dict[str, Any]:
     return arguments
 
 
-def properties_in(branches: Sequence[Schema], resolver: Resolver) -> dict[str, list[Schema]]:
+def properties_in(branches: Sequence[JsonObject], resolver: Resolver) -> dict[str, list[JsonObject]]:
     """Return the schemas of each property that any of the branches has."""
-    properties: dict[str, list[Schema]] = {}
+    properties: dict[str, list[JsonObject]] = {}
     for branch in branches:
         for key, child in properties_of(branch).items():
             properties.setdefault(key, []).extend(resolver.branches(child))
     return properties
 
 
-def allowed_types(branches: Sequence[Schema]) -> list[str]:
+def allowed_types(branches: Sequence[JsonObject]) -> list[str]:
     """Return the types that the schemas name, or imply through `enum` and `const`."""
     found = []
     for branch in branches:
@@ -159,7 +159,7 @@ def allowed_types(branches: Sequence[Schema]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _value(key: str, texts: list[str], branches: list[Schema], resolver: Resolver) -> Any:
+def _value(key: str, texts: list[str], branches: list[JsonObject], resolver: Resolver) -> Any:
     types = allowed_types(branches)
     first = _scalar(texts[0], types)
     is_complete = _TYPE_OF[type(first)] in types or texts[0].lstrip().startswith("[")
@@ -190,7 +190,7 @@ def _scalar(text: str, types: list[str]) -> Any:
     return value if allowed and kind != "string" else text
 
 
-def _usage(tool: str, properties: dict[str, list[Schema]]) -> str:
+def _usage(tool: str, properties: dict[str, list[JsonObject]]) -> str:
     if not properties:
         return _("Tool {tool} declares no arguments.", tool=tool)
     pairs = (f"{key}={'|'.join(allowed_types(each)) or '...'}" for key, each in list(properties.items())[:30])

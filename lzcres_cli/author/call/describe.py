@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from lzcres_cli.author.call.arguments import allowed_types, properties_in
 from lzcres_cli.core import jsontext
-from lzcres_cli.mcp.protocol.schema import Resolver, Schema
+from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.mcp.protocol.schema import Resolver
 
 _MAX_DEPTH = 2  # a schema may refer to itself
 _MAX_SHOWN = 20  # fields of an object, or values of an enum
@@ -19,7 +20,7 @@ class ArgumentHelp(NamedTuple):
     description: str
 
 
-def arguments_of(schema: Schema) -> Iterator[ArgumentHelp]:
+def arguments_of(schema: JsonObject) -> Iterator[ArgumentHelp]:
     resolver = Resolver(schema)
     branches = resolver.branches(schema)
     for name, own in properties_in(branches, resolver).items():
@@ -28,11 +29,11 @@ def arguments_of(schema: Schema) -> Iterator[ArgumentHelp]:
         yield ArgumentHelp(name, _type(own, resolver), _is_required(name, branches), default, description)
 
 
-def _is_required(name: str, branches: list[Schema]) -> bool:
+def _is_required(name: str, branches: list[JsonObject]) -> bool:
     return any(isinstance(names := each.get("required"), list) and name in names for each in branches)
 
 
-def _type(branches: list[Schema], resolver: Resolver, depth: int = 0) -> str:
+def _type(branches: list[JsonObject], resolver: Resolver, depth: int = 0) -> str:
     """For example `"low" | "high"`, `string[]` or `{name: string, age?: integer}`."""
     values = [value for each in branches if isinstance(each.get("enum"), list) for value in each["enum"]]
     values += [each["const"] for each in branches if "const" in each]

@@ -9,10 +9,10 @@ from lzcres_cli.author.call.arguments import Given, typed_arguments
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _, did_you_mean, listed
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.lint.rules.tool import replies
 from lzcres_cli.mcp.client import listing, results
-from lzcres_cli.mcp.client.exchange import Json
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.opening import open_session
 from lzcres_cli.mcp.client.session import Session
@@ -25,13 +25,13 @@ from lzcres_cli.mcp.protocol.validation import describe_errors, schema_errors
 class Outcome(NamedTuple):
     """A result with secrets masked, and what is wrong with it."""
 
-    result: Json
+    result: JsonObject
     failure: Failure | None  # it is malformed, or does not match the tool's `outputSchema`
     findings: list[Finding]  # some clients reject it
 
 
 async def call_tool(
-    target: Target, name: str, given: Given, on_progress: OnProgress, meta: Json | None = None
+    target: Target, name: str, given: Given, on_progress: OnProgress, meta: JsonObject | None = None
 ) -> Outcome:
     """Run the tool, or raise Failure. The target's timeout covers everything."""
     mask, timeout = target.connection.mask, target.connection.timeout
@@ -59,14 +59,14 @@ async def call_tool(
     return Outcome(mask(result), None, _without_ignored(findings, target))
 
 
-async def find_tool(target: Target, name: str) -> Json:
+async def find_tool(target: Target, name: str) -> JsonObject:
     """The tool's definition, with secrets masked."""
     async with open_session(target) as session:
         tool = await session.wire.within(target.connection.timeout, _find(session, name))
     return target.connection.mask(tool)
 
 
-def _output_failure(tool: Json, result: Json, target: Target) -> Failure | None:
+def _output_failure(tool: JsonObject, result: JsonObject, target: Target) -> Failure | None:
     schema, key, mask = tool.get("outputSchema"), "structuredContent", target.connection.mask
     if not isinstance(schema, dict) or result.get("isError"):
         return None
@@ -87,7 +87,7 @@ def _without_ignored(findings: list[Finding], target: Target) -> list[Finding]:
     return drop_ignored(findings, Path(), provider=source)
 
 
-async def _find(session: Session, name: str) -> Json:
+async def _find(session: Session, name: str) -> JsonObject:
     target = session.wire.target
     tools = await session.list_tools()
     if all(tool["name"] != name for tool in tools) and is_search_front(tools):

@@ -4,14 +4,8 @@ import re
 from collections import Counter
 from contextlib import suppress
 
-from lzcres_cli.author.openapi.document import (
-    ApiDocument,
-    Object,
-    Unsupported,
-    mapping,
-    sequence,
-    string,
-)
+from lzcres_cli.author.openapi.document import ApiDocument, Unsupported, mapping, sequence, string
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.project.server_file import PLACEHOLDER
 
 _BEARER = "Authorization: Bearer {token}"
@@ -54,7 +48,7 @@ def local_port(document: ApiDocument) -> str | None:
     return next((match[1] for match in found if match), None)
 
 
-def _schemes(document: ApiDocument) -> dict[str, Object]:
+def _schemes(document: ApiDocument) -> dict[str, JsonObject]:
     root, schemes = document.root, {}
     written = mapping(root.get("components")).get("securitySchemes") or root.get("securityDefinitions")
     for name, scheme in mapping(written).items():
@@ -87,7 +81,7 @@ def guess_auth(document: ApiDocument) -> str | None:
     return min(options)[-1] if options else None
 
 
-def _auth(scheme: Object) -> tuple[int, str] | None:
+def _auth(scheme: JsonObject) -> tuple[int, str] | None:
     """Return a rank, where lower is better, and the `auth` for a security scheme."""
     kind, name, place = (string(scheme.get(key)) for key in ("type", "name", "in"))
     if "basic" in (kind, string(scheme.get("scheme")).lower()):

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from lzcres_cli.author.openapi.document import (
     ApiDocument,
     ApiOperation,
-    Object,
     Unsupported,
     mapping,
     sequence,
@@ -24,6 +23,7 @@ from lzcres_cli.author.openapi.schemas import (
     writable_fields,
 )
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.project.server_file import BODY_METHODS, HEADER_NAME, PLACEHOLDER, is_reserved_header
 
@@ -50,9 +50,9 @@ _MAX_DEPTH = 5
 class ApiArgument:
     name: str  # in the request
     place: str
-    schema: Object
+    schema: JsonObject
     required: bool = False
-    options: Object = field(default_factory=dict)
+    options: JsonObject = field(default_factory=dict)
 
 
 class Request:
@@ -74,7 +74,7 @@ class Request:
         if len(self.arguments) > _MAX_ARGUMENTS:
             raise Unsupported(_("more than 300 arguments"))
 
-    def fields(self, budget: int) -> Object:
+    def fields(self, budget: int) -> JsonObject:
         """The tool's `body`, `required` and `arguments`, with at most `budget` nested schemas."""
         keep_null = "json" in self.media_type  # null clears a field, and a form cannot carry it
         for depth in range(_MAX_DEPTH if budget else 0, -1, -1):
@@ -83,7 +83,7 @@ class Request:
                 schemas = [converter.convert(each.schema, keep_null) for each in self.arguments]
                 break
         default_place = "body" if self._operation.method in BODY_METHODS else "query"
-        arguments: Object = {}
+        arguments: JsonObject = {}
         required = []
         for argument, schema in zip(self.arguments, schemas, strict=True):
             name = _legal_name(argument, arguments)
@@ -100,7 +100,7 @@ class Request:
         }
         return {key: value for key, value in result.items() if value}
 
-    def _path_arguments(self, parameters: dict[tuple[str, str], Object]) -> tuple[str, list[ApiArgument]]:
+    def _path_arguments(self, parameters: dict[tuple[str, str], JsonObject]) -> tuple[str, list[ApiArgument]]:
         """Return the path and its arguments. In `/frame?src={src}`, `src` becomes a query argument."""
         path, _mark, query = self._operation.path.partition("?")
         fixed = []
@@ -133,10 +133,10 @@ class Request:
             arguments.append(ApiArgument(name, "path", schema, options=options))
         return path, arguments
 
-    def _path_options(self, name: str, schema: Object) -> Object:
+    def _path_options(self, name: str, schema: JsonObject) -> JsonObject:
         """`slashes` and `empty`, for a path argument that needs them."""
         description = string(schema.get("description"))
-        options: Object = {}
+        options: JsonObject = {}
         if _SPANS_SEGMENTS.fullmatch(name):
             options["slashes"] = True
         elif _HAS_SLASHES.fullmatch("_".join(words(name))) or _SAYS_SLASHES.search(description):
@@ -149,7 +149,7 @@ class Request:
                 options["empty"] = True
         return options
 
-    def _schema(self, parameter: Object) -> Object:
+    def _schema(self, parameter: JsonObject) -> JsonObject:
         """A parameter's schema. In Swagger 2, its keywords are on the parameter itself."""
         content = next(iter(mapping(parameter.get("content")).values()), None)
         schema = {} if content else flatten(self._document, parameter.get("schema") or parameter)
@@ -160,7 +160,7 @@ class Request:
             "nullable": False,
         }
 
-    def _parameter(self, place: str, name: str, parameter: Object) -> Iterator[ApiArgument]:
+    def _parameter(self, place: str, name: str, parameter: JsonObject) -> Iterator[ApiArgument]:
         required = parameter.get("required") in (True, "true")
         if place == "querystring":  # OpenAPI 3.2: one schema for the whole query
             content = mapping(mapping(parameter.get("content")).get(_FORM))
@@ -174,7 +174,7 @@ class Request:
             options = self._separator(parameter, schema) if place == "query" else {}
             yield ApiArgument(name, place, schema, required, options)
 
-    def _separator(self, parameter: Object, schema: Object) -> Object:
+    def _separator(self, parameter: JsonObject, schema: JsonObject) -> JsonObject:
         """The `separator` option of a list or an object, if it needs one."""
         style, separator = string(parameter.get("style")), None
         if "array" not in infer_types(schema):
@@ -185,7 +185,7 @@ class Request:
             separator = _SEPARATORS.get(style, ",")
         return {"separator": separator} if separator else {}
 
-    def _body(self, parameters: dict[tuple[str, str], Object]) -> list[ApiArgument]:
+    def _body(self, parameters: dict[tuple[str, str], JsonObject]) -> list[ApiArgument]:
         body = self._document.resolve(self._operation.fields.get("requestBody")) or self._swagger_body(
             parameters
         )
@@ -225,7 +225,7 @@ class Request:
         schema["description"] = body.get("description") or schema.get("description")
         return [ApiArgument("body", "whole-body", schema, body.get("required") is True)]
 
-    def _swagger_body(self, parameters: dict[tuple[str, str], Object]) -> Object:
+    def _swagger_body(self, parameters: dict[tuple[str, str], JsonObject]) -> JsonObject:
         """Convert Swagger 2's `body` and `formData` parameters to a request body."""
         consumes = self._operation.fields.get("consumes") or self._document.root.get("consumes")
         media_types = [each for each in sequence(consumes) if string(each)]
@@ -246,7 +246,7 @@ class Request:
         content = {each: {"schema": schema} for each in media_types or [_JSON]}
         return {"description": body.get("description"), "content": content} | required
 
-    def _fields(self, schema: Object, place: str, required: bool) -> Iterator[ApiArgument]:
+    def _fields(self, schema: JsonObject, place: str, required: bool) -> Iterator[ApiArgument]:
         for name, each in writable_fields(self._document, schema).items():
             if name:
                 yield ApiArgument(name, place, each, required and name in schema["required"])
@@ -275,7 +275,7 @@ def _preference(media_type: str) -> tuple[bool, ...]:
     )
 
 
-def _legal_name(argument: ApiArgument, taken: Object) -> str:
+def _legal_name(argument: ApiArgument, taken: JsonObject) -> str:
     name = re.sub(r"[^A-Za-z0-9_.-]+", "_", argument.name)[:50]
     if name != argument.name:
         name = name.strip("_.") or f"value_{short_hash(argument.name)}"

@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from lzcres_cli.core.i18n import _, sentences
+from lzcres_cli.core.jsontext import JsonObject
 
-Object = dict[str, Any]
 _METHODS = ("get", "head", "options", "query", "post", "put", "patch", "delete", "trace")
 _MAX_REFERENCE_CHAIN = 20
 _TAG = re.compile(r"(?i)</?(?:a|b|br|code|div|em|h\d|i|img|li|ol|p|pre|span|strong|tt|ul)\b[^<>]*>")
@@ -23,7 +23,7 @@ class MissingTarget(Unsupported):
     """A `$ref` points to a part of the document that does not exist."""
 
 
-def mapping(value: object) -> Object:
+def mapping(value: object) -> JsonObject:
     return value if isinstance(value, dict) else {}
 
 
@@ -51,7 +51,7 @@ def prose(value: object, limit: int) -> str:
 class ApiOperation:
     method: str
     path: str
-    fields: Object
+    fields: JsonObject
     shared_parameters: list[Any]
 
     def __str__(self) -> str:
@@ -75,11 +75,11 @@ class ApiOperation:
 
 
 class ApiDocument:
-    def __init__(self, root: Object) -> None:
+    def __init__(self, root: JsonObject) -> None:
         self.root = root
         self.info = mapping(root.get("info"))
 
-    def resolve(self, value: object) -> Object:
+    def resolve(self, value: object) -> JsonObject:
         """Follow `$ref` inside the document. The keys beside a `$ref` override those of its target."""
         found = mapping(value)
         for _step in range(_MAX_REFERENCE_CHAIN):
@@ -88,7 +88,7 @@ class ApiDocument:
             found = self._target(reference) | {key: item for key, item in found.items() if key != "$ref"}
         raise Unsupported(_("circular `$ref`"))
 
-    def _target(self, reference: str) -> Object:
+    def _target(self, reference: str) -> JsonObject:
         if not reference.startswith("#"):
             raise Unsupported(_("`$ref` to another file: {reference}", reference=reference))
         found: Any = self.root

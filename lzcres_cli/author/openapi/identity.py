@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from lzcres_cli.author.openapi.document import ApiOperation, Object, string
+from lzcres_cli.author.openapi.document import ApiOperation, string
 from lzcres_cli.author.openapi.names import segments, tool_names
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.project.server_file import PLACEHOLDER
 
@@ -25,7 +26,7 @@ def tool_key(method: str, path: str) -> str:
     return f"{method.upper()} {PLACEHOLDER.sub('{}', path)}"
 
 
-def key_of(tool: Object) -> str:
+def key_of(tool: JsonObject) -> str:
     return tool_key(str(tool.get("method")), str(tool.get(DOCUMENT_PATH) or tool.get("path")))
 
 

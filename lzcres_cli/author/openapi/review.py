@@ -5,16 +5,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from lzcres_cli.author.openapi.document import (
-    ApiDocument,
-    ApiOperation,
-    Object,
-    Unsupported,
-    mapping,
-    sequence,
-)
+from lzcres_cli.author.openapi.document import ApiDocument, ApiOperation, Unsupported, mapping, sequence
 from lzcres_cli.author.openapi.names import identifier_words
 from lzcres_cli.author.openapi.schemas import flatten, infer_types
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.project import sensitivity
 from lzcres_cli.project.effects import READ_METHODS, is_destructive, only_reads
 from lzcres_cli.project.sensitivity import Reason, why_sensitive
@@ -29,9 +23,9 @@ class Verdict:
     destructive: bool
     reason: Reason | None  # why it is off
 
-    def fields(self, method: str) -> Object:
+    def fields(self, method: str) -> JsonObject:
         """The keys of a tool that say more than its method does."""
-        fields: Object = {"enabled": False} if self.reason else {}
+        fields: JsonObject = {"enabled": False} if self.reason else {}
         if method in READ_METHODS and not self.read_only:
             fields |= {"read_only": False, "destructive": self.destructive}
         elif method == "POST" and self.destructive:
@@ -42,9 +36,9 @@ class Verdict:
 class Reviewer:
     def __init__(self, document: ApiDocument) -> None:
         self._document = document
-        self._outlines: dict[str, Object] = {}  # many operations share a reply
+        self._outlines: dict[str, JsonObject] = {}  # many operations share a reply
 
-    def review(self, operation: ApiOperation, tool: Object) -> Verdict:
+    def review(self, operation: ApiOperation, tool: JsonObject) -> Verdict:
         """Judge the document's words, and the tool's, which are all that `serve` and `validate` will see."""
         arguments = {each.get("as", name): each for name, each in mapping(tool.get("arguments")).items()}
         identifier = "_".join(identifier_words(operation))
@@ -67,12 +61,12 @@ class Reviewer:
                     if schema := mapping(holder).get("schema"):
                         yield schema
 
-    def _outline(self, schema: object) -> Object:
+    def _outline(self, schema: object) -> JsonObject:
         """The names and types in a reply, level by level, with each `$ref` followed once."""
         key = repr(schema)
         if key in self._outlines:
             return self._outlines[key]
-        root: Object = {}
+        root: JsonObject = {}
         pending = [(schema, root)]
         seen = set()
         for value, outline in pending:  # grows as it is read
@@ -91,7 +85,7 @@ class Reviewer:
             parts = [flat.get("items"), flat.get("additionalProperties"), *flat.get("anyOf", ())]
             # In `allOf: [Reply, {data: Note}]`, `flatten` keeps only the first `data`.
             parts += sequence(mapping(value).get("allOf"))[1:]
-            inner: list[tuple[object, Object]] = [(part, {}) for part in parts if mapping(part)]
+            inner: list[tuple[object, JsonObject]] = [(part, {}) for part in parts if mapping(part)]
             outline["anyOf"] = [each for _part, each in inner]
             pending += inner
         self._outlines[key] = root

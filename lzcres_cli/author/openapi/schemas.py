@@ -7,15 +7,8 @@ validates each request anyway.
 import re
 from typing import Any
 
-from lzcres_cli.author.openapi.document import (
-    ApiDocument,
-    MissingTarget,
-    Object,
-    mapping,
-    prose,
-    sequence,
-    string,
-)
+from lzcres_cli.author.openapi.document import ApiDocument, MissingTarget, mapping, prose, sequence, string
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.patterns import is_portable
 
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -43,16 +36,16 @@ class TooLarge(Exception):
     """The nested schemas exceed the converter's budget."""
 
 
-def any_value() -> Object:
+def any_value() -> JsonObject:
     """A schema for any value. Some model APIs reject a schema without a type."""
-    branches: list[Object] = [{"type": name} for name in ("string", "number", "boolean", "object")]
+    branches: list[JsonObject] = [{"type": name} for name in ("string", "number", "boolean", "object")]
     return {"anyOf": [*branches, {"type": "array", "items": {}}]}
 
 
-def flatten(document: ApiDocument, value: object) -> Object:
+def flatten(document: ApiDocument, value: object) -> JsonObject:
     """Resolve a schema and merge its `allOf` parts, and a choice that has only one real branch."""
-    merged: Object = {}
-    properties: Object = {}
+    merged: JsonObject = {}
+    properties: JsonObject = {}
     required: list[Any] = []
     pending = [value]
     for _part in range(_MAX_PARTS):  # also ends a cycle
@@ -79,7 +72,7 @@ def flatten(document: ApiDocument, value: object) -> Object:
     return merged | {"properties": properties, "required": required}
 
 
-def infer_types(schema: Object) -> list[str]:
+def infer_types(schema: JsonObject) -> list[str]:
     """The types of a flattened schema, inferred from its other keywords if it names none."""
     written = [string(name).lower() for name in sequence(schema.get("type")) or [schema.get("type")]]
     if named := [kind for name in written if (kind := _ALIASES.get(name, name)) in _TYPES]:
@@ -92,7 +85,7 @@ def infer_types(schema: Object) -> list[str]:
     return [kind for kind, classes in _TYPES.items() if all(type(each) in classes for each in values)][:1]
 
 
-def is_file(document: ApiDocument, schema: Object) -> bool:
+def is_file(document: ApiDocument, schema: JsonObject) -> bool:
     """Whether a flattened schema is a file or a list of files."""
     return any(
         each.get("type") == "file"
@@ -102,7 +95,7 @@ def is_file(document: ApiDocument, schema: Object) -> bool:
     )
 
 
-def writable_fields(document: ApiDocument, schema: Object) -> dict[str, Object]:
+def writable_fields(document: ApiDocument, schema: JsonObject) -> dict[str, JsonObject]:
     """The flattened properties of a flattened schema, without those that only responses have."""
     fields = {name: flatten(document, field) for name, field in schema["properties"].items()}
     return {name: field for name, field in fields.items() if field.get("readOnly") is not True}
@@ -116,7 +109,9 @@ class Converter:
         self._depth = depth
         self._budget = budget
 
-    def convert(self, schema: Object, keep_null: bool = False, parents: tuple[object, ...] = ()) -> Object:
+    def convert(
+        self, schema: JsonObject, keep_null: bool = False, parents: tuple[object, ...] = ()
+    ) -> JsonObject:
         """Convert a flattened schema. Without `keep_null`, a nullable value is offered without null."""
         self._budget -= bool(parents)
         if self._depth and self._budget < 0:
@@ -140,7 +135,7 @@ class Converter:
             result["description"] = description
         return result
 
-    def _typed(self, kind: str, schema: Object, expand: bool, parents: tuple[object, ...]) -> Object:
+    def _typed(self, kind: str, schema: JsonObject, expand: bool, parents: tuple[object, ...]) -> JsonObject:
         result = _outline(kind) | _constraints(kind, schema)
         if kind == "array":
             items = flatten(self._document, schema.get("items"))
@@ -163,11 +158,11 @@ class Converter:
         return result
 
 
-def _outline(kind: str) -> Object:
+def _outline(kind: str) -> JsonObject:
     return {"type": kind, "items": {}} if kind == "array" else {"type": kind}
 
 
-def _constraints(kind: str, schema: Object) -> Object:
+def _constraints(kind: str, schema: JsonObject) -> JsonObject:
     def fits(value: Any, classes: tuple[type, ...] = _TYPES[kind]) -> bool:
         if type(value) not in classes:
             return False
@@ -175,7 +170,7 @@ def _constraints(kind: str, schema: Object) -> Object:
             return 0 < len(value) <= 100 and value.isprintable()
         return bool(abs(value) < 2**31 - 1)  # larger bounds only name the type
 
-    result: Object = {}
+    result: JsonObject = {}
     values = [each for each in sequence(schema.get("enum")) or [schema.get("const")] if each is not None]
     if 0 < len(values) <= _MAX_ENUM and all(map(fits, values)):
         result["enum"] = list(dict.fromkeys(values))

@@ -4,7 +4,8 @@ import fnmatch
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from lzcres_cli.author.openapi.document import Object, mapping, sequence
+from lzcres_cli.author.openapi.document import mapping, sequence
+from lzcres_cli.core.jsontext import JsonObject
 
 
 @dataclass(slots=True)
@@ -18,7 +19,7 @@ class Selection:
     matched: dict[str, set[str]] = field(default_factory=dict)
 
     @classmethod
-    def recorded(cls, record: Object) -> "Selection":
+    def recorded(cls, record: JsonObject) -> "Selection":
         """The filters of earlier runs, from `x-generated`."""
         include = [str(each) for each in sequence(record.get("include"))]
         exclude = [str(each) for each in sequence(record.get("exclude"))]
@@ -26,7 +27,7 @@ class Selection:
         matched = {pattern: set(str(marks[pattern]).split()) for pattern in exclude if pattern in marks}
         return cls(include, exclude, record.get("read_only") is True, matched)
 
-    def record(self) -> Object:
+    def record(self) -> JsonObject:
         matched = {pattern: " ".join(sorted(marks)) for pattern, marks in self.matched.items()}
         return {
             "include": self.include,

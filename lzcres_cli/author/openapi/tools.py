@@ -10,7 +10,6 @@ from lzcres_cli.author.openapi.arguments import Request
 from lzcres_cli.author.openapi.document import (
     ApiDocument,
     ApiOperation,
-    Object,
     Unsupported,
     mapping,
     prose,
@@ -23,6 +22,7 @@ from lzcres_cli.author.openapi.review import Reviewer, spread
 from lzcres_cli.author.openapi.selection import Selection
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.project.sensitivity import Reason
 from lzcres_cli.project.server_file import READ_METHODS
 
@@ -37,7 +37,7 @@ _MAX_OPERATIONS = 5000
 
 @dataclass(slots=True)
 class Conversion:
-    tools: list[Object] = field(default_factory=list)
+    tools: list[JsonObject] = field(default_factory=list)
     groups: dict[str, str] = field(default_factory=dict)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # each operation and the reason
     unmatched: list[str] = field(default_factory=list)  # patterns that match no operation
@@ -52,7 +52,7 @@ def convert(
     document: ApiDocument,
     selection: Selection,
     credentials: set[str],
-    known: Mapping[str, Object],
+    known: Mapping[str, JsonObject],
     taken: Collection[str],
 ) -> Conversion:
     """Convert the selected operations, and add to `selection.matched`. `known` has the existing tools."""
@@ -61,7 +61,7 @@ def convert(
     if len(operations) > _MAX_OPERATIONS:
         raise UsageError(_("The document has {count:d} operations (limit: 5000).", count=len(operations)))
     requests: dict[str, Request] = {}
-    fields: dict[str, Object] = {}
+    fields: dict[str, JsonObject] = {}
     problems: dict[str, str] = {}
     by_key: dict[str, ApiOperation] = {}
     gettable = {each.path for each in operations if each.method == "GET"}
@@ -118,12 +118,12 @@ def convert(
     return result
 
 
-def _labels(operation: ApiOperation, tool: Object) -> list[str]:
+def _labels(operation: ApiOperation, tool: JsonObject) -> list[str]:
     identifier = string(operation.fields.get("operationId"))
     return [tool["name"], tool["group"], operation.path, str(operation), *operation.tags, identifier]
 
 
-def _route(tool: Object) -> list[str]:
+def _route(tool: JsonObject) -> list[str]:
     """The tool's `METHOD /path`, unless no request can have it."""
     path = re.sub(r"(?<=/):(\w+)", r"{\1}", tool["path"].partition("?")[0])
     is_valid = re.fullmatch(r"[A-Z-]+", tool["method"]) and path.isprintable()
@@ -145,7 +145,7 @@ def _check_supported(document: ApiDocument, operation: ApiOperation) -> None:
         raise Unsupported(_("streaming response"))
 
 
-def _head(operation: ApiOperation, name: str, request: Request | None) -> Object:
+def _head(operation: ApiOperation, name: str, request: Request | None) -> JsonObject:
     """The fields of a tool that do not depend on its arguments."""
     spelled_out = " ".join(identifier_words(operation) or words(name)).capitalize()
     description = operation.description or f"{spelled_out} ({operation})."
@@ -154,7 +154,7 @@ def _head(operation: ApiOperation, name: str, request: Request | None) -> Object
     static = [part for part in segments(operation.path) if "{" not in part]
     slugs = map(_slug, [*operation.tags, *(part.partition(".")[0] for part in static)])
     group = next((slug for slug in slugs if not _NO_GROUP.fullmatch(slug)), "general")
-    tool: Object = {"name": name, "method": operation.method, "path": operation.path}
+    tool: JsonObject = {"name": name, "method": operation.method, "path": operation.path}
     tool |= {"description": description, "group": group}
     if request and request.path != operation.path:
         tool |= {"path": request.path, DOCUMENT_PATH: operation.path}

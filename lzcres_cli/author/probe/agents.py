@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.lint.rules.provider.clients import Trigger
-from lzcres_cli.mcp.client.exchange import Json
 from lzcres_cli.mcp.client.wire import Identity
 from lzcres_cli.mcp.protocol.messages import Quirk
 
-_ELICITATION: Json = {"elicitation": {"form": {}, "url": {}}}
+_ELICITATION: JsonObject = {"elicitation": {"form": {}, "url": {}}}
 _PLAIN = Identity()
 
 
@@ -19,7 +19,7 @@ class AgentProfile:
 
     name: str
     identity: Identity = _PLAIN
-    list_params: Json | None = field(default_factory=dict)  # None leaves `params` out
+    list_params: JsonObject | None = field(default_factory=dict)  # None leaves `params` out
     discovers: bool = False  # prefers 2026-07-28
     tries_sse: bool = True
     listens: bool = False  # keeps a GET stream open

@@ -10,9 +10,9 @@ from lzcres_cli.author.probe.agents import PROFILES, AgentProfile, differences
 from lzcres_cli.author.probe.report import Report
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.lint.rules.provider import clients
 from lzcres_cli.lint.rules.provider.clients import Trigger
-from lzcres_cli.mcp.client.exchange import Json
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.handshake import Handshake
 from lzcres_cli.mcp.client.legacy_sse import LegacySse
@@ -140,7 +140,7 @@ class Comparison:
             hint = _("Check the server's log for this request. `--verbose` shows what was sent.")
             raise Failure("bad-tool-list", _("The server has no tools."), hint)
         # Some servers list more tools for a client with more capabilities, or change them by version.
-        known: dict[str, Json] = {str(at(tool, "name")): tool for tool in report.tools}
+        known: dict[str, JsonObject] = {str(at(tool, "name")): tool for tool in report.tools}
         others = [tool for tool in tools if tool != known.get(str(at(tool, "name")))]
         if others:
             report.findings += checks.check_tools(session, others)

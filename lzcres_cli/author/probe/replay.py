@@ -7,8 +7,9 @@ import httpx2
 
 from lzcres_cli.author.probe.agents import AgentProfile
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.mcp.client.exchange import Exchange, Json
+from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.handshake import discover
 from lzcres_cli.mcp.client.listing import read_list
@@ -25,7 +26,7 @@ class Unacceptable(Failure):
 
 async def connect(
     agent: AgentProfile, wire: Wire, url: httpx2.URL, *, lists: bool
-) -> tuple[Session, list[Json]]:
+) -> tuple[Session, list[JsonObject]]:
     """Return the session and its tools, or raise Failure."""
     session = Session(wire, url)
     modern = None

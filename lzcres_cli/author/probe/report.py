@@ -7,9 +7,10 @@ from typing import Any, Literal, NamedTuple
 
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.lint.rules.tool.size import size_of
 from lzcres_cli.mcp.client.access import ACCESS_DENIED
-from lzcres_cli.mcp.client.exchange import Exchange, Json
+from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Cause, Failure, failure_json
 from lzcres_cli.mcp.client.target import Target, Unusable
 from lzcres_cli.project.address import GATEWAY_IP
@@ -34,7 +35,7 @@ class Report:
     failure: Failure | None = None
     transport: Literal["streamable-http", "sse"] | None = None
     protocol_versions: list[str] = field(default_factory=list)
-    server: Json | None = None
+    server: JsonObject | None = None
     instructions: str | None = None
     capabilities: object = None
     clients: dict[str, bool] = field(default_factory=dict)  # whether each agent can connect
@@ -76,7 +77,7 @@ class Report:
         denied = cause in ("login-required", "unauthorized") and not self.reached("login")
         return "login" if denied else "handshake"
 
-    def as_json(self) -> Json:
+    def as_json(self) -> JsonObject:
         return {
             **address_json(self.target),
             "ok": self.failure is None,
@@ -99,7 +100,7 @@ class Report:
         }
 
 
-def address_json(target: Target | Unusable) -> Json:
+def address_json(target: Target | Unusable) -> JsonObject:
     return {
         "package": target.package or None,
         "id": target.id,
@@ -109,7 +110,7 @@ def address_json(target: Target | Unusable) -> Json:
     }
 
 
-def plan_json(target: Target | Unusable) -> Json:
+def plan_json(target: Target | Unusable) -> JsonObject:
     """What `--dry-run` knows."""
     if isinstance(target, Unusable):
         report = Report(target, failure=Failure("bad-endpoint", target.message, target.hint))

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
 
-from lzcres_cli.author.openapi.document import Object, mapping, prose, string
+from lzcres_cli.author.openapi.document import mapping, prose, string
 from lzcres_cli.author.openapi.identity import fingerprint
 from lzcres_cli.author.scaffold.add import Addition
 from lzcres_cli.core.filenames import windows_problem
 from lzcres_cli.core.i18n import _, language, normalise, sentences, set_language
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.source import Source
 from lzcres_cli.core.templates import render
 from lzcres_cli.formats.yaml.scalars import yaml_string
@@ -23,8 +24,8 @@ _MAX_GROUPS = 150
 
 
 def add_skill(
-    addition: Addition, server_id: str, endpoint: str, file: ServerFile, about: str, record: Object
-) -> Object:
+    addition: Addition, server_id: str, endpoint: str, file: ServerFile, about: str, record: JsonObject
+) -> JsonObject:
     """Write the files that the author has not edited or deleted, and return the new record of them."""
     project, source = addition.project, addition.export_source(SKILLS)
     skill_id = string(record.get("id")) or _free_id(addition, source, server_id)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from lzcres_cli.author.openapi.document import ApiDocument, Object, mapping, string
+from lzcres_cli.author.openapi.document import ApiDocument, mapping, string
 from lzcres_cli.author.openapi.identity import ID_MARK, find_moves, fingerprint, key_of, tool_key
 from lzcres_cli.author.openapi.selection import Selection
 from lzcres_cli.author.openapi.tools import convert
@@ -10,6 +10,7 @@ from lzcres_cli.author.scaffold.excluded import own_routes, route_key, update_ex
 from lzcres_cli.author.scaffold.merge import ToolChanges, Update, merge_tools, tool_lines, tool_record
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted, shell_word
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.rules.sidecar.tools import sensitivity_of
@@ -31,7 +32,12 @@ class ApiTools:
     """One run. Call `append_to` for a new file or `merge` for an existing one; both update `record`."""
 
     def __init__(
-        self, document: ApiDocument, old: ServerFile, record: Object, given: Selection, credentials: set[str]
+        self,
+        document: ApiDocument,
+        old: ServerFile,
+        record: JsonObject,
+        given: Selection,
+        credentials: set[str],
     ) -> None:
         self._old = old
         self._record = record
@@ -77,7 +83,7 @@ class ApiTools:
                 self._records.pop(self._key(tool), None)
         return self._finish(source)
 
-    def _key(self, old_tool: Object) -> str:
+    def _key(self, old_tool: JsonObject) -> str:
         key = key_of(old_tool)
         return self._moves.get(key, key)
 

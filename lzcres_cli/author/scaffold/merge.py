@@ -10,11 +10,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from lzcres_cli.author.openapi.document import Object, mapping
+from lzcres_cli.author.openapi.document import mapping
 from lzcres_cli.author.openapi.identity import ID_MARK, fingerprint, key_of, read_record
 from lzcres_cli.author.scaffold.changes import invalid_file
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.source import Edit, Source, line_bounds
 from lzcres_cli.formats.yaml.edit import remove_key, set_value
 from lzcres_cli.formats.yaml.editing import Keys, hash_comments
@@ -39,7 +40,7 @@ class ToolChanges:
 class Update:
     """What a run generated. Tools are identified by `key_of`."""
 
-    tools: list[Object]
+    tools: list[JsonObject]
     reasons: Mapping[str, str]  # why a tool should be off, unless its author has said otherwise
     filtered: Mapping[str, str]  # why a tool must be off, whatever its author has said
     moves: Mapping[str, str]  # the new key, by the old one
@@ -49,7 +50,7 @@ def parse(source: Source) -> Document:
     return Document(source.path, source, *read_yaml(source))
 
 
-def _values(tool: Object) -> dict[str, Any]:
+def _values(tool: JsonObject) -> dict[str, Any]:
     """The parts of a tool that are merged separately. An argument's key starts with a dot."""
     own = {key: value for key, value in tool.items() if key not in ("arguments", "method")}
     return own | {f".{name}": value for name, value in mapping(tool.get("arguments")).items()}
@@ -59,11 +60,11 @@ def _keys(part: str) -> Keys:
     return ("arguments", part[1:]) if part.startswith(".") else (part,)
 
 
-def tool_record(tool: Object) -> str:
+def tool_record(tool: JsonObject) -> str:
     return " ".join(f"{part}={fingerprint(value)}" for part, value in _values(tool).items())
 
 
-def tool_lines(tools: list[Object], reasons: Mapping[str, str], margin: int) -> Iterator[str]:
+def tool_lines(tools: list[JsonObject], reasons: Mapping[str, str], margin: int) -> Iterator[str]:
     """The lines of new list items. A tool that is off has the reason as a comment."""
     off = " " * (margin + 2) + "enabled: false"
     for tool in tools:
@@ -71,7 +72,7 @@ def tool_lines(tools: list[Object], reasons: Mapping[str, str], margin: int) -> 
             yield f"{line}  # {reasons[key_of(tool)]}" if line == off else line
 
 
-def merge_tools(document: Document, update: Update, records: Object) -> tuple[Source, ToolChanges]:
+def merge_tools(document: Document, update: Update, records: JsonObject) -> tuple[Source, ToolChanges]:
     """Apply the newly generated tools to the file. `records` has the `tool_record` of the old ones."""
     source, node = document.source, document.top.entries.get("tools")
     if source is None or node is None or not node.items or node.style:
@@ -142,7 +143,7 @@ def item_lines(source: Source, item: Node) -> tuple[int, int]:
 
 
 def _merge_tool(
-    text: str, current: Object, tool: Object, hashes: dict[str, str], changes: ToolChanges
+    text: str, current: JsonObject, tool: JsonObject, hashes: dict[str, str], changes: ToolChanges
 ) -> str:
     """Return the new text of a list item."""
     name = str(current.get("name"))

@@ -3,7 +3,7 @@
 import re
 
 from lzcres_cli.author.openapi.address import base_path, credential_names, guess_auth, local_port
-from lzcres_cli.author.openapi.document import ApiDocument, Object, mapping, prose, sequence, string
+from lzcres_cli.author.openapi.document import ApiDocument, mapping, prose, sequence, string
 from lzcres_cli.author.openapi.identity import (
     fingerprint,
 )
@@ -22,6 +22,7 @@ from lzcres_cli.author.scaffold.options import check_auth, merge_requirements, r
 from lzcres_cli.author.scaffold.sidecar import add_sidecar, api_origin, require_manifest
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, sentences
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.edit import set_value
 from lzcres_cli.formats.yaml.emit import block
@@ -143,7 +144,7 @@ class ServerAddition:
         self._source = set_top(self._source, "with", merged or None)
         self._record["with"] = requirements or last
 
-    def _create(self, settings: Object) -> None:
+    def _create(self, settings: JsonObject) -> None:
         comment = _("`lzcres serve` runs this file. Your edits are kept when you run `lzcres add mcp` again.")
         lines = block({"version": 1} | {key: value for key, value in settings.items() if value})
         self._source = Source(self._source.path, "\n".join([f"# {comment}", *lines, ""]))

@@ -11,7 +11,7 @@ from typing import Any
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
-from lzcres_cli.mcp.client.exchange import Json
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.failure import Failure, RpcError
 from lzcres_cli.mcp.protocol.messages import at
 
@@ -44,7 +44,7 @@ class StepOutcome:
     text: str
     structured: Any = None
     is_error: bool = False
-    links: list[Json] = field(default_factory=list)
+    links: list[JsonObject] = field(default_factory=list)
     incomplete: bool = False  # it was truncated, or has only binary data
     outage: str = ""  # why the error is not the tool's answer
     doubt: str = ""  # why it may not be
@@ -68,7 +68,7 @@ class StepOutcome:
         return self.is_error and bool(_SAYS_UNKNOWN_TOOL.search(self.text))
 
 
-def of_result(result: Json) -> StepOutcome:
+def of_result(result: JsonObject) -> StepOutcome:
     blocks = result.get("content", ())
     texts = (at(block, "text") or at(block, "resource", "text") for block in blocks)
     text = "\n".join(text for text in texts if isinstance(text, str))

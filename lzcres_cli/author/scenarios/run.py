@@ -10,12 +10,13 @@ from pathlib import Path
 from lzcres_cli.author.scenarios.ask import channel_gateway
 from lzcres_cli.author.scenarios.expect import ExpectationFailed
 from lzcres_cli.author.scenarios.outcome import as_text
-from lzcres_cli.author.scenarios.snapshot import Tool, ToolChange, compare, is_partial, take_snapshot
+from lzcres_cli.author.scenarios.snapshot import ToolChange, compare, is_partial, take_snapshot
 from lzcres_cli.author.scenarios.steps import Sessions, User, guest_connection, run_steps
 from lzcres_cli.core.atomic import make_folders, write_atomic
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.findings import Finding, in_order
 from lzcres_cli.core.i18n import _, ngettext, sentences
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted, shorten
 from lzcres_cli.core.secrets import mask
 from lzcres_cli.formats.yaml.nodes import Document, Node
@@ -176,7 +177,7 @@ class Suite:
             self._compare(provider, old, tools, project.version if project else None)
 
     def _compare(
-        self, provider: str, old: tests.Snapshot | None, tools: list[Tool], version: str | None
+        self, provider: str, old: tests.Snapshot | None, tools: list[JsonObject], version: str | None
     ) -> None:
         path = tests.snapshot_path(provider)
         new = take_snapshot(tools, old or tests.Snapshot(), version)
@@ -236,7 +237,7 @@ class Suite:
         return result
 
 
-async def _current_tools(user: User, old: tests.Snapshot | None) -> list[Tool]:
+async def _current_tools(user: User, old: tests.Snapshot | None) -> list[JsonObject]:
     """The listed tools, and the recorded ones that the server may offer only through its search."""
     tools = dict(user.tools)
     if old is None or not user.partial:

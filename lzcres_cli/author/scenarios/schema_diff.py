@@ -10,12 +10,11 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from lzcres_cli.core.i18n import N_, _, listed
-from lzcres_cli.core.jsontext import ExactNumber
+from lzcres_cli.core.jsontext import ExactNumber, JsonObject
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.protocol.schema import (
     TYPES,
     Resolver,
-    Schema,
     is_number,
     properties_of,
     subschemas,
@@ -55,7 +54,7 @@ class SchemaChange(NamedTuple):
 
 
 class SchemaDiff:
-    def __init__(self, old: Schema, new: Schema, is_input: bool) -> None:
+    def __init__(self, old: JsonObject, new: JsonObject, is_input: bool) -> None:
         self._old, self._new, self._is_input = Resolver(old), Resolver(new), is_input
         self._known: dict[str, list[SchemaChange]] = {}
 
@@ -84,7 +83,7 @@ class SchemaDiff:
         else:
             yield from self._compare_variants(olds, news)
 
-    def _compare_variants(self, old: list[Schema], new: list[Schema]) -> Iterator[SchemaChange]:
+    def _compare_variants(self, old: list[JsonObject], new: list[JsonObject]) -> Iterator[SchemaChange]:
         before, after = ({kind for variant in side for kind in variant["type"]} for side in (old, new))
         if before != after:
             breaking = self._breaks(bool(before - after), bool(after - before))
@@ -96,7 +95,7 @@ class SchemaDiff:
             for options in rows if self._is_input else zip(*rows, strict=True):
                 yield from min(options, key=lambda found: (sum(d.breaking for d in found), len(found)))
 
-    def _compare_keywords(self, kind: str, old: Schema, new: Schema) -> Iterator[SchemaChange]:
+    def _compare_keywords(self, kind: str, old: JsonObject, new: JsonObject) -> Iterator[SchemaChange]:
         yield from self._compare_enums(kind, old, new)
         if kind in ("null", "boolean"):
             return
@@ -127,10 +126,10 @@ class SchemaDiff:
                 items = (dict(subschemas("prefixItems", s.get("prefixItems"))).get(index) for s in (old, new))
                 yield from self._inside(f"[{index}]", *items)
 
-    def _targets_differ(self, schema: Schema) -> bool:
+    def _targets_differ(self, schema: JsonObject) -> bool:
         return _referenced(schema, self._old) != _referenced(schema, self._new)
 
-    def _compare_enums(self, kind: str, old: Schema, new: Schema) -> Iterator[SchemaChange]:
+    def _compare_enums(self, kind: str, old: JsonObject, new: JsonObject) -> Iterator[SchemaChange]:
         before, after = _values(kind, old), _values(kind, new)
         if before is None or after is None:
             if before != after:
@@ -147,7 +146,7 @@ class SchemaDiff:
                 not self._is_input, N_("{subject} can now be {values}."), {"values": listed(added[:20])}
             )
 
-    def _compare_properties(self, old: Schema, new: Schema) -> Iterator[SchemaChange]:
+    def _compare_properties(self, old: JsonObject, new: JsonObject) -> Iterator[SchemaChange]:
         before, after = properties_of(old), properties_of(new)
         for name in sorted({*before, *after, *old["required"], *new["required"]}):
             was_required, required, path = name in old["required"], name in new["required"], (name,)
@@ -195,7 +194,7 @@ def _referenced(schema: object, resolver: Resolver) -> dict[str, object]:
     return found
 
 
-def _variants(schema: object, resolver: Resolver, followed: frozenset[str] = frozenset()) -> list[Schema]:
+def _variants(schema: object, resolver: Resolver, followed: frozenset[str] = frozenset()) -> list[JsonObject]:
     """The forms that a value can take, each as one schema without `$ref` or combinators at its top."""
     if schema is False:
         return []
@@ -216,7 +215,7 @@ def _variants(schema: object, resolver: Resolver, followed: frozenset[str] = fro
     return [_merged(combination) for combination in product(*parts)]
 
 
-def _normalised(schema: Schema) -> Schema:
+def _normalised(schema: JsonObject) -> JsonObject:
     kinds = set(types_of(schema) or TYPES)
     if "number" in kinds:
         kinds.add("integer")
@@ -237,7 +236,7 @@ def _normalised(schema: Schema) -> Schema:
     return result | {"type": kinds}
 
 
-def _merged(parts: tuple[Schema, ...]) -> Schema:
+def _merged(parts: tuple[JsonObject, ...]) -> JsonObject:
     """One schema that requires all the parts."""
     merged = dict(parts[0])
     for part in parts[1:]:
@@ -256,7 +255,7 @@ def _merged(parts: tuple[Schema, ...]) -> Schema:
     return merged
 
 
-def _of_type(kind: str, variants: list[Schema]) -> list[Schema]:
+def _of_type(kind: str, variants: list[JsonObject]) -> list[JsonObject]:
     found = [variant for variant in variants if kind in variant["type"]]
     if len(found) > 1 and all("enum" in variant for variant in found):  # an enum written as a union
         return [found[0] | {"enum": [value for variant in found for value in variant["enum"]]}]
@@ -276,7 +275,7 @@ def _kind(value: object) -> str:
     return kinds.get(type(value), "object")
 
 
-def _values(kind: str, schema: Schema) -> set[str] | None:
+def _values(kind: str, schema: JsonObject) -> set[str] | None:
     """The allowed values of one type, as JSON, or None if there are infinitely many."""
     finite: dict[str, list[object]] = {"null": [None], "boolean": [False, True]}
     values = schema.get("enum", finite.get(kind))
@@ -284,7 +283,7 @@ def _values(kind: str, schema: Schema) -> set[str] | None:
 
 
 def _bound(
-    schema: Schema, keywords: tuple[str, ...], sign: int, none: float
+    schema: JsonObject, keywords: tuple[str, ...], sign: int, none: float
 ) -> tuple[tuple[float, int], Any]:
     """How tight a bound is, and its value."""
     found = [

@@ -3,18 +3,17 @@
 import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from lzcres_cli.author.scenarios.schema_diff import SchemaChange, SchemaDiff
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.protocol import fronts
 from lzcres_cli.mcp.protocol.messages import at
 from lzcres_cli.mcp.protocol.schema import property_names, walk
 from lzcres_cli.project.tests import Snapshot
 
-Tool = dict[str, Any]
 _FIELDS = ("name", "title", "description", "annotations", "inputSchema", "outputSchema")
 
 
@@ -26,7 +25,7 @@ class ToolChange:
     message: str
 
 
-def take_snapshot(listed: Iterable[Tool], previous: Snapshot, version: str | None = None) -> Snapshot:
+def take_snapshot(listed: Iterable[JsonObject], previous: Snapshot, version: str | None = None) -> Snapshot:
     """A snapshot of these tools, which remembers the names that `previous` had and they lack."""
     tools = {tool["name"]: _stable(tool) for tool in listed}
     arguments = {}
@@ -50,7 +49,7 @@ def _without_front(names: Collection[str]) -> frozenset[str]:
     return frozenset(name for name in names if not fronts.role(name))
 
 
-def _stable(tool: Tool) -> Tool:
+def _stable(tool: JsonObject) -> JsonObject:
     """The fields that matter to callers, in an order that does not depend on the server."""
     kept = {
         key: jsontext.loads(jsontext.dumps(tool[key], sort_keys=True)) for key in _FIELDS if tool.get(key)
@@ -82,7 +81,7 @@ def _comparable(old: Snapshot, new: Snapshot) -> set[str]:
     return names
 
 
-def _compare_tool(name: str, old: Tool | None, new: Tool | None) -> list[tuple[bool, str]]:
+def _compare_tool(name: str, old: JsonObject | None, new: JsonObject | None) -> list[tuple[bool, str]]:
     if new is None:
         return [(True, _("Tool {tool} was removed.", tool=name))]
     if old is None:
@@ -93,7 +92,7 @@ def _compare_tool(name: str, old: Tool | None, new: Tool | None) -> list[tuple[b
     return found or [(False, _("The definition changed in a way that does not affect callers."))]
 
 
-def _compare_fields(old: Tool, new: Tool) -> Iterator[tuple[bool, str]]:
+def _compare_fields(old: JsonObject, new: JsonObject) -> Iterator[tuple[bool, str]]:
     if at(old, "annotations", "readOnlyHint") is True and at(new, "annotations", "readOnlyHint") is not True:
         yield True, _("The tool is no longer read-only.")
     elif old.get("annotations") != new.get("annotations"):
@@ -102,7 +101,7 @@ def _compare_fields(old: Tool, new: Tool) -> Iterator[tuple[bool, str]]:
         yield False, _("The description changed.")
 
 
-def _compare_schemas(old: Tool, new: Tool) -> Iterator[tuple[bool, str]]:
+def _compare_schemas(old: JsonObject, new: JsonObject) -> Iterator[tuple[bool, str]]:
     for found in SchemaDiff(old.get("inputSchema", {}), new.get("inputSchema", {}), True).differences():
         yield _describe(found, _("Argument {name}") if found.path else _("The input"))
     if "outputSchema" in old and "outputSchema" in new:

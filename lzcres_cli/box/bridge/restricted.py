@@ -4,6 +4,7 @@ import anyio
 
 from lzcres_cli.box.toolbox.gate import Gate, Route
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.listing import Listing, read_list
 from lzcres_cli.mcp.client.session import Session
@@ -15,7 +16,6 @@ from lzcres_cli.mcp.protocol.messages import (
     METHOD_NOT_FOUND,
     SEARCH_INDEX,
     WHOLE_LIST,
-    Message,
     at,
     is_request,
 )
@@ -30,7 +30,7 @@ _CALL_PARAMS = ("_meta", "task", "requestState", "inputResponses")
 _RELIST = 60.0  # many providers cannot announce a change
 
 
-def check_message(message: Message) -> None:
+def check_message(message: JsonObject) -> None:
     """Raise RequestError for a message that could run a tool without the policy seeing it."""
     # Some servers would read `Method` as `method`.
     if unknown := sorted(message.keys() - _MEMBERS):
@@ -59,7 +59,7 @@ class RestrictedTools:
     def forget(self) -> None:
         self._gate = None
 
-    async def result(self, request: Message) -> Message:
+    async def result(self, request: JsonObject) -> JsonObject:
         """Raises RequestError for an error response, and LzcresError if the provider fails."""
         try:
             return await (self._list if request["method"] == "tools/list" else self._call)(request)
@@ -68,7 +68,7 @@ class RestrictedTools:
                 raise RequestError.passing(failure.response_error) from None
             raise
 
-    async def _list(self, request: Message) -> Message:
+    async def _list(self, request: JsonObject) -> JsonObject:
         """All pages as one, since a search front may be spread over them."""
         gate, listing = await self._load(request)
         page = {key: value for key, value in listing.pages[0].items() if key not in ("nextCursor", "_meta")}
@@ -79,7 +79,7 @@ class RestrictedTools:
             meta |= gate.toolset.whole["_meta"]
         return page | {"tools": tools} | ({"_meta": meta} if meta else {})
 
-    async def _call(self, request: Message) -> Message:
+    async def _call(self, request: JsonObject) -> JsonObject:
         given = request.get("params")
         params = given if isinstance(given, dict) else {}
         call = read_call(params)
@@ -95,14 +95,14 @@ class RestrictedTools:
                 raise _hidden(call.name)
             raise RequestError(INVALID_PARAMS, gate.toolset.unknown(call.name))
 
-        async def send(sent: Call) -> Message:
+        async def send(sent: Call) -> JsonObject:
             kept = {key: params[key] for key in _CALL_PARAMS if key in params}
             changed = request | {"params": {"name": sent.name, "arguments": sent.arguments, **kept}}
             return (await self._session.send(changed)).result()
 
         return await gate.run(route, send) if isinstance(route, Route) else route
 
-    async def _load(self, request: Message) -> tuple[Gate, Listing]:
+    async def _load(self, request: JsonObject) -> tuple[Gate, Listing]:
         """List the tools in the agent's protocol version."""
         given = at(request, "params", "_meta")
         items = given.items() if isinstance(given, dict) else ()

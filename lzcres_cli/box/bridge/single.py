@@ -8,6 +8,7 @@ from anyio.abc import TaskGroup
 
 from lzcres_cli.box.bridge.restricted import TOOL_METHODS, RestrictedTools, check_message
 from lzcres_cli.core.errors import LzcresError
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.secrets import reject_mask
 from lzcres_cli.mcp.client import network
 from lzcres_cli.mcp.client.failure import Failure
@@ -16,7 +17,7 @@ from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.client.target import Target
 from lzcres_cli.mcp.protocol import messages
 from lzcres_cli.mcp.protocol.headers import stated_version
-from lzcres_cli.mcp.protocol.messages import Deliver, Message, at, error_reply, is_request
+from lzcres_cli.mcp.protocol.messages import Deliver, at, error_reply, is_request
 from lzcres_cli.mcp.protocol.names import server_names
 from lzcres_cli.mcp.protocol.policy import Policy
 from lzcres_cli.mcp.server.server import RequestError, cancelled_id
@@ -35,7 +36,7 @@ async def serve(
 ) -> None:
     """Forward the lines until they end. Messages for the agent go to `deliver`, with secrets masked."""
 
-    def deliver_masked(message: Message) -> None:
+    def deliver_masked(message: JsonObject) -> None:
         deliver({k: v if k == "id" else target.connection.mask_for_model(v) for k, v in message.items()})
 
     async with open_wire(target) as wire:
@@ -65,7 +66,7 @@ class _Forwarder:
         self._running: dict[object, anyio.CancelScope] = {}
 
     async def take(self, line: bytes | None) -> None:
-        message: Message = {}
+        message: JsonObject = {}
         try:
             message = read_line(line)
             if self._tools:
@@ -94,17 +95,17 @@ class _Forwarder:
         for key in self._running:
             self._deliver(self._error(key, network.no_response(self._wire.target)))
 
-    def _on_message(self, message: Message) -> None:
+    def _on_message(self, message: JsonObject) -> None:
         if self._tools and message["method"] == "notifications/tools/list_changed":
             self._tools.forget()
         self._deliver(message)
 
-    async def _run(self, request: Message, scope: anyio.CancelScope) -> None:
+    async def _run(self, request: JsonObject, scope: anyio.CancelScope) -> None:
         with scope:
             await self._forward(request)
             self._running.pop(request["id"], None)
 
-    async def _forward(self, request: Message) -> None:
+    async def _forward(self, request: JsonObject) -> None:
         try:
             response = await self._response(request)
         except RequestError as error:
@@ -113,7 +114,7 @@ class _Forwarder:
             response = _providers_error(request["method"], error) or self._error(None, error)
         self._deliver({**response, "id": request["id"]})
 
-    async def _response(self, request: Message) -> Message:
+    async def _response(self, request: JsonObject) -> JsonObject:
         method = request["method"]
         if method == "tools/call":
             try:
@@ -131,18 +132,18 @@ class _Forwarder:
             reply = await self._session.send(request)
         return reply.message
 
-    def _error(self, key: object, error: LzcresError) -> Message:
+    def _error(self, key: object, error: LzcresError) -> JsonObject:
         self._log(error)
         return error_reply(key, messages.INTERNAL_ERROR, f"{error.message} {error.hint}".strip())
 
 
-def _response_with(request: Message, result: Message) -> Message:
+def _response_with(request: JsonObject, result: JsonObject) -> JsonObject:
     """The response for a result that may have been made here, in the agent's protocol version."""
     kind = {"resultType": "complete"} if stated_version(request) else {}
     return {"jsonrpc": "2.0", "result": kind | result}
 
 
-def _providers_error(method: str, error: LzcresError) -> Message | None:
+def _providers_error(method: str, error: LzcresError) -> JsonObject | None:
     """The error response to pass on for an HTTP error, if the agent can act on it without our diagnosis."""
     if not isinstance(error, Failure) or not (exchange := error.exchange) or exchange.succeeded:
         return None

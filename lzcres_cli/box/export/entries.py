@@ -11,9 +11,9 @@ from urllib.parse import quote
 from urllib.request import getproxies_environment, proxy_bypass
 
 from lzcres_cli.box.discovery.resources import Problem, Provider, Resources
-from lzcres_cli.box.export.editors.base import ConfigTable
 from lzcres_cli.box.export.record import RELAY_ORIGIN, ResourceKey
 from lzcres_cli.box.export.tool_rules import ToolRules
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.connection import split_address
 from lzcres_cli.project.address import lzcx_host, lzcx_url
 from lzcres_cli.project.hosts.base import Approval, EntryFormat, HttpServer, StdioServer, ToolPolicy
@@ -62,7 +62,7 @@ class EntryOptions:
 @dataclass(frozen=True, slots=True)
 class WantedEntry:
     name: str  # used unless it is taken
-    values: ConfigTable
+    values: JsonObject
     policy: ToolPolicy
 
 
@@ -102,7 +102,7 @@ def relay_entries(
 
 def _address(
     entry_format: EntryFormat, provider: Provider, options: EntryOptions, program: list[str]
-) -> ConfigTable:
+) -> JsonObject:
     # Unescaped, an endpoint such as `/mcp?${KEY}` would make the agent send its secrets to the app.
     endpoint = quote(provider.endpoint, safe="/?%:@!&'()*+,;=[]")
     gateway = _host_and_port(options.gateway) if options.gateway else None

@@ -6,7 +6,7 @@ lzcres owns the values that it wrote into an entry. What the user adds beside th
 from collections.abc import Iterator
 from typing import Any
 
-from lzcres_cli.box.export.editors.base import ConfigTable
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.formats.yaml.editing import Keys, put
 from lzcres_cli.project.address import TICKET_HEADER
 from lzcres_cli.project.hosts.base import TICKET_VARIABLE
@@ -22,22 +22,22 @@ def _leaves(value: Any, keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
         yield keys, value
 
 
-def _matches(found: Any, written: ConfigTable) -> list[bool]:
+def _matches(found: Any, written: JsonObject) -> list[bool]:
     leaves = dict(_leaves(found))
     return [leaves.get(keys, ABSENT) == value for keys, value in _leaves(written)]
 
 
-def covers(found: Any, written: ConfigTable) -> bool:
+def covers(found: Any, written: JsonObject) -> bool:
     """Whether everything that lzcres writes is in the entry, unchanged."""
     return all(_matches(found, written))
 
 
-def likeness(found: Any, written: ConfigTable) -> int:
+def likeness(found: Any, written: JsonObject) -> int:
     """The number of these values that the entry has, less the number that it lacks."""
     return sum(1 if match else -1 for match in _matches(found, written))
 
 
-def additions(found: Any, written: ConfigTable) -> dict[Keys, Any]:
+def additions(found: Any, written: JsonObject) -> dict[Keys, Any]:
     """What the user added, except the ticket that lzcres may have asked for."""
     ours = dict(_leaves(written))
     return {keys: value for keys, value in _leaves(found) if keys not in ours and not _is_ticket(keys)}
@@ -56,17 +56,17 @@ def has_word(found: Any, word: str) -> bool:
     return any(isinstance(value, list) and word in value for _keys, value in _leaves(found))
 
 
-def own_part(found: Any, old: ConfigTable, new: ConfigTable) -> ConfigTable:
+def own_part(found: Any, old: JsonObject, new: JsonObject) -> JsonObject:
     """`new` without the values that the user has already added, which stay theirs."""
     theirs = additions(found, old)
-    part: ConfigTable = {}
+    part: JsonObject = {}
     for keys, value in _leaves(new):
         if theirs.get(keys, ABSENT) != value:
             put(part, keys, value)
     return part
 
 
-def can_update(found: Any, old: ConfigTable, new: ConfigTable) -> bool:
+def can_update(found: Any, old: JsonObject, new: JsonObject) -> bool:
     if not covers(found, old):
         return False
     added = additions(found, old)
@@ -76,7 +76,7 @@ def can_update(found: Any, old: ConfigTable, new: ConfigTable) -> bool:
 
 
 def differences(
-    keys: Keys, found: ConfigTable, old: ConfigTable, new: ConfigTable
+    keys: Keys, found: JsonObject, old: JsonObject, new: JsonObject
 ) -> Iterator[tuple[Keys, Any]]:
     """The values to set to get from `old` to `new`. ABSENT marks one to remove."""
     for key, value in new.items():

@@ -5,7 +5,7 @@ from typing import Any
 from lzcres_cli.box.export import merging, naming
 from lzcres_cli.box.export.config_file import ConfigFile, not_updated, read_config
 from lzcres_cli.box.export.earlier_rules import lasting_denials
-from lzcres_cli.box.export.editors.base import ConfigTable, Uneditable
+from lzcres_cli.box.export.editors.base import Uneditable
 from lzcres_cli.box.export.editors.formats import EDITORS
 from lzcres_cli.box.export.entries import WantedEntries
 from lzcres_cli.box.export.home import Home
@@ -14,6 +14,7 @@ from lzcres_cli.box.export.report import ExportAction, ExportChange, Section
 from lzcres_cli.box.export.settings import SettingsEdit
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.formats.yaml.editing import Keys
 from lzcres_cli.mcp.protocol.names import MAX_SERVER_NAME, server_names
 from lzcres_cli.project.hosts.base import Agent, Setting, Setup, ToolPolicy
@@ -29,7 +30,7 @@ class ServerExport:
         self.section = Section(home.path(agent.configs[0]))
         self.wanted = wanted
         self.planned: dict[str, OwnedItem] = {}  # what the record says once the file is written
-        self.entries: ConfigTable = {}  # the entries currently in the file
+        self.entries: JsonObject = {}  # the entries currently in the file
         self._agent, self._home, self._record, self._owned = agent, home, record, record.servers
         self._editor = EDITORS[agent.config_format]
         self._earlier_settings = [] if reset else list(record.settings)
@@ -57,7 +58,7 @@ class ServerExport:
 
     def _open(self) -> tuple[ConfigFile, set[str]]:
         """Choose the file to edit. Also return the names of the entries in the other files."""
-        files: list[tuple[ConfigFile, ConfigTable]] = []
+        files: list[tuple[ConfigFile, JsonObject]] = []
         for location in self._agent.configs:
             self.section.path = self._home.path(location)
             file = read_config(self.section.path, self._editor)
@@ -114,7 +115,7 @@ class ServerExport:
         tables = (self._editor.table(text, keys[:depth]) for depth in range(len(keys) + 1))
         return key is not None and any(key in table for table in tables)
 
-    def _plan_one(self, name: str, origin: ResourceKey, new: ConfigTable) -> ExportAction:
+    def _plan_one(self, name: str, origin: ResourceKey, new: JsonObject) -> ExportAction:
         keys, old = (*self._agent.keys, name), self._owned.get(name)
         if name not in self.entries:
             self._changes[keys], self.planned[name] = new, OwnedItem(origin, new)

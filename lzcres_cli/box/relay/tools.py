@@ -12,10 +12,10 @@ from lzcres_cli.box.discovery.resources import Problem
 from lzcres_cli.box.toolbox.imported import ImportedTools
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import shorten
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.protocol.fronts import READ_TOOL, SEARCH_TOOL
-from lzcres_cli.mcp.protocol.messages import Message
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import ToolCall
 from lzcres_cli.mcp.server.toolset import search_definitions
@@ -66,7 +66,7 @@ class RelayTools(ImportedTools):
             self._relisted.set()
         return tools
 
-    async def call(self, call: ToolCall) -> Message:
+    async def call(self, call: ToolCall) -> JsonObject:
         if not call.tool.group:
             raise CheckFailed(
                 _("The relay has no ticket yet, so it cannot reach other apps."),

@@ -6,9 +6,9 @@ from contextlib import suppress
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _, did_you_mean, listed
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest
-from lzcres_cli.mcp.protocol.messages import Message
-from lzcres_cli.mcp.protocol.schema import Schema, properties_of, walk
+from lzcres_cli.mcp.protocol.schema import properties_of, walk
 from lzcres_cli.project.server_file import Operation
 
 _MAX_ERRORS = 10
@@ -20,7 +20,7 @@ class InvalidArguments(CheckFailed):
     """The caller's mistake. The API was not called."""
 
 
-def checked_arguments(operation: Operation, schema: Schema, given: Message) -> Message:
+def checked_arguments(operation: Operation, schema: JsonObject, given: JsonObject) -> JsonObject:
     """The arguments to send. Raises InvalidArguments with what a model needs to correct the call."""
     known = operation.arguments
     if unknown := next((name for name in given if name not in known), None):
@@ -54,12 +54,12 @@ def _looks_like_json(value: object) -> bool:
     return isinstance(value, str) and value.lstrip().startswith(("{", "["))
 
 
-def _plainly_valid(schema: Schema, value: object) -> bool:
+def _plainly_valid(schema: JsonObject, value: object) -> bool:
     """Whether a value has the right type and nothing else is required. jsonschema takes a third of a call."""
     return schema.keys() - _NOT_CHECKED == {"type"} and schema["type"] == _SCALARS.get(type(value), "?")
 
 
-def _lenient(schema: Schema) -> Schema:
+def _lenient(schema: JsonObject) -> JsonObject:
     """A copy without the checks that API documents often get wrong. The API still makes its own."""
     schema = copy.deepcopy(schema)
     for path, each in list(walk(schema)):

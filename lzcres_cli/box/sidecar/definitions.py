@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from lzcres_cli.mcp.protocol.schema import Schema, walk
+from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.mcp.protocol.schema import walk
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.project.server_file import Operation, definition_name
 
@@ -10,7 +11,7 @@ from lzcres_cli.project.server_file import Operation, definition_name
 _VERBS = {"GET": "get list", "POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
 
 
-def served_tool(operation: Operation, definitions: Mapping[str, Schema]) -> ServedTool:
+def served_tool(operation: Operation, definitions: Mapping[str, JsonObject]) -> ServedTool:
     definition = {
         "name": operation.name,
         "description": operation.description or f"{operation.method} {operation.path}",
@@ -21,12 +22,12 @@ def served_tool(operation: Operation, definitions: Mapping[str, Schema]) -> Serv
     return ServedTool(definition, operation.group, keywords, operation.pinned)
 
 
-def _input_schema(operation: Operation, definitions: Mapping[str, Schema]) -> Schema:
+def _input_schema(operation: Operation, definitions: Mapping[str, JsonObject]) -> JsonObject:
     properties = {name: argument.schema for name, argument in operation.arguments.items()}
-    schema: Schema = {"type": "object", "properties": properties}
+    schema: JsonObject = {"type": "object", "properties": properties}
     if operation.required:
         schema["required"] = operation.required
-    used: dict[str, Schema] = {}
+    used: dict[str, JsonObject] = {}
     pending = [schema] if definitions else []
     while pending:
         for _path, each in walk(pending.pop()):

@@ -14,12 +14,12 @@ import anyio
 from lzcres_cli.box.sidecar.token import Token
 from lzcres_cli.core.errors import CheckFailed, LzcresError, innermost
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.processes import running_async, wait_for_exit
 from lzcres_cli.core.safe import printable, quoted
 from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.client.stdio import open_stdio
-from lzcres_cli.mcp.protocol.messages import Message
 from lzcres_cli.mcp.protocol.tool import ServedTool
 
 START_SECONDS = 60
@@ -140,13 +140,13 @@ class StdioProcess:
                     self._last_line = printable(text[:_MAX_LOG_LINE])
                     self._program.log(self._last_line)
 
-    def _receive(self, message: Message) -> None:
+    def _receive(self, message: JsonObject) -> None:
         if message.get("method") == "notifications/tools/list_changed":
             self._tools, self._changes = None, self._changes + 1
             self._on_change(self.user)
 
 
-def _definition(tool: Message, token: Token) -> Message:
+def _definition(tool: JsonObject, token: Token) -> JsonObject:
     """Without `outputSchema`: a truncated or masked result would break it, and clients would reject it."""
     masked = {key: token.hide(value) for key, value in tool.items() if key != "outputSchema"}
     return masked | {"name": tool["name"]}

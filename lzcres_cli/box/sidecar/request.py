@@ -11,8 +11,8 @@ from lzcres_cli.box.sidecar.arguments import InvalidArguments
 from lzcres_cli.box.sidecar.routes import Routes, decoded, trimmed
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.mcp.protocol.messages import Message
 from lzcres_cli.project.server_file import PLACEHOLDER, Argument, Operation
 
 Pairs = list[tuple[str, str]]
@@ -31,7 +31,7 @@ _HEADERS = {
 
 
 def build_request(
-    api: str, operation: Operation, values: Message, auth: dict[str, Pairs], routes: Routes
+    api: str, operation: Operation, values: JsonObject, auth: dict[str, Pairs], routes: Routes
 ) -> httpx2.Request:
     """`auth` has the credentials for `header` and `query`."""
     given = [(operation.arguments[name], value) for name, value in values.items()]

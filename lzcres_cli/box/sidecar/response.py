@@ -12,8 +12,8 @@ from lzcres_cli.box.sidecar import results
 from lzcres_cli.box.sidecar.token import Token
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.mcp.protocol.messages import Message
 from lzcres_cli.mcp.server.source import text_result
 from lzcres_cli.project.server_file import Operation, is_charset
 
@@ -39,7 +39,7 @@ def body_limit(response: httpx2.Response) -> int:
 
 def api_result(
     operation: Operation, response: httpx2.Response, body: bytes, charset: str, token: Token
-) -> Message:
+) -> JsonObject:
     """`body` is longer than `body_limit` if there was more."""
     status = token.hide(f"HTTP {response.status_code} {response.reason_phrase}").strip()[:100]
     headers = _headers(response, token)
@@ -96,7 +96,9 @@ def _is_one_page(response: httpx2.Response) -> bool:
     return paging or response.status_code == 206 or "next" in response.links
 
 
-def _body_result(response: httpx2.Response, body: bytes, charset: str, token: Token, failed: bool) -> Message:
+def _body_result(
+    response: httpx2.Response, body: bytes, charset: str, token: Token, failed: bool
+) -> JsonObject:
     partial = len(body) > body_limit(response)
     kind = _content_kind(response) if body else None
     if kind and not (partial or failed or token.is_in(body)):

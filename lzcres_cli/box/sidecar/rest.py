@@ -12,7 +12,7 @@ from lzcres_cli.box.sidecar.routes import Routes
 from lzcres_cli.box.sidecar.token import Token, check_not_masked, token_problems
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.mcp.protocol.messages import Message
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import ToolCall, ToolSource, text_result
 from lzcres_cli.project.server_file import ServerFile
@@ -72,7 +72,7 @@ class RestSource(ToolSource):
         writer.transport.abort()
         return self._token_problems
 
-    async def call(self, call: ToolCall) -> Message:
+    async def call(self, call: ToolCall) -> JsonObject:
         import httpx2
 
         from lzcres_cli.box.sidecar.arguments import InvalidArguments, checked_arguments

@@ -2,9 +2,9 @@
 
 from lzcres_cli.box.sidecar.token import Token
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.jsontext import compact
+from lzcres_cli.core.jsontext import JsonObject, compact
 from lzcres_cli.core.secrets import HIDDEN
-from lzcres_cli.mcp.protocol.messages import Message, at
+from lzcres_cli.mcp.protocol.messages import at
 from lzcres_cli.mcp.server.source import text_result
 
 MAX_TEXT = 50_000  # characters
@@ -14,16 +14,16 @@ UNREACHABLE = "lzcres/unreachable"  # in the `_meta` of an error that is not the
 _NOTE = "lzcres/note"
 
 
-def marked(result: Message, mark: str) -> Message:
+def marked(result: JsonObject, mark: str) -> JsonObject:
     meta = result.get("_meta")
     return result | {"_meta": (meta if isinstance(meta, dict) else {}) | {mark: True}}
 
 
-def no_answer(text: str) -> Message:
+def no_answer(text: str) -> JsonObject:
     return marked(text_result(text, error=True), UNREACHABLE)
 
 
-def with_note(result: Message, note: str, *, essential: bool) -> Message:
+def with_note(result: JsonObject, note: str, *, essential: bool) -> JsonObject:
     """Some agents show a model only the structured content, so an essential note goes there too."""
     noted = result | {"content": [*result["content"], {"type": "text", "text": note}]}
     if essential and isinstance(structured := result.get("structuredContent"), dict):
@@ -42,7 +42,7 @@ def may_have_changed() -> str:
     return _("It may have made the change. Check before you try again.")
 
 
-def stdio_result(result: Message, token: Token) -> Message:
+def stdio_result(result: JsonObject, token: Token) -> JsonObject:
     """A stdio server's result without the token, truncated if it is too large."""
     masked = {key: token.hide(value) for key, value in result.items() if key != "content"}
     masked["content"] = [_masked_block(block, token) for block in result["content"]]
@@ -51,9 +51,9 @@ def stdio_result(result: Message, token: Token) -> Message:
     return _bounded(masked)
 
 
-def _masked_block(block: Message, token: Token) -> Message:
+def _masked_block(block: JsonObject, token: Token) -> JsonObject:
     """Only values are masked, because a short token could be one of the protocol's own words."""
-    masked: Message = {}
+    masked: JsonObject = {}
     for key, value in block.items():
         if key == "resource" and isinstance(value, dict):
             masked[key] = _masked_block(value, token)
@@ -66,7 +66,7 @@ def _masked_block(block: Message, token: Token) -> Message:
     return masked
 
 
-def _bounded(result: Message) -> Message:
+def _bounded(result: JsonObject) -> JsonObject:
     content = []
     room = MAX_TEXT
     media_room = MAX_MEDIA_BYTES * 4 // 3

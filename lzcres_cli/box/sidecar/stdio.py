@@ -10,8 +10,8 @@ from lzcres_cli.box.sidecar.process import Program, StdioProcess
 from lzcres_cli.box.sidecar.token import check_not_masked, token_problems
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.failure import RpcError
-from lzcres_cli.mcp.protocol.messages import Message
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import ToolCall, ToolSource, text_result
 from lzcres_cli.project.server_file import ServerFile
@@ -63,7 +63,7 @@ class StdioSource(ToolSource):
             return [*self._token_problems, error]
         return self._token_problems
 
-    async def call(self, call: ToolCall) -> Message:
+    async def call(self, call: ToolCall) -> JsonObject:
         check_not_masked(call.arguments)
         sent = False
         restarted = False
@@ -86,7 +86,7 @@ class StdioSource(ToolSource):
         )
         return results.with_note(result, note, essential=True)
 
-    async def _run(self, process: StdioProcess, call: ToolCall) -> Message:
+    async def _run(self, process: StdioProcess, call: ToolCall) -> JsonObject:
         token = self._program.token
         report = call.progress
 

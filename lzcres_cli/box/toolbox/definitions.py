@@ -1,6 +1,7 @@
 """Repairs a tool's definition. A client or a model API rejects a whole list for one bad entry."""
 
-from lzcres_cli.mcp.protocol.messages import TOOL_HINTS, Message
+from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.mcp.protocol.messages import TOOL_HINTS
 from lzcres_cli.mcp.protocol.parameters import parameters, with_legal_names
 from lzcres_cli.mcp.protocol.patterns import is_portable
 from lzcres_cli.mcp.protocol.schema import Resolver, invalid_keywords, walk
@@ -11,7 +12,7 @@ _ANNOTATIONS = {"title": str} | dict.fromkeys(TOOL_HINTS, bool)
 _UI_KEYS = ("ui", "ui/resourceUri", "openai/outputTemplate")
 
 
-def portable(tool: Message) -> tuple[Message, dict[str, str]]:
+def portable(tool: JsonObject) -> tuple[JsonObject, dict[str, str]]:
     """The definition without its invalid parts, and the original name of each renamed argument."""
     kept = {key: tool[key] for key, kind in _FIELDS.items() if isinstance(tool.get(key), kind)}
     if not kept.get("description"):
@@ -29,12 +30,12 @@ def portable(tool: Message) -> tuple[Message, dict[str, str]]:
     return {"name": tool["name"], **kept, "inputSchema": schema}, renamed
 
 
-def _as_objects(properties: Message) -> Message:
+def _as_objects(properties: JsonObject) -> JsonObject:
     """The TypeScript SDK rejects a property whose schema is `true` or `false`."""
     return {name: {} if each is True else each for name, each in properties.items() if each is not False}
 
 
-def _compiles(schema: Message) -> bool:
+def _compiles(schema: JsonObject) -> bool:
     """Whether clients can validate results with this schema. Some compile it as soon as it is listed."""
     for _path, each in walk(schema):
         if invalid_keywords(each) or not is_portable(each.get("pattern", "")):

@@ -4,8 +4,9 @@ import re
 import unicodedata
 
 from lzcres_cli.core import jsontext
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, FRONT_TOOLS, SEARCH_TOOL, Call, role, scope
-from lzcres_cli.mcp.protocol.messages import Message, at
+from lzcres_cli.mcp.protocol.messages import at
 from lzcres_cli.mcp.protocol.schema import properties_of
 from lzcres_cli.mcp.server.toolset import DEFAULT_MATCHES, MAX_MATCHES, search_definitions
 
@@ -13,20 +14,20 @@ _OURS = dict(zip(FRONT_TOOLS, search_definitions(None, ""), strict=True))
 _LIST_KEYS = ("tools", "results", "result", "matches")
 
 
-def honest(definition: Message) -> Message:
+def honest(definition: JsonObject) -> JsonObject:
     """A front's definition, without a claim to be harmless that we cannot hold it to."""
     if role(definition["name"]) == CALL_TOOL or not _is_understood(definition):
         return definition | {"annotations": _OURS[CALL_TOOL]["annotations"]}
     return definition
 
 
-def _is_understood(definition: Message) -> bool:
+def _is_understood(definition: JsonObject) -> bool:
     properties = at(definition, "inputSchema", "properties")
     names_a_tool = not isinstance(properties, dict) or not properties or "name" in properties
     return role(definition["name"]) == SEARCH_TOOL or names_a_tool
 
 
-def restricted(definition: Message) -> Message | None:
+def restricted(definition: JsonObject) -> JsonObject | None:
     """A front's definition in our words, since its own may list tools. None if we cannot check its calls."""
     if not _is_understood(definition):
         return None
@@ -51,7 +52,7 @@ def restricted(definition: Message) -> Message | None:
     }
 
 
-def _without_prose(schema: object) -> Message:
+def _without_prose(schema: object) -> JsonObject:
     keys = ("type", "minimum", "maximum", "default")
     return {key: at(schema, key) for key in keys if at(schema, key) is not None}
 
@@ -67,7 +68,7 @@ def spellings(name: str) -> set[str]:
     return {form.lower().replace("-", "_") for form in (name, own, snake_case)}
 
 
-def widened(search: Call, definition: Message) -> tuple[Call, int | None]:
+def widened(search: Call, definition: JsonObject) -> tuple[Call, int | None]:
     """A search for more tools, since some will be hidden, and the number that the model asked for."""
     declared = at(definition, "inputSchema", "properties", "limit")
     wanted = search.arguments.get("limit", at(declared, "default") or DEFAULT_MATCHES)
@@ -77,7 +78,7 @@ def widened(search: Call, definition: Message) -> tuple[Call, int | None]:
     return Call(search.name, search.arguments | {"limit": most}), wanted
 
 
-def found_tools(result: Message) -> list[Message] | None:
+def found_tools(result: JsonObject) -> list[JsonObject] | None:
     """The tools in a search result, or None if it has any other form."""
     if result.get("isError"):
         return None
@@ -91,7 +92,7 @@ def found_tools(result: Message) -> list[Message] | None:
     return tools
 
 
-def _tools_in(value: object) -> list[Message] | None:
+def _tools_in(value: object) -> list[JsonObject] | None:
     for each in (value, *(at(value, key) for key in _LIST_KEYS)):
         if isinstance(each, list) and all(isinstance(at(tool, "name"), str) for tool in each):
             return each

@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
-from lzcres_cli.mcp.protocol.messages import Message
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.structured import is_repeated
 
 Api = Literal["chat", "responses", "anthropic"]
@@ -26,7 +26,7 @@ def _fields(call: ModelCall) -> Mapping[str, Any]:
     return call if isinstance(call, Mapping) else call.model_dump()
 
 
-def definition(tool: Message, api: Api = "chat") -> Message:
+def definition(tool: JsonObject, api: Api = "chat") -> JsonObject:
     """An MCP tool as an entry in the `tools` of a model API."""
     texts = (tool.get(key) for key in ("description", "title", "name"))
     named = {"name": tool["name"], "description": next(text for text in texts if text)}
@@ -48,7 +48,7 @@ def read_call(call: ModelCall) -> tuple[str, object]:
     return str(asked.get("name")), asked.get("arguments")
 
 
-def answer(call: ModelCall, text: str, failed: bool) -> Message:
+def answer(call: ModelCall, text: str, failed: bool) -> JsonObject:
     """The reply to a call, in the shape of the API that made it."""
     fields = _fields(call)
     if fields.get("type") == "tool_use":
@@ -58,7 +58,7 @@ def answer(call: ModelCall, text: str, failed: bool) -> Message:
     return {"role": "tool", "tool_call_id": fields.get("id"), "content": text}
 
 
-def parse_arguments(given: object) -> Message:
+def parse_arguments(given: object) -> JsonObject:
     """APIs send JSON text; a few send the object, or nothing for a tool without arguments."""
     try:
         value = jsontext.loads(given.strip() or "{}") if isinstance(given, str) else given

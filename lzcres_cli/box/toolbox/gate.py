@@ -7,28 +7,28 @@ from typing import NamedTuple
 
 from lzcres_cli.box.toolbox import foreign
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.jsontext import compact
+from lzcres_cli.core.jsontext import JsonObject, compact
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.listing import Listing
 from lzcres_cli.mcp.protocol import fronts
 from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, FRONT_TOOLS, READ_TOOL, RUNNERS, SEARCH_TOOL, Call, role
-from lzcres_cli.mcp.protocol.messages import SEARCH_INDEX, Message, at
+from lzcres_cli.mcp.protocol.messages import SEARCH_INDEX, at
 from lzcres_cli.mcp.protocol.names import function_names
 from lzcres_cli.mcp.protocol.policy import Policy, is_read_only
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import text_result
 from lzcres_cli.mcp.server.toolset import Budget, Toolset, malformed_call, not_read_only, search_result
 
-Send = Callable[[Call], Awaitable[Message]]
-_SendNested = Callable[[list[Call]], Awaitable[Message]]
+Send = Callable[[Call], Awaitable[JsonObject]]
+_SendNested = Callable[[list[Call]], Awaitable[JsonObject]]
 
 
 class Route(NamedTuple):
     """A call that the policy permits."""
 
     calls: list[Call]  # from the provider's listed tool to the tool that does the work
-    definition: Message  # of the last one; only its name, if no list or search has shown it
+    definition: JsonObject  # of the last one; only its name, if no list or search has shown it
     runner: str = ""  # the tool of our own server to send it through
 
     @property
@@ -49,12 +49,12 @@ class Gate:
         self._policy = policy
         self._index = listing.meta.get(SEARCH_INDEX) if listing.whole else None
         definitions = [each for each in listing.items if isinstance(at(each, "name"), str)]
-        self._known: dict[str, Message] = {}
+        self._known: dict[str, JsonObject] = {}
         for definition in definitions:
             self._known.setdefault(definition["name"], definition)
         self._functions = function_names(server, self._known)
         self._has_runner = any(role(name) in RUNNERS for name in self._known)
-        self._found: dict[str, Message] = {}  # what foreign searches have shown
+        self._found: dict[str, JsonObject] = {}  # what foreign searches have shown
         permitted = [tool for each in self._known.values() if (tool := self._offer(each))]
         self.tools = {tool.name: tool for tool in permitted}
         groups = at(self._index, "groups")
@@ -67,7 +67,7 @@ class Gate:
         return isinstance(self._index, dict)
 
     @property
-    def listed(self) -> list[Message]:
+    def listed(self) -> list[JsonObject]:
         """The definitions to show to the model."""
         if not self.searched:
             return [tool.definition for tool in self.tools.values()]
@@ -79,7 +79,7 @@ class Gate:
         hidden = (tool for tool in self.tools.values() if self.searched and not tool.pinned)
         return [replace(tool, unlisted=True) for tool in hidden if tool.name not in FRONT_TOOLS]
 
-    def resolve(self, call: Call) -> Route | Message | None:
+    def resolve(self, call: Call) -> Route | JsonObject | None:
         """The route of a call, or its finished result, or None if the model has no such tool."""
         if call.name in self.tools and not (self.searched and call.name in FRONT_TOOLS):
             tool, arguments = self.tools[call.name], call.arguments
@@ -97,10 +97,10 @@ class Gate:
             return route._replace(runner=READ_TOOL if reads else CALL_TOOL)
         return route
 
-    async def run(self, route: Route, send: Send) -> Message:
+    async def run(self, route: Route, send: Send) -> JsonObject:
         """The result of a call. Raises what `send` raises."""
 
-        async def send_through(calls: list[Call]) -> Message:
+        async def send_through(calls: list[Call]) -> JsonObject:
             outer = [Call(route.runner, {})] if route.runner else []
             return await send(fronts.wrap([*outer, *calls]))
 
@@ -121,7 +121,7 @@ class Gate:
             return _withheld(last.name)
         return result
 
-    def _offer(self, definition: Message) -> ServedTool | None:
+    def _offer(self, definition: JsonObject) -> ServedTool | None:
         name = definition["name"]
         shown = self._shown(definition, name)
         if shown is None:
@@ -136,7 +136,7 @@ class Gate:
         group = str(at(entry, "group") or "")
         return ServedTool(shown, group, str(at(entry, "keywords") or ""), pinned)
 
-    def _shown(self, definition: Message, scoped: str) -> Message | None:
+    def _shown(self, definition: JsonObject, scoped: str) -> JsonObject | None:
         """A definition as the model may see it, if it may."""
         name = definition["name"]
         if not self._permits(name, scoped):
@@ -165,7 +165,7 @@ class Gate:
             return policy.permits_front(server, name)
         return any(policy.permits(server, each, function) for each in {name, scoped})
 
-    def _follow(self, tool: ServedTool, arguments: Message) -> Route | Message:
+    def _follow(self, tool: ServedTool, arguments: JsonObject) -> Route | JsonObject:
         """Check each call inside a foreign `call_tool`."""
         calls = fronts.layers(tool.name, arguments)
         definition = tool.definition
@@ -190,7 +190,7 @@ class Gate:
         denied = any(self._policy.denies(self._server, each) for each in foreign.spellings(name))
         return foreign.is_plain(name) and not denied
 
-    async def _search(self, route: Route, send: _SendNested) -> Message:
+    async def _search(self, route: Route, send: _SendNested) -> JsonObject:
         *outer, search = route.calls
         limit = None
         if self._policy.restricts:
@@ -205,7 +205,7 @@ class Gate:
         shown = (self._shown(each, scoped) for scoped, each in found.items())
         return search_result([each for each in shown if each][:limit])
 
-    def _learn(self, search: list[Call], result: Message) -> dict[str, Message] | None:
+    def _learn(self, search: list[Call], result: JsonObject) -> dict[str, JsonObject] | None:
         """Remember the tools in a search result. Returns them by full name, or None if it is unreadable."""
         tools = foreign.found_tools(result)
         if tools is None:
@@ -215,7 +215,7 @@ class Gate:
         self._found |= found
         return found
 
-    async def _look_up(self, calls: list[Call], send: _SendNested) -> Message | None:
+    async def _look_up(self, calls: list[Call], send: _SendNested) -> JsonObject | None:
         """The definition of the innermost tool, from the search beside its `call_tool`."""
         *outer, runner, last = calls
         if full_name(calls) not in self._found:
@@ -237,11 +237,11 @@ def full_name(calls: list[Call]) -> str:
     return "".join(fronts.scope(call.name) for call in calls[:-1]) + calls[-1].name
 
 
-def _unknown(name: str) -> Message:
+def _unknown(name: str) -> JsonObject:
     return text_result(_("Unknown tool {name}.", name=name), error=True)
 
 
-def _withheld(name: str) -> Message:
+def _withheld(name: str) -> JsonObject:
     message = _(
         "{name} failed, or does not exist. The error is left out, because it may name a hidden tool.",
         name=name,

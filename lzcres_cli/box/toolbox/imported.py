@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 from lzcres_cli.box.toolbox.offer import Offer, join_instructions
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.connection import Connection
-from lzcres_cli.mcp.protocol.messages import Message
 from lzcres_cli.mcp.protocol.policy import Policy
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import ToolCall, ToolSource
@@ -90,7 +90,7 @@ class ImportedTools(ToolSource):
         self._listed = True
         return self._tools
 
-    async def call(self, call: ToolCall) -> Message:
+    async def call(self, call: ToolCall) -> JsonObject:
         if call.tool.group not in self._links:
             raise CheckFailed(_("The app was removed."))
         return await self._links[call.tool.group].call(call)

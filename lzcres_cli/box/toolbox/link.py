@@ -11,10 +11,10 @@ from lzcres_cli.box.toolbox.offer import Offer
 from lzcres_cli.box.toolbox.provider import ProviderClient, problem_of, provider_target
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.opening import open_wire
-from lzcres_cli.mcp.protocol.messages import Message
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import ToolCall
 
@@ -52,7 +52,7 @@ class Link:
         self.settled.clear()
         self._wake.set()
 
-    async def call(self, call: ToolCall) -> Message:
+    async def call(self, call: ToolCall) -> JsonObject:
         if not self._connected:
             self.reload()
             await self.settled.wait()
@@ -109,7 +109,7 @@ class Link:
             await self._wake.wait()
         self._wake.clear()
 
-    def _on_message(self, message: Message) -> None:
+    def _on_message(self, message: JsonObject) -> None:
         if message["method"] == "notifications/tools/list_changed":
             self._wake.set()
 
@@ -133,5 +133,5 @@ class Link:
             self.settled.set()
 
 
-def _visible(tools: list[ServedTool]) -> list[tuple[Message, str, bool]]:
+def _visible(tools: list[ServedTool]) -> list[tuple[JsonObject, str, bool]]:
     return [(tool.definition, tool.instructions, tool.unlisted) for tool in tools]

@@ -13,6 +13,7 @@ from lzcres_cli.box.toolbox.gate import Gate, Route, full_name
 from lzcres_cli.box.toolbox.offer import Offer
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.secrets import map_strings, reject_mask
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.client.failure import Failure
@@ -23,7 +24,7 @@ from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.client.target import Target, make_target
 from lzcres_cli.mcp.client.wire import Wire
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, Call
-from lzcres_cli.mcp.protocol.messages import MODERN_VERSION, Message, at
+from lzcres_cli.mcp.protocol.messages import MODERN_VERSION, at
 from lzcres_cli.mcp.protocol.names import function_names
 from lzcres_cli.mcp.protocol.policy import is_destructive
 from lzcres_cli.mcp.protocol.tool import ServedTool
@@ -97,14 +98,14 @@ class ProviderClient:
         function = function_names(self.provider.server, [name])[name]
         return Call(self._offer.prefix + function.removeprefix("mcp__"), route.calls[-1].arguments)
 
-    async def call(self, call: ToolCall, timeout: float = math.inf) -> Message:
+    async def call(self, call: ToolCall, timeout: float = math.inf) -> JsonObject:
         """The tool's result. Raises LzcresError if the provider fails."""
 
         def report(progress: float, total: float | None, text: str | None) -> None:
             if call.progress:
                 call.progress(progress, total, self._safe(text))
 
-        async def send(sent: Call) -> Message:
+        async def send(sent: Call) -> JsonObject:
             assert self.session
             progress = report if call.progress else None
             return await self.session.call_tool(*sent, timeout=timeout, on_progress=progress, meta=call.meta)
@@ -113,7 +114,7 @@ class ProviderClient:
         route = self._resolve(call)
         return self._safe(await self._gate.run(route, send) if isinstance(route, Route) else route)
 
-    def _resolve(self, call: ToolCall) -> Route | Message:
+    def _resolve(self, call: ToolCall) -> Route | JsonObject:
         current = self.tools.get(call.tool.name)
         route = None
         # The list may have changed since the call was checked against it.

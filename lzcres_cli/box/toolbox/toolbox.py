@@ -14,9 +14,9 @@ from lzcres_cli.box.toolbox.offer import Offer, join_instructions
 from lzcres_cli.box.toolbox.provider import ProviderClient, problem_of, provider_target
 from lzcres_cli.core.errors import CheckFailed, LzcresError, UsageError
 from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.connection import DEFAULT_TIMEOUT, Connection
 from lzcres_cli.mcp.client.wire import Wire, background
-from lzcres_cli.mcp.protocol.messages import Message
 from lzcres_cli.mcp.protocol.policy import Policy
 from lzcres_cli.mcp.server.source import ToolCall, text_result
 from lzcres_cli.mcp.server.toolset import Budget, Toolset
@@ -109,14 +109,14 @@ class Toolbox:
         """
         return await self._call(name, arguments, timeout)
 
-    async def _call(self, name: str, arguments: object, timeout: float) -> Message:
+    async def _call(self, name: str, arguments: object, timeout: float) -> JsonObject:
         if self._closed:
             raise RuntimeError("The toolbox is closed: use it inside its `async with` block.")
         if isinstance(resolved := self._resolve(name, arguments), ToolCall):
             return await self._clients[resolved.tool.name].call(resolved, timeout)
         return resolved
 
-    def _resolve(self, name: str, arguments: object) -> ToolCall | Message:
+    def _resolve(self, name: str, arguments: object) -> ToolCall | JsonObject:
         """The call to make, or the result if no provider is needed."""
         known = name in self.annotations
         resolved = self._toolset.resolve(name, functions.parse_arguments(arguments)) if known else None
@@ -125,7 +125,7 @@ class Toolbox:
         return ToolCall(*resolved) if isinstance(resolved, tuple) else resolved
 
 
-def _annotations(definition: Message) -> Message:
+def _annotations(definition: JsonObject) -> JsonObject:
     hints = definition.get("annotations")
     return dict(hints) if isinstance(hints, dict) else {}
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Edit, Source
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import double_quoted, typed
-from lzcres_cli.project.schema import Schema, Violation
+from lzcres_cli.project.schema import Violation
 
 _BARE = re.compile(r"[\w./][\w./=@:-]*(?<!:)")
 _TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), "true") | dict.fromkeys(
@@ -49,7 +50,7 @@ def as_one(source: Source, edits: Iterable[Edit]) -> tuple[Edit, ...]:
     return (Edit(source.path, ordered[0].start, done, text),)
 
 
-def meant_value(text: str, schema: Schema) -> str | None:
+def meant_value(text: str, schema: JsonObject) -> str | None:
     """A valid value that is close to `text`: the nearest choice, or `text` with a small correction."""
     if "enum" in schema:
         return nearest(text, [value for value in schema["enum"] if value and isinstance(value, str)], 0.7)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed, sentences
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import line_bounds
 from lzcres_cli.formats.yaml.nodes import Node
@@ -18,7 +19,7 @@ from lzcres_cli.lint.rules.fixes import convert_type, meant_value, rename_key, s
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.spelling import misspelled_keys, misspelling
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
-from lzcres_cli.project.schema import Schema, Violation, allowed_types, violations
+from lzcres_cli.project.schema import Violation, allowed_types, violations
 
 KEY_MISSING = Rule(
     "key-missing",
@@ -76,7 +77,7 @@ _TYPE_WORDS = {
 
 
 def check_shape(
-    root: Node, schema: Schema, critical: Collection[str], reporters: Reporters
+    root: Node, schema: JsonObject, critical: Collection[str], reporters: Reporters
 ) -> Iterator[Finding]:
     """Check `root` against a schema. An invalid value is an error only under the `critical` keys."""
     explained: set[Node] = set()
@@ -138,12 +139,12 @@ def _value_hint(violation: Violation) -> str | None:
     return _format_hint(violation) if "examples" in schema else None
 
 
-def _example(schema: Schema) -> str:
+def _example(schema: JsonObject) -> str:
     example = (schema.get("examples") or schema.get("enum") or [""])[0]
     return example if isinstance(example, str) else json.dumps(example, ensure_ascii=False).replace('"', "")
 
 
-def _example_line(schema: Schema, key: str) -> str:
+def _example_line(schema: JsonObject, key: str) -> str:
     return f"{key}: {_example(schema.get('properties', {}).get(key, {})) or '...'}"
 
 

@@ -6,13 +6,14 @@ from functools import lru_cache
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.fixes import rename_key
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
-from lzcres_cli.project.schema import Schema, mappings
+from lzcres_cli.project.schema import mappings
 
 KEY_MISSPELT = Rule(
     "key-misspelt",
@@ -27,7 +28,7 @@ KEY_MISSPELT = Rule(
 _meant_key = lru_cache(1000)(nearest)  # the skills in a collection tend to repeat the same unknown keys
 
 
-def near_misses(node: Node, schema: Schema) -> Iterator[tuple[Node, str]]:
+def near_misses(node: Node, schema: JsonObject) -> Iterator[tuple[Node, str]]:
     """Yield each value whose key looks like a typo, with the key that was probably intended."""
     known = schema.get("properties", {})
     unknown = [child for key, child in node.entries.items() if key not in known and UNKNOWN not in key]
@@ -40,12 +41,12 @@ def near_misses(node: Node, schema: Schema) -> Iterator[tuple[Node, str]]:
             yield child, meant
 
 
-def misspelling(node: Node, schema: Schema, key: str) -> Node | None:
+def misspelling(node: Node, schema: JsonObject, key: str) -> Node | None:
     """The value whose key looks like a typo of `key`, if there is one."""
     return next((child for child, meant in near_misses(node, schema) if meant == key), None)
 
 
-def misspelled_keys(root: Node, schema: Schema, explained: Iterable[Node] = ()) -> Iterator[Finding]:
+def misspelled_keys(root: Node, schema: JsonObject, explained: Iterable[Node] = ()) -> Iterator[Finding]:
     """Report keys that look like typos, except those that another finding has `explained`."""
     for _path, node, rules in mappings(root, schema):
         for child, meant in near_misses(node, rules):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import anyio
 
 from lzcres_cli.core.errors import LzcresError
-from lzcres_cli.mcp.client.exchange import Json
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.protocol.messages import at
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _LISTS = ("tools", "prompts", "resources")
 
 
-def changing_lists(greeting: Json) -> list[str]:
+def changing_lists(greeting: JsonObject) -> list[str]:
     """The lists whose changes the server announces."""
     return [kind for kind in _LISTS if at(greeting, "capabilities", kind, "listChanged")]
 

@@ -10,15 +10,15 @@ import httpx2
 from anyio.streams.memory import MemoryObjectSendStream
 
 from lzcres_cli.core.errors import LzcresError
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client import replies, responses
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.replies import Reply
 from lzcres_cli.mcp.client.wire import Body, Wire, awaited
 from lzcres_cli.mcp.protocol.headers import SESSION_HEADER, fits_header, stated_version
-from lzcres_cli.mcp.protocol.messages import Message
 
-Receiver = Callable[["Channel", Message], Coroutine[None, None, None]]
+Receiver = Callable[["Channel", JsonObject], Coroutine[None, None, None]]
 _MAX_PAUSE = 30.0
 _RESUME_ATTEMPTS = 3
 
@@ -34,11 +34,11 @@ class Channel(ABC):
         self._reading = anyio.CancelScope()
 
     @abstractmethod
-    async def request(self, message: Message, headers: Mapping[str, str]) -> Reply:
+    async def request(self, message: JsonObject, headers: Mapping[str, str]) -> Reply:
         """Send a request once. Returns its result or error, or raises Failure."""
 
     @abstractmethod
-    async def notify(self, message: Message, headers: Mapping[str, str] | None = None) -> None:
+    async def notify(self, message: JsonObject, headers: Mapping[str, str] | None = None) -> None:
         """Send a notification, or the response to a server's request."""
 
     async def listen(self) -> bool:
@@ -53,9 +53,9 @@ class Channel(ABC):
 
 class HttpChannel(Channel):
     @abstractmethod
-    async def _post(self, message: Message, headers: Mapping[str, str]) -> Body: ...
+    async def _post(self, message: JsonObject, headers: Mapping[str, str]) -> Body: ...
 
-    async def notify(self, message: Message, headers: Mapping[str, str] | None = None) -> None:
+    async def notify(self, message: JsonObject, headers: Mapping[str, str] | None = None) -> None:
         await (await self._post(message, headers or {})).skim()
 
     async def _accepted(self, body: Body) -> Body:
@@ -82,7 +82,7 @@ class Pending:
         self._waiting: dict[str, MemoryObjectSendStream[Reply | Failure]] = {}
 
     @contextmanager
-    def expecting(self, request: Message) -> Iterator[Callable[[], Awaitable[Reply]]]:
+    def expecting(self, request: JsonObject) -> Iterator[Callable[[], Awaitable[Reply]]]:
         """Register a request before it is sent. Yields a function that waits for its response."""
 
         async def response() -> Reply:
@@ -129,7 +129,7 @@ class _Position:
 class Streamable(HttpChannel):
     """Streamable HTTP: each message is a POST, answered with JSON or with an event stream."""
 
-    async def _post(self, message: Message, headers: Mapping[str, str]) -> Body:
+    async def _post(self, message: JsonObject, headers: Mapping[str, str]) -> Body:
         body = await self.wire.send("POST", self.url, {**self.headers, **headers}, message)
         if body.exchange.status not in range(300, 400):
             self.url = body.exchange.request.url
@@ -141,7 +141,7 @@ class Streamable(HttpChannel):
             headers["Last-Event-ID"] = position.event_id
         return await self._accepted(await self.wire.send("GET", self.url, headers, None))
 
-    async def request(self, message: Message, headers: Mapping[str, str]) -> Reply:
+    async def request(self, message: JsonObject, headers: Mapping[str, str]) -> Reply:
         position = _Position()
         async with await self._post(message, headers) as body:
             exchange = body.exchange

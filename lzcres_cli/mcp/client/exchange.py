@@ -9,6 +9,7 @@ from typing import Any
 import httpx2
 
 from lzcres_cli.core import jsontext
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import shorten
 from lzcres_cli.core.secrets import mask, redact
 from lzcres_cli.mcp.client.connection import Connection, is_secret_header
@@ -17,8 +18,6 @@ KEPT_BYTES = 32 * 1024
 MAX_DEPTH = 100
 STDIO_SCHEME = "stdio"
 _RELEVANT_HEADERS = ("location", "www-authenticate", "allow", "retry-after", "content-type", "server")
-
-Json = dict[str, Any]
 
 
 @dataclass(slots=True)
@@ -75,7 +74,7 @@ class Exchange:
             return None
 
     @property
-    def rpc_error(self) -> Json | None:
+    def rpc_error(self) -> JsonObject | None:
         """The JSON-RPC error in the body, if there is one."""
         message = self.json
         error = message.get("error") if isinstance(message, dict) and "jsonrpc" in message else None
@@ -97,7 +96,7 @@ class Exchange:
             for name, value in headers.multi_items()
         ]
 
-    def evidence(self) -> Json:
+    def evidence(self) -> JsonObject:
         headers = dict(self.shown_headers(self.headers))
         return {
             "request": self.what,

@@ -3,7 +3,8 @@
 from typing import Literal
 
 from lzcres_cli.core.errors import CheckFailed
-from lzcres_cli.mcp.client.exchange import Exchange, Json
+from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.mcp.client.exchange import Exchange
 
 Cause = Literal[
     "bad-endpoint", "unreachable", "tls", "login-required", "unauthorized", "host-rejected",
@@ -20,7 +21,9 @@ class Failure(CheckFailed):
         self.cause = cause
         self.exchange = exchange
         self.from_app = False  # for a denied request: it is known that the gateway let it through
-        self.response_error: Json | None = None  # the `error` of a response with a 2xx status, not masked
+        self.response_error: JsonObject | None = (
+            None  # the `error` of a response with a 2xx status, not masked
+        )
 
     @property
     def rejected(self) -> bool:
@@ -44,7 +47,7 @@ class RpcError(Failure):
     code: object = None
 
 
-def failure_json(failure: Failure | None) -> Json:
+def failure_json(failure: Failure | None) -> JsonObject:
     return {
         "cause": failure.cause if failure else None,
         "message": failure.message if failure else None,

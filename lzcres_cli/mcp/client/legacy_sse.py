@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import httpx2
 
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client import replies, responses
 from lzcres_cli.mcp.client.channels import Channel, HttpChannel, Pending, Receiver, Streamable
 from lzcres_cli.mcp.client.failure import Failure
@@ -14,7 +15,7 @@ from lzcres_cli.mcp.client.replies import Reply
 from lzcres_cli.mcp.client.transport import same_origin
 from lzcres_cli.mcp.client.wire import Body, Wire, awaited
 from lzcres_cli.mcp.protocol.headers import VERSION_HEADER, fits_header
-from lzcres_cli.mcp.protocol.messages import Message, at
+from lzcres_cli.mcp.protocol.messages import at
 
 
 class LegacySse(HttpChannel):
@@ -60,7 +61,7 @@ class LegacySse(HttpChannel):
             self.closed = True
             self._pending.fail_all(ending or replies.missing(self._stream))
 
-    async def _post(self, message: Message, headers: Mapping[str, str]) -> Body:
+    async def _post(self, message: JsonObject, headers: Mapping[str, str]) -> Body:
         body = await self.wire.send("POST", self._endpoint, {**self.headers, **headers}, message)
         exchange = body.exchange
         if exchange.status in (404, 405) or (exchange.succeeded and exchange.is_page):
@@ -68,7 +69,7 @@ class LegacySse(HttpChannel):
             raise responses.unrouted_sse_endpoint(exchange)
         return await self._accepted(body)
 
-    async def request(self, message: Message, headers: Mapping[str, str]) -> Reply:
+    async def request(self, message: JsonObject, headers: Mapping[str, str]) -> Reply:
         method = self._stream.rpc_method = message["method"]
         was_closed = self.closed
         with self._pending.expecting(message) as response:
@@ -82,7 +83,7 @@ class LegacySse(HttpChannel):
 
 
 async def open_channel(
-    wire: Wire, url: httpx2.URL, receiver: Receiver, initialize: Message, try_sse: bool = True
+    wire: Wire, url: httpx2.URL, receiver: Receiver, initialize: JsonObject, try_sse: bool = True
 ) -> tuple[Channel, Reply]:
     """Send `initialize` over Streamable HTTP or, if the server does not serve that, over legacy SSE."""
     channel: Channel = Streamable(wire, url, receiver)

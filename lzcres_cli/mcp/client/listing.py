@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.mcp.client.exchange import Json
 from lzcres_cli.mcp.client.failure import Failure, RpcError
-from lzcres_cli.mcp.protocol.messages import WHOLE_LIST, Message, at
+from lzcres_cli.mcp.protocol.messages import WHOLE_LIST, at
 from lzcres_cli.mcp.protocol.replies import LIST_KEYS
 
 if TYPE_CHECKING:
@@ -22,11 +22,11 @@ MAX_OTHER_PAGES = 10  # a server may have any number of resources, so the rest i
 @dataclass(slots=True)
 class Listing:
     items: list[Any] = field(default_factory=list)
-    pages: list[Json] = field(default_factory=list)
+    pages: list[JsonObject] = field(default_factory=list)
     empty_cursor: bool = False
 
     @property
-    def meta(self) -> Json:
+    def meta(self) -> JsonObject:
         meta = self.pages[0].get("_meta") if self.pages else None
         return meta if isinstance(meta, dict) else {}
 
@@ -37,14 +37,14 @@ class Listing:
 
 
 async def read_list(
-    session: "Session", kind: str, request: Message | None = None, *, whole: bool = False
+    session: "Session", kind: str, request: JsonObject | None = None, *, whole: bool = False
 ) -> Listing:
     """All `tools`, `resources`, `resources/templates` or `prompts`, as the server sent them.
 
     `request` replaces the usual request for the first page.
     """
     listing, cursors, first = Listing(), set[str](), None
-    params: Json = {"_meta": {WHOLE_LIST: True}} if whole else {}
+    params: JsonObject = {"_meta": {WHOLE_LIST: True}} if whole else {}
     key = LIST_KEYS[f"{kind}/list"]
     for _page in range(MAX_PAGES if kind == "tools" else MAX_OTHER_PAGES):
         try:
@@ -88,7 +88,7 @@ async def read_list(
     raise Failure("pagination-loop", message, hint, reply.exchange)
 
 
-async def find_tool(session: "Session", tools: Sequence[Json], name: str) -> Json | None:
+async def find_tool(session: "Session", tools: Sequence[JsonObject], name: str) -> JsonObject | None:
     """The tool of this name. A server that is past its tool budget lists only a tool to search for it."""
     by_name = {tool["name"]: tool for tool in tools}
     searches = "call_tool" in by_name and at(by_name, "search_tools", "annotations", "readOnlyHint") is True

@@ -1,15 +1,16 @@
 """Decides whether a rejected request may be sent again in a new session."""
 
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client import responses
 from lzcres_cli.mcp.client.channels import Channel
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.legacy_sse import LegacySse
 from lzcres_cli.mcp.protocol.headers import SESSION_HEADER
-from lzcres_cli.mcp.protocol.messages import METHOD_NOT_FOUND, Message, at
+from lzcres_cli.mcp.protocol.messages import METHOD_NOT_FOUND, at
 
 
-async def is_lost(channel: Channel, request: Message, failure: Failure, ping: Message) -> bool:
+async def is_lost(channel: Channel, request: JsonObject, failure: Failure, ping: JsonObject) -> bool:
     """Whether a request was rejected because the server no longer knows the session.
 
     A tool's own error can have the same status and words, so a doubtful case is tested with a ping.

@@ -3,32 +3,33 @@
 from typing import NamedTuple
 
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client import responses
-from lzcres_cli.mcp.client.exchange import Exchange, Json, parse_json
+from lzcres_cli.mcp.client.exchange import Exchange, parse_json
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.wire import Wire
 from lzcres_cli.mcp.protocol.headers import stated_version
-from lzcres_cli.mcp.protocol.messages import Message, quirks
+from lzcres_cli.mcp.protocol.messages import quirks
 
 
 class Reply(NamedTuple):
     """A message from the server, and the exchange that carried it."""
 
-    message: Message
+    message: JsonObject
     exchange: Exchange
 
     @property
     def is_response(self) -> bool:
         return "method" not in self.message or "result" in self.message
 
-    def result(self) -> Json:
+    def result(self) -> JsonObject:
         """The result. Raises Failure if the server sent an error."""
         if isinstance(error := self.message.get("error"), dict):
             failure = responses.rpc_error(self.exchange, error)
             failure.response_error = error
             raise failure
-        result: Json = self.message["result"]
+        result: JsonObject = self.message["result"]
         return result
 
 
@@ -58,7 +59,7 @@ def parse_body(wire: Wire, data: bytes, exchange: Exchange) -> Reply | None:
     return reply
 
 
-def checked(wire: Wire, request: Message, reply: Reply) -> Reply:
+def checked(wire: Wire, request: JsonObject, reply: Reply) -> Reply:
     """Return `reply` if it is a well-formed result or error for `request`, and raise Failure if not."""
     message, exchange = reply
     found = message.get("id")

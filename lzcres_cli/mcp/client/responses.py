@@ -3,9 +3,10 @@
 import re
 
 from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.access import ACCESS_DENIED, unauthorized
-from lzcres_cli.mcp.client.exchange import Exchange, Json
+from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure, RpcError
 from lzcres_cli.mcp.client.host_guard import host_rejection
 from lzcres_cli.mcp.client.redirects import redirected
@@ -62,7 +63,7 @@ def http_error(target: Target, exchange: Exchange, *, session_alive: bool = Fals
     return Failure("http-error", _("{request} returned {status}.").format(**fields), hint, exchange)
 
 
-def rpc_error(exchange: Exchange, error: Json) -> Failure:
+def rpc_error(exchange: Exchange, error: JsonObject) -> Failure:
     """Diagnose a JSON-RPC error that came with a 2xx status."""
     from_tool = exchange.rpc_method == "tools/call"
     if not from_tool and error.get("code") != METHOD_NOT_FOUND and _about_session(exchange, error):
@@ -70,7 +71,7 @@ def rpc_error(exchange: Exchange, error: Json) -> Failure:
     return _error_response(exchange, error)
 
 
-def _error_response(exchange: Exchange, error: Json) -> RpcError:
+def _error_response(exchange: Exchange, error: JsonObject) -> RpcError:
     message = _(
         "The server rejected {method} with error {code}: {text:.500}.",
         method=exchange.rpc_method,
@@ -103,7 +104,7 @@ def _error_response(exchange: Exchange, error: Json) -> RpcError:
     return failure
 
 
-def _about_session(exchange: Exchange, error: Json | None) -> bool:
+def _about_session(exchange: Exchange, error: JsonObject | None) -> bool:
     if exchange.rpc_method in _OPENERS:
         return False
     said = str(error.get("message")) if error else exchange.text

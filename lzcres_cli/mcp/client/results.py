@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import anyio
 
 from lzcres_cli.core.i18n import _, listed, sentences
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.mcp.client.exchange import Json
 from lzcres_cli.mcp.client.failure import Failure, RpcError
 from lzcres_cli.mcp.protocol.messages import METHOD_NOT_FOUND, OnProgress, at
 from lzcres_cli.mcp.protocol.replies import unreadable_content
@@ -20,13 +20,13 @@ MAX_ROUNDS = 10
 class InvalidResult(Failure):
     """The tool ran, but its content cannot be read. `result` is as the server sent it, not masked."""
 
-    def __init__(self, result: Json, reason: str) -> None:
+    def __init__(self, result: JsonObject, reason: str) -> None:
         failure = invalid(reason)
         super().__init__(failure.cause, failure.message, failure.hint)
         self.result = result
 
 
-async def call(session: "Session", params: Json, tool: Json | None) -> Json:
+async def call(session: "Session", params: JsonObject, tool: JsonObject | None) -> JsonObject:
     """Call a tool, and continue the call for as long as the server returns a `requestState`."""
     for round_number in range(MAX_ROUNDS):
         try:
@@ -58,7 +58,7 @@ async def call(session: "Session", params: Json, tool: Json | None) -> Json:
     raise Failure("bad-response", message, hint)
 
 
-def _checked(result: Json) -> Json:
+def _checked(result: JsonObject) -> JsonObject:
     if (mismatch := unreadable_content(result)) is None:
         return result
     if mismatch.path == ("content",):
@@ -87,7 +87,7 @@ def timed_out(name: str, seconds: float) -> Failure:
     return Failure("no-response", message, _("If it is only slow, increase `--timeout`."))
 
 
-def report_progress(params: Json, callback: OnProgress) -> None:
+def report_progress(params: JsonObject, callback: OnProgress) -> None:
     """Pass on a progress notification, without the fields that have the wrong type."""
     done, total, message = (params.get(key) for key in ("progress", "total", "message"))
     if isinstance(done, int | float):

@@ -12,9 +12,9 @@ import anyio
 import httpx2
 
 from lzcres_cli.core.errors import LzcresError
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client import changes, listing, results
 from lzcres_cli.mcp.client.channels import Channel, Streamable
-from lzcres_cli.mcp.client.exchange import Json
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.legacy_sse import open_channel
 from lzcres_cli.mcp.client.lost_session import is_lost
@@ -22,15 +22,7 @@ from lzcres_cli.mcp.client.replies import Reply
 from lzcres_cli.mcp.client.wire import Wire, awaited
 from lzcres_cli.mcp.protocol import messages
 from lzcres_cli.mcp.protocol.headers import SESSION_HEADER, Mirror, stated_version
-from lzcres_cli.mcp.protocol.messages import (
-    META,
-    MODERN_VERSION,
-    Deliver,
-    Message,
-    OnProgress,
-    at,
-    notification,
-)
+from lzcres_cli.mcp.protocol.messages import META, MODERN_VERSION, Deliver, OnProgress, at, notification
 from lzcres_cli.mcp.protocol.schema import invalid_headers
 
 
@@ -46,20 +38,20 @@ class Session:
         self.channel: Channel = Streamable(wire, self._url, self._receive)
         self.on_message: Deliver = lambda _message: None
         self.version = MODERN_VERSION  # until `initialize` chooses another
-        self.greeting: Json = {}  # the result of `initialize` or `server/discover`
-        self._initialize: Message | None = None
-        self._settings: dict[str, Message] = {}  # requests to repeat in a new session
+        self.greeting: JsonObject = {}  # the result of `initialize` or `server/discover`
+        self._initialize: JsonObject | None = None
+        self._settings: dict[str, JsonObject] = {}  # requests to repeat in a new session
         self._progress: dict[str, OnProgress] = {}
         self._mirror, self._ids, self._renewing = (
             Mirror(),
             itertools.count(wire.identity.first_id),
             anyio.Lock(),
         )
-        self._cancellations: dict[object, Json] = {}  # for each running request, what would cancel it
+        self._cancellations: dict[object, JsonObject] = {}  # for each running request, what would cancel it
         self._listening = False
 
     @property
-    def server(self) -> Json | None:
+    def server(self) -> JsonObject | None:
         info = self.greeting.get("serverInfo") or at(self.greeting, "_meta", META + "serverInfo")
         return info if isinstance(info, dict) else None
 
@@ -70,7 +62,7 @@ class Session:
     def offers(self, capability: str) -> bool:
         return at(self.greeting, "capabilities", capability) not in (None, False)
 
-    async def list_tools(self, *, whole: bool = False) -> list[Json]:
+    async def list_tools(self, *, whole: bool = False) -> list[JsonObject]:
         """Every tool that can be called. Raises Failure if the list is invalid.
 
         With `whole`, a server of ours also gives the tools that a model has to search for.
@@ -98,14 +90,14 @@ class Session:
     async def call_tool(
         self,
         name: str,
-        arguments: Json,
+        arguments: JsonObject,
         *,
         timeout: float = math.inf,
         on_progress: OnProgress | None = None,
-        meta: Json | None = None,
-    ) -> Json:
+        meta: JsonObject | None = None,
+    ) -> JsonObject:
         """The tool's result, which has `isError` if the tool failed. Any other failure raises Failure."""
-        params: Json = {"name": name, "arguments": arguments}
+        params: JsonObject = {"name": name, "arguments": arguments}
         meta, token = dict(meta or {}), f"progress-{next(self._ids)}"
         if on_progress:
             self._progress[token], meta["progressToken"] = on_progress, token
@@ -118,11 +110,11 @@ class Session:
             self._progress.pop(token, None)
         raise results.timed_out(name, timeout)
 
-    async def request(self, method: str, params: Json | None = None) -> Json:
+    async def request(self, method: str, params: JsonObject | None = None) -> JsonObject:
         """The result of any request. Raises Failure; for an error response, that is an RpcError."""
         return (await self.send(self.new_request(method, params))).result()
 
-    def new_request(self, method: str, params: Json | None = None) -> Message:
+    def new_request(self, method: str, params: JsonObject | None = None) -> JsonObject:
         params, identity = dict(params or {}), self.wire.identity
         if self.version == MODERN_VERSION and method != "initialize":
             about = {
@@ -135,7 +127,7 @@ class Session:
         key = f"lzcres-{number}" if self._forwarding else number  # never one of the agent's ids
         return {"jsonrpc": "2.0", "id": key, "method": method, "params": params}
 
-    async def initialize(self, request: Message, try_sse: bool = True) -> Reply:
+    async def initialize(self, request: JsonObject, try_sse: bool = True) -> Reply:
         """Open a session with this `initialize` request, which is repeated if the server loses it."""
         channel, reply = await open_channel(self.wire, self._url, self._receive, request, try_sse)
         if "result" in reply.message:
@@ -145,11 +137,11 @@ class Session:
             channel.close()
         return reply
 
-    async def notify(self, message: Message) -> None:
+    async def notify(self, message: JsonObject) -> None:
         """Send a notification, or the response to a server's request."""
         await self.channel.notify(message, self._mirror.headers(message))
 
-    async def send(self, request: Message) -> Reply:
+    async def send(self, request: JsonObject) -> Reply:
         """Send a request as it is. It is sent again only if the server provably did not run it."""
         headers = self._mirror.headers(request)
         try:
@@ -183,7 +175,7 @@ class Session:
             with suppress(LzcresError):  # the next request tries again
                 await self._renew(channel)
 
-    async def _receive(self, channel: Channel, message: Message) -> None:
+    async def _receive(self, channel: Channel, message: JsonObject) -> None:
         method, params = message["method"], message.get("params")
         if not isinstance(method, str):
             return  # neither a request nor a notification
@@ -196,7 +188,7 @@ class Session:
         else:
             self.on_message(message)
 
-    async def _send_in_session(self, request: Message, headers: dict[str, str]) -> Reply:
+    async def _send_in_session(self, request: JsonObject, headers: dict[str, str]) -> Reply:
         if self.wire.strict or self._initialize is None or stated_version(request):
             return await self.channel.request(request, headers)
         if self.channel.closed:
@@ -212,7 +204,7 @@ class Session:
                 raise  # the session is gone, but the server did not give that as its reason
         return await self._send_once(self.channel, request)
 
-    async def _send_once(self, channel: Channel, request: Message) -> Reply:
+    async def _send_once(self, channel: Channel, request: JsonObject) -> Reply:
         cancellation = self._cancellations[request["id"]] = {"requestId": request["id"]}
         try:
             return await channel.request(request, {})
@@ -248,7 +240,7 @@ class Session:
             raise
         self._adopt(channel, greeting)
 
-    def _adopt(self, channel: Channel, greeting: Json) -> None:
+    def _adopt(self, channel: Channel, greeting: JsonObject) -> None:
         if self.channel.headers.get(SESSION_HEADER) == channel.headers.get(SESSION_HEADER):
             self.channel.headers = {}  # the server reused the id, so it still has to be ended
         self.channel.close()
@@ -256,14 +248,14 @@ class Session:
         if self._listening:
             self.wire.tasks.start_soon(self._listen)
 
-    async def _learn_headers(self, request: Message, sent: dict[str, str]) -> bool:
+    async def _learn_headers(self, request: JsonObject, sent: dict[str, str]) -> bool:
         """List the tools again. Returns whether the request now needs different headers."""
         if request["method"] == "tools/call" and stated_version(request):
             with suppress(Failure):
                 await self.wire.within(self.wire.target.connection.timeout, listing.read_list(self, "tools"))
         return self._mirror.headers(request) != sent
 
-    def _remember(self, request: Message, response: Message) -> None:
+    def _remember(self, request: JsonObject, response: JsonObject) -> None:
         method, uri = request["method"], str(at(request, "params", "uri"))
         if method == "tools/list":
             self._mirror.learn(response)

@@ -9,6 +9,7 @@ import httpx2
 
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client import network, replies
 from lzcres_cli.mcp.client.channels import Channel, Pending, Receiver
 from lzcres_cli.mcp.client.connection import Connection
@@ -19,7 +20,6 @@ from lzcres_cli.mcp.client.replies import Reply
 from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.client.target import Target
 from lzcres_cli.mcp.client.wire import Identity, Wire, background
-from lzcres_cli.mcp.protocol.messages import Message
 
 Write = Callable[[bytes], Awaitable[None]]
 
@@ -79,7 +79,7 @@ class _Stdio(Channel):
         message = _("{provider!s} exited without answering.", provider=self.wire.target.name)
         return Failure("no-response", message, _("Check the server's log for a crash."))
 
-    async def notify(self, message: Message, headers: Mapping[str, str] | None = None) -> None:
+    async def notify(self, message: JsonObject, headers: Mapping[str, str] | None = None) -> None:
         try:
             async with self._writing:
                 if self.closed:
@@ -88,7 +88,7 @@ class _Stdio(Channel):
         except (OSError, anyio.BrokenResourceError, anyio.ClosedResourceError):
             raise self._exited() from None
 
-    async def request(self, message: Message, headers: Mapping[str, str]) -> Reply:
+    async def request(self, message: JsonObject, headers: Mapping[str, str]) -> Reply:
         with self._pending.expecting(message) as response:
             await self.notify(message)
             reply = await response()
@@ -104,11 +104,11 @@ class _StdioSession(Session):
         self.channel = channel = _Stdio(wire, self._url, self._receive, write)
         wire.tasks.start_soon(channel.read, lines)
 
-    async def initialize(self, request: Message, try_sse: bool = True) -> Reply:
+    async def initialize(self, request: JsonObject, try_sse: bool = True) -> Reply:
         reply = await self.channel.request(request, {})
         self.greeting = reply.result()
         self.version = str(self.greeting.get("protocolVersion"))
         return reply
 
-    async def _send_in_session(self, request: Message, headers: dict[str, str]) -> Reply:
+    async def _send_in_session(self, request: JsonObject, headers: dict[str, str]) -> Reply:
         return await self._send_once(self.channel, request)

@@ -17,8 +17,9 @@ from lzcres_cli import __version__
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import LzcresError, innermost
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client import network, redirects
-from lzcres_cli.mcp.client.exchange import KEPT_BYTES, Exchange, Json
+from lzcres_cli.mcp.client.exchange import KEPT_BYTES, Exchange
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.target import Target
 from lzcres_cli.mcp.client.transport import MAX_REPLY_BYTES, http_client, resolve_route
@@ -37,14 +38,14 @@ awaited: ContextVar[Exchange | None] = ContextVar("awaited", default=None)
 class Identity:
     """How the client presents itself. `version` is the one that `initialize` asks for."""
 
-    info: Json = field(default_factory=lambda: {"name": "lzcres", "version": __version__})
-    capabilities: Json = field(default_factory=dict)
+    info: JsonObject = field(default_factory=lambda: {"name": "lzcres", "version": __version__})
+    capabilities: JsonObject = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
     version: str = LEGACY_VERSIONS[-1]
     first_id: int = 1
 
     @property
-    def offer(self) -> Json:
+    def offer(self) -> JsonObject:
         """The parameters of `initialize`."""
         return {"protocolVersion": self.version, "capabilities": self.capabilities, "clientInfo": self.info}
 
@@ -159,7 +160,9 @@ class Wire:
             return await work
         raise network.timed_out(self.target, awaited.get(), self.exchanges, self.timeout)
 
-    async def send(self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: Json | None) -> Body:
+    async def send(
+        self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: JsonObject | None
+    ) -> Body:
         """Send a request, and follow the redirects that keep its method and its origin."""
         for _hop in range(MAX_REDIRECTS):
             response = await self._send_once(method, url, headers, body)
@@ -171,7 +174,7 @@ class Wire:
         raise redirects.redirect_loop(response.exchange)
 
     async def _send_once(
-        self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: Json | None
+        self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: JsonObject | None
     ) -> Body:
         async def trace(event: str, _details: object) -> None:
             if event.endswith("send_request_headers.started"):

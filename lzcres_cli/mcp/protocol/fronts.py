@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from lzcres_cli.core import jsontext
-from lzcres_cli.mcp.protocol.messages import Message, at
+from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.mcp.protocol.messages import at
 
 SEARCH_TOOL = "search_tools"
 READ_TOOL = "call_read_tool"
@@ -18,7 +19,7 @@ _ROLES = {name.replace("_", ""): name for name in FRONT_TOOLS}
 
 class Call(NamedTuple):
     name: str
-    arguments: Message
+    arguments: JsonObject
 
 
 def role(name: str) -> str | None:
@@ -39,7 +40,7 @@ def is_search_front(definitions: Iterable[object]) -> bool:
     return SEARCH_TOOL in roles and not roles.isdisjoint(RUNNERS)
 
 
-def unwrap(arguments: Message) -> Call | None:
+def unwrap(arguments: JsonObject) -> Call | None:
     """The call that these arguments of `call_tool` ask for, or None if they have any other form."""
     name = arguments.get("name")
     inner = arguments.get("arguments")
@@ -53,7 +54,7 @@ def unwrap(arguments: Message) -> Call | None:
     return Call(name, inner or {}) if isinstance(inner, dict | None) else None
 
 
-def layers(name: str, arguments: Message) -> list[Call]:
+def layers(name: str, arguments: JsonObject) -> list[Call]:
     """A call, then each call inside it. The last is a `call_tool` only if it is not understood."""
     calls = [Call(name, arguments)]
     while role(calls[-1].name) in RUNNERS and len(calls) <= MAX_NESTING:

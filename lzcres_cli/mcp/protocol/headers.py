@@ -4,7 +4,8 @@ import base64
 import re
 from typing import TypeGuard
 
-from lzcres_cli.mcp.protocol.messages import META, Message, at
+from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.mcp.protocol.messages import META, at
 from lzcres_cli.mcp.protocol.schema import header_arguments
 
 SESSION_HEADER = "Mcp-Session-Id"
@@ -26,7 +27,7 @@ def encode(value: str | float) -> str:
     return f"=?base64?{base64.b64encode(text.encode(errors='surrogatepass')).decode()}?="
 
 
-def stated_version(message: Message) -> str | None:
+def stated_version(message: JsonObject) -> str | None:
     """The protocol version in a message's `_meta`. Messages before 2026-07-28 have none."""
     version = at(message, "params", "_meta", META + "protocolVersion")
     return version if isinstance(version, str) else None
@@ -36,15 +37,15 @@ class Mirror:
     """Builds a message's headers. It learns from tool lists which arguments are also sent as headers."""
 
     def __init__(self) -> None:
-        self.tools: dict[str, Message] = {}
+        self.tools: dict[str, JsonObject] = {}
 
-    def learn(self, response: Message) -> None:
+    def learn(self, response: JsonObject) -> None:
         tools = at(response, "result", "tools")
         for tool in tools if isinstance(tools, list) else ():
             if isinstance(name := at(tool, "name"), str):
                 self.tools[name] = tool
 
-    def headers(self, message: Message) -> dict[str, str]:
+    def headers(self, message: JsonObject) -> dict[str, str]:
         if (version := stated_version(message)) is None or "method" not in message:
             return {}
         method, params = message["method"], message["params"]

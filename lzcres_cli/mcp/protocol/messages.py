@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
 from lzcres_cli.core import jsontext
+from lzcres_cli.core.jsontext import JsonObject
 
-Message = dict[str, Any]
-Deliver = Callable[[Message], None]
+Deliver = Callable[[JsonObject], None]
 OnProgress = Callable[[float, float | None, str | None], None]  # done, total, message
 Quirk = Literal["member", "null-cursor", "bom", "surrogate"]
 
@@ -29,7 +29,7 @@ MISSING_CAPABILITY = -32021
 URL_REQUIRED = -32042
 
 
-def parse(data: str | bytes) -> Message | None:
+def parse(data: str | bytes) -> JsonObject | None:
     """None for JSON that is not one message. Raises ValueError for anything that is not JSON."""
     message = jsontext.loads(data)
     if not isinstance(message, dict) or not isinstance(message.get("id"), str | int | float | None):
@@ -40,7 +40,7 @@ def parse(data: str | bytes) -> Message | None:
     return message if valid and message.get("jsonrpc") == "2.0" else None
 
 
-def is_request(message: Message) -> bool:
+def is_request(message: JsonObject) -> bool:
     return "method" in message and message.get("id") is not None
 
 
@@ -51,7 +51,7 @@ def at(value: Any, *keys: str) -> Any:
     return value
 
 
-def notification(method: str, params: Message | None = None) -> Message:
+def notification(method: str, params: JsonObject | None = None) -> JsonObject:
     return {"jsonrpc": "2.0", "method": method, **({"params": params} if params else {})}
 
 
@@ -61,7 +61,7 @@ def missing_from_initialize(result: Mapping[str, object]) -> list[str]:
     return [path for path, kind in types.items() if not isinstance(at(result, *path.split(".")), kind)]
 
 
-def quirks(body: bytes, response: Message) -> Iterator[Quirk]:
+def quirks(body: bytes, response: JsonObject) -> Iterator[Quirk]:
     """What some SDKs reject in a response that has a result. `body` is the start of its raw JSON."""
     if response.keys() - {"jsonrpc", "id", "result"}:
         yield "member"
@@ -75,9 +75,9 @@ def quirks(body: bytes, response: Message) -> Iterator[Quirk]:
         yield "surrogate"
 
 
-def default_response(request: Message, capabilities: Mapping[str, object]) -> Message:
+def default_response(request: JsonObject, capabilities: Mapping[str, object]) -> JsonObject:
     """The response to a server's request from a client that has no roots and no user to ask."""
-    results: dict[str, Message] = {"ping": {}}
+    results: dict[str, JsonObject] = {"ping": {}}
     if "roots" in capabilities:
         results["roots/list"] = {"roots": []}
     if "elicitation" in capabilities:
@@ -87,5 +87,5 @@ def default_response(request: Message, capabilities: Mapping[str, object]) -> Me
     return {"jsonrpc": "2.0", "id": request["id"], "result": results[request["method"]]}
 
 
-def error_reply(request_id: object, code: int, text: str) -> Message:
+def error_reply(request_id: object, code: int, text: str) -> JsonObject:
     return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": text}}

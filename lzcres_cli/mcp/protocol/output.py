@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.patterns import javascript_error
-from lzcres_cli.mcp.protocol.schema import COMBINATORS, TYPES, Resolver, Schema, SchemaPath, types_of, walk
+from lzcres_cli.mcp.protocol.schema import COMBINATORS, TYPES, Resolver, SchemaPath, types_of, walk
 
 _LIMITS = [end + what for end in ("min", "max") for what in ("imum", "Length", "Items", "Properties")]
 _SCHEMAS = (
@@ -33,13 +34,13 @@ _AJV_TYPES: dict[str, tuple[type, ...]] = {
 }
 
 
-def has_unknown_dialect(root: Schema) -> bool:
+def has_unknown_dialect(root: JsonObject) -> bool:
     """Return whether `$schema` names a draft that version 2 of the TypeScript SDK does not support."""
     known = r"https?://json-schema\.org/(draft-0[67]|draft/2019-09|draft/2020-12)/schema#?"
     return isinstance(dialect := root.get("$schema"), str) and not re.fullmatch(known, dialect)
 
 
-def compile_errors(root: Schema) -> Iterator[SchemaPath]:
+def compile_errors(root: JsonObject) -> Iterator[SchemaPath]:
     """Yield the path of each keyword that the TypeScript SDK cannot compile. It skips unused definitions."""
     resolver, paths = Resolver(root), {id(schema): path for path, schema in walk(root)}
     queue, seen = [root], {id(root)}
@@ -59,7 +60,7 @@ def compile_errors(root: Schema) -> Iterator[SchemaPath]:
                 queue.append(child)
 
 
-def _compiled_children(schema: Schema) -> Iterator[object]:
+def _compiled_children(schema: JsonObject) -> Iterator[object]:
     unused = set() if isinstance(schema.get("items"), list) else {"additionalItems"}
     if "if" not in schema or not (schema.get("then") or schema.get("else")):
         unused |= {"if", "then", "else"}
@@ -70,7 +71,7 @@ def _compiled_children(schema: Schema) -> Iterator[object]:
             yield from value if isinstance(value, list) else [value]
 
 
-def _compiles(schema: Schema, keyword: str, value: Any) -> bool:
+def _compiles(schema: JsonObject, keyword: str, value: Any) -> bool:
     kind = float if isinstance(value, float) else type(value)  # also for an exact number
     if keyword in _AJV_TYPES and kind not in _AJV_TYPES[keyword]:
         return False

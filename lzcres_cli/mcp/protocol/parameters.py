@@ -7,12 +7,12 @@ original, which is safe because the server still validates the arguments.
 import json
 from typing import Any
 
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.names import argument_names
 from lzcres_cli.mcp.protocol.patterns import is_portable
 from lzcres_cli.mcp.protocol.schema import (
     COMBINATORS,
     Resolver,
-    Schema,
     implied_type,
     invalid_keywords,
     properties_of,
@@ -23,7 +23,7 @@ from lzcres_cli.mcp.protocol.schema import (
 )
 
 
-def parameters(schema: Schema) -> Schema:
+def parameters(schema: JsonObject) -> JsonObject:
     """Return a copy with invalid keywords removed and every argument listed under `properties`."""
     root = json.loads(json.dumps(schema))  # unlike deepcopy, this also separates shared objects
     for _path, each in walk(root):
@@ -48,7 +48,7 @@ def parameters(schema: Schema) -> Schema:
     return {**rest, "type": "object", "properties": own | merged}
 
 
-def _repair(schema: Schema) -> None:
+def _repair(schema: JsonObject) -> None:
     # Removing a keyword inside `not` or `if` could make the schema stricter, so remove the whole condition.
     for condition in ("not", "if"):
         if any(_unusable_keywords(each) for _path, each in walk(schema.get(condition))):
@@ -61,7 +61,7 @@ def _repair(schema: Schema) -> None:
         del schema[keyword]
 
 
-def _unusable_keywords(schema: Schema) -> list[str]:
+def _unusable_keywords(schema: JsonObject) -> list[str]:
     """Return the keywords with a value that an API rejects, such as the `"required": null` of Go servers."""
     invalid = invalid_keywords(schema)
     if isinstance(schema.get("items"), list):
@@ -84,7 +84,7 @@ def _is_json(keyword: str, value: object) -> bool:
     return True
 
 
-def with_legal_names(schema: Schema) -> tuple[Schema, dict[str, str]]:
+def with_legal_names(schema: JsonObject) -> tuple[JsonObject, dict[str, str]]:
     """Rename the arguments in a result of `parameters` whose names model APIs reject.
 
     Also returns the original of each name, with which to restore the arguments of a call.

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol import fronts
-from lzcres_cli.mcp.protocol.messages import Message, at
+from lzcres_cli.mcp.protocol.messages import at
 from lzcres_cli.project.hosts.base import Approval
 
 
@@ -48,20 +49,20 @@ class Policy:
         return any(_matches(pattern, server, name, function) for name in names for pattern in self.allow)
 
 
-def is_read_only(definition: Message) -> bool:
+def is_read_only(definition: JsonObject) -> bool:
     """`call_tool` never is, whatever it claims: it runs other tools."""
     claimed = at(definition, "annotations", "readOnlyHint") is True
     return claimed and fronts.role(str(definition.get("name"))) != fronts.CALL_TOOL
 
 
-def is_destructive(definition: Message) -> bool:
+def is_destructive(definition: JsonObject) -> bool:
     """As in MCP, a tool may delete or overwrite data unless its annotations say otherwise."""
     if fronts.role(str(definition.get("name"))) == fronts.CALL_TOOL:
         return True
     return not is_read_only(definition) and at(definition, "annotations", "destructiveHint") is not False
 
 
-def approves(mode: Approval | None, definition: Message) -> bool:
+def approves(mode: Approval | None, definition: JsonObject) -> bool:
     """Whether `--approve` lets a tool run without asking."""
     return mode == "all" or (mode == "read-only" and is_read_only(definition))
 

@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
-Schema = dict[str, Any]
+from lzcres_cli.core.jsontext import JsonObject
+
 SchemaPath = tuple[str, ...]
 
 TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
@@ -31,7 +32,7 @@ _TYPE_KEYWORDS = {
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 
-def walk(schema: object, path: SchemaPath = ()) -> Iterator[tuple[SchemaPath, Schema]]:
+def walk(schema: object, path: SchemaPath = ()) -> Iterator[tuple[SchemaPath, JsonObject]]:
     """Yield a schema and all its subschemas, parents first. References are not followed.
 
     Defaults and examples are data, so they are skipped. The caller may edit a yielded schema in place.
@@ -56,7 +57,7 @@ def subschemas(keyword: str, value: object) -> list[tuple[Any, object]]:
     return []
 
 
-def properties_of(schema: Schema) -> dict[str, Any]:
+def properties_of(schema: JsonObject) -> dict[str, Any]:
     properties = schema.get("properties")
     return properties if isinstance(properties, dict) else {}
 
@@ -66,13 +67,13 @@ def property_names(schema: object) -> frozenset[str]:
     return frozenset(name for _path, each in walk(schema) for name in properties_of(each))
 
 
-def types_of(schema: Schema) -> list[str]:
+def types_of(schema: JsonObject) -> list[str]:
     """Return the names in `type`, which may be one name or a list."""
     value = schema.get("type")
     return [name for name in (value if isinstance(value, list) else [value]) if isinstance(name, str)]
 
 
-def value_schemas(root: Schema, path: SchemaPath = ()) -> Iterator[tuple[SchemaPath, Schema]]:
+def value_schemas(root: JsonObject, path: SchemaPath = ()) -> Iterator[tuple[SchemaPath, JsonObject]]:
     """Like `walk`, but without conditions such as `if` and `not`, which only add to another schema."""
     conditions: set[int] = set()
     for each_path, schema in walk(root, path):
@@ -82,7 +83,7 @@ def value_schemas(root: Schema, path: SchemaPath = ()) -> Iterator[tuple[SchemaP
             conditions.update(id(child) for where, child in walk(extra) if where)
 
 
-def patterns_of(schema: Schema) -> list[tuple[str, str]]:
+def patterns_of(schema: JsonObject) -> list[tuple[str, str]]:
     """Return each regular expression in one schema, with its keyword."""
     names, pattern = schema.get("patternProperties"), schema.get("pattern")
     found = [("patternProperties", name) for name in names] if isinstance(names, dict) else []
@@ -96,7 +97,7 @@ def type_of_value(value: object) -> str:
     return names.get(type(value), "null")
 
 
-def implied_type(schema: Schema) -> str | None:
+def implied_type(schema: JsonObject) -> str | None:
     """Return the one type that the other keywords of a schema suggest, if there is one."""
     values = [schema["const"]] if "const" in schema else schema.get("enum")
     if isinstance(values, list):
@@ -109,7 +110,7 @@ def implied_type(schema: Schema) -> str | None:
 class Resolver:
     """Resolves `$ref` within one document. It never fetches anything."""
 
-    def __init__(self, root: Schema) -> None:
+    def __init__(self, root: JsonObject) -> None:
         self.root = root
 
     def resolve(self, reference: str) -> object | None:
@@ -128,12 +129,12 @@ class Resolver:
                 return None
         return found
 
-    def branches(self, *schemas: object) -> list[Schema]:
+    def branches(self, *schemas: object) -> list[JsonObject]:
         """Return the schemas and all that they reach through `$ref` and combinators, each once.
 
         Together, these describe one value. Cycles are safe.
         """
-        found: dict[int, Schema] = {}
+        found: dict[int, JsonObject] = {}
         queue = list(schemas)
         for schema in queue:
             if isinstance(schema, dict) and id(schema) not in found:
@@ -150,7 +151,7 @@ class Resolver:
                 yield path, reference
 
     @cached_property
-    def _named(self) -> dict[str, Schema]:
+    def _named(self) -> dict[str, JsonObject]:
         return {
             name.strip("#"): schema
             for _path, schema in walk(self.root)
@@ -228,7 +229,7 @@ _VALUES: list[tuple[tuple[str, ...], Callable[[Any], bool], str]] = [
 KEYWORDS = {keyword: (test, example) for keywords, test, example in _VALUES for keyword in keywords}
 
 
-def invalid_keywords(schema: Schema) -> dict[str, str]:
+def invalid_keywords(schema: JsonObject) -> dict[str, str]:
     """Map each keyword whose value is invalid in JSON Schema 2020-12 to an example of a valid value."""
     return {
         keyword: KEYWORDS[keyword][1]

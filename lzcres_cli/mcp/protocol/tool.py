@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from lzcres_cli.mcp.protocol.messages import Message, at
+from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.mcp.protocol.messages import at
 from lzcres_cli.mcp.protocol.policy import is_read_only
 
 
@@ -10,7 +11,7 @@ from lzcres_cli.mcp.protocol.policy import is_read_only
 class ServedTool:
     """A tool's MCP definition, and what search and the budget need to know about it."""
 
-    definition: Message
+    definition: JsonObject
     group: str = ""
     keywords: str = ""  # more words to find it by
     pinned: bool = False  # listed even past the budget

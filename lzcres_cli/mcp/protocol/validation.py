@@ -15,14 +15,15 @@ from referencing import Registry
 
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.protocol.formats import ENFORCED
-from lzcres_cli.mcp.protocol.schema import Schema, SchemaPath, is_number, types_of, walk
+from lzcres_cli.mcp.protocol.schema import SchemaPath, is_number, types_of, walk
 
 MAX_SECONDS = 1  # CPU time; nested references can make validation exponential
 _MAX_ERRORS = 100
 _PATTERN_PROPERTIES = "lzcres/patternProperties"
-_Keyword = Callable[[Any, Any, Any, Schema], Any]
+_Keyword = Callable[[Any, Any, Any, JsonObject], Any]
 
 
 @dataclass(slots=True)
@@ -44,7 +45,7 @@ _deadline: ContextVar[float] = ContextVar("deadline")
 _skipped: ContextVar[set[str]] = ContextVar("skipped")
 
 
-def validate(schema: Schema, value: object, check_formats: bool = False) -> Verdict:
+def validate(schema: JsonObject, value: object, check_formats: bool = False) -> Verdict:
     verdict = Verdict()
     _deadline.set(time.thread_time() + MAX_SECONDS)
     _skipped.set(verdict.skipped)
@@ -63,7 +64,7 @@ def validate(schema: Schema, value: object, check_formats: bool = False) -> Verd
     return verdict
 
 
-def schema_errors(schema: Schema, value: object) -> list[ValidationError]:
+def schema_errors(schema: JsonObject, value: object) -> list[ValidationError]:
     """The errors that were found. To report that a value is valid, use `validate`."""
     return validate(schema, value).errors
 
@@ -73,7 +74,7 @@ def _limited(dialect: Any, check_formats: bool) -> Any:
     """The validator class of a dialect, with each keyword subject to the time limit."""
 
     def bounded(check: _Keyword) -> _Keyword:
-        def run(validator: Any, rule: Any, instance: Any, parent: Schema) -> Any:
+        def run(validator: Any, rule: Any, instance: Any, parent: JsonObject) -> Any:
             if time.thread_time() > _deadline.get():
                 raise TimeoutError
             return check(validator, rule, instance, parent)
@@ -91,7 +92,7 @@ def _limited(dialect: Any, check_formats: bool) -> Any:
     return validators.extend(dialect, {name: bounded(check) for name, check in keywords.items()})  # type: ignore[no-untyped-call]
 
 
-def _without_unbounded_keywords(schema: Schema) -> Schema:
+def _without_unbounded_keywords(schema: JsonObject) -> JsonObject:
     """Return a copy without the keywords that would bypass the time limit."""
     schema = copy.deepcopy(schema)
     for _path, each in walk(schema):
@@ -102,12 +103,12 @@ def _without_unbounded_keywords(schema: Schema) -> Schema:
     return schema
 
 
-def _pattern_properties(_validator: object, _rule: object, instance: object, _parent: Schema) -> None:
+def _pattern_properties(_validator: object, _rule: object, instance: object, _parent: JsonObject) -> None:
     if isinstance(instance, dict) and instance:
         _skipped.get().add("patternProperties")
 
 
-def _pattern(_validator: object, pattern: str, instance: object, _parent: Schema) -> Iterator[Exception]:
+def _pattern(_validator: object, pattern: str, instance: object, _parent: JsonObject) -> Iterator[Exception]:
     if not isinstance(instance, str):
         return
     matches = _matcher(pattern)
@@ -117,7 +118,9 @@ def _pattern(_validator: object, pattern: str, instance: object, _parent: Schema
         yield ValidationError(f"the text does not match {pattern!r}")
 
 
-def _unique_items(_validator: object, unique: bool, instance: object, _parent: Schema) -> Iterator[Exception]:
+def _unique_items(
+    _validator: object, unique: bool, instance: object, _parent: JsonObject
+) -> Iterator[Exception]:
     """jsonschema compares each item with every other, which takes too long for a long list."""
     if unique and isinstance(instance, list) and len(set(map(_hashable, instance))) < len(instance):
         yield ValidationError("the items are not unique")
@@ -131,7 +134,7 @@ def _hashable(value: object) -> object:
     return is_number(value), value  # in Python, True equals 1
 
 
-def _format(_validator: object, name: str, instance: object, _parent: Schema) -> Iterator[Exception]:
+def _format(_validator: object, name: str, instance: object, _parent: JsonObject) -> Iterator[Exception]:
     if isinstance(instance, str) and name in ENFORCED and not ENFORCED[name](instance):
         yield ValidationError(f"the text is not a valid {name}")
 
@@ -147,7 +150,7 @@ def _matcher(pattern: str) -> Callable[[str], bool] | None:
         return None
 
 
-def describe_errors(schema: Schema, value: object, name: str = "arguments") -> list[str]:
+def describe_errors(schema: JsonObject, value: object, name: str = "arguments") -> list[str]:
     """Return one message for each validation error. `name` is what to call the top-level value."""
     return list(dict.fromkeys(_describe(error, name) for error in schema_errors(schema, value)))
 

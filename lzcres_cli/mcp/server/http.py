@@ -9,10 +9,10 @@ from typing import Any
 
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.jsontext import compact
+from lzcres_cli.core.jsontext import JsonObject, compact
 from lzcres_cli.mcp.protocol import messages
 from lzcres_cli.mcp.protocol.headers import SESSION_HEADER, VERSION_HEADER, stated_version
-from lzcres_cli.mcp.protocol.messages import LEGACY_VERSIONS, MODERN_VERSION, Message, at
+from lzcres_cli.mcp.protocol.messages import LEGACY_VERSIONS, MODERN_VERSION, at
 from lzcres_cli.mcp.server import server as core
 from lzcres_cli.mcp.server.http_request import Event, HttpError, HttpRequest, Receive
 from lzcres_cli.mcp.server.server import Peer, RequestError, Server
@@ -74,14 +74,14 @@ class HttpApp:
         # Before 2026-07-28, closing the connection does not cancel a request.
         return await self._run(request, reply, (user, session, reply.id), work, reply.modern)
 
-    async def _version(self, request: HttpRequest, message: Message, user: str) -> str:
+    async def _version(self, request: HttpRequest, message: JsonObject, user: str) -> str:
         header = request.header(VERSION_HEADER)
         if not core.is_modern(message):
             if header in LEGACY_VERSIONS or header is None or message["method"] == "initialize":
                 return header if header in LEGACY_VERSIONS else "2025-03-26"  # the last without the header
             core.check_version(header)
         core.check_envelope(message)
-        tools: list[Message] = []
+        tools: list[JsonObject] = []
         if message["method"] == "tools/call":
             with suppress(LzcresError):  # the call itself reports it
                 tools = (await self._server.toolset(user)).listed
@@ -132,16 +132,16 @@ class _Reply:
     def __init__(self, send: Send) -> None:
         self.id: object = None
         self.headers = {"Cache-Control": "no-store"}
-        self.queue: asyncio.Queue[Message | None] = asyncio.Queue()  # None follows the last notification
-        self.task: asyncio.Task[Message] | None = None
+        self.queue: asyncio.Queue[JsonObject | None] = asyncio.Queue()  # None follows the last notification
+        self.task: asyncio.Task[JsonObject] | None = None
         self.may_stream, self.modern = True, False
         self._send, self._streaming = send, False
 
-    def notify(self, message: Message) -> None:
+    def notify(self, message: JsonObject) -> None:
         if self.may_stream and self.queue.qsize() < _MAX_QUEUED:
             self.queue.put_nowait(message)
 
-    async def follow(self, task: asyncio.Task[Message]) -> None:
+    async def follow(self, task: asyncio.Task[JsonObject]) -> None:
         """Send the task's notifications, then its response."""
         while True:
             try:
@@ -161,7 +161,7 @@ class _Reply:
             code = at(task.result(), "error", "code")
             await self.whole(_MODERN_STATUS.get(code, 200) if self.modern else 200, task.result())
 
-    async def whole(self, status: int, message: Message | None = None) -> None:
+    async def whole(self, status: int, message: JsonObject | None = None) -> None:
         body = _encode(message) if message else b""
         kind = {"Content-Type": "application/json"} if message else {}
         await self._start(status, {**kind, "Content-Length": str(len(body))})
@@ -183,12 +183,12 @@ class _Reply:
         await self._send({"type": "http.response.start", "status": status, "headers": pairs})
 
 
-def _encode(message: Message) -> bytes:
+def _encode(message: JsonObject) -> bytes:
     # Some clients cannot parse a lone surrogate, even if it is escaped.
     return compact(message).encode(errors="replace")
 
 
-def _event(message: Message) -> bytes:
+def _event(message: JsonObject) -> bytes:
     # Some clients split a stream into lines at these characters too.
     data = _encode(message)
     for char in "\x85\u2028\u2029":

@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.headers import VERSION_HEADER, Mirror
-from lzcres_cli.mcp.protocol.messages import HEADER_MISMATCH, INVALID_REQUEST, Message
+from lzcres_cli.mcp.protocol.messages import HEADER_MISMATCH, INVALID_REQUEST
 from lzcres_cli.mcp.server.server import RequestError
 
 Event = MutableMapping[str, Any]  # an ASGI scope or event
@@ -71,7 +72,7 @@ class HttpRequest:
             if not event.get("more_body"):
                 return bytes(body)
 
-    def check_mirrored(self, message: Message, tools: list[Message]) -> None:
+    def check_mirrored(self, message: JsonObject, tools: list[JsonObject]) -> None:
         """Check the headers that repeat parts of the message since 2026-07-28."""
         mirror = Mirror()
         mirror.learn({"result": {"tools": tools}})

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from lzcres_cli import __version__
 from lzcres_cli.core.errors import LzcresError, innermost
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol import messages
 from lzcres_cli.mcp.protocol.fronts import Call
 from lzcres_cli.mcp.protocol.messages import (
@@ -17,7 +18,6 @@ from lzcres_cli.mcp.protocol.messages import (
     MODERN_VERSION,
     WHOLE_LIST,
     Deliver,
-    Message,
     OnProgress,
     at,
     notification,
@@ -33,7 +33,7 @@ LISTEN = "subscriptions/listen"
 _LIST_CHANGED = "notifications/tools/list_changed"
 _CACHED_TOOLSETS = 16
 # Some agents ask for these whatever the capabilities say, and log an error response as a failure.
-_EMPTY_RESULTS: dict[str, Message] = {
+_EMPTY_RESULTS: dict[str, JsonObject] = {
     "resources/list": {"resources": []},
     "resources/templates/list": {"resourceTemplates": []},
     "prompts/list": {"prompts": []},
@@ -49,13 +49,13 @@ class RequestError(Exception):
         self.error = {"code": code, "message": message} | ({} if data is None else {"data": data})
 
     @classmethod
-    def passing(cls, error: Message) -> "RequestError":
+    def passing(cls, error: JsonObject) -> "RequestError":
         """Another server's error, unchanged."""
         passed = cls(messages.INTERNAL_ERROR, "")
         passed.error = error
         return passed
 
-    def response(self, request_id: object) -> Message:
+    def response(self, request_id: object) -> JsonObject:
         return {"jsonrpc": "2.0", "id": request_id, "error": self.error}
 
 
@@ -80,10 +80,10 @@ class Server:
     ) -> None:
         self.source, self._budget, self._log = source, budget, log
         self._toolsets: dict[int, tuple[Sequence[ServedTool], Toolset]] = {}
-        self._watchers: list[tuple[str, Deliver, Message]] = []
+        self._watchers: list[tuple[str, Deliver, JsonObject]] = []
         source.on_change = self._announce
 
-    async def answer(self, request: Message, peer: Peer) -> Message:
+    async def answer(self, request: JsonObject, peer: Peer) -> JsonObject:
         """The response to a request. Cancelling the task cancels the request."""
         try:
             result = await self._result(request, peer)
@@ -106,7 +106,7 @@ class Server:
         return self._toolsets[id(tools)][1]
 
     @contextmanager
-    def watching(self, user: str, notify: Deliver, params: Message | None = None) -> Iterator[None]:
+    def watching(self, user: str, notify: Deliver, params: JsonObject | None = None) -> Iterator[None]:
         """Announce changes of a user's tools to `notify` while the block runs."""
         watcher = (user, notify, notification(_LIST_CHANGED, params))
         self._watchers.append(watcher)
@@ -121,10 +121,10 @@ class Server:
                 notify(message)
 
     @property
-    def _info(self) -> Message:
+    def _info(self) -> JsonObject:
         return {"name": self.source.name, "version": __version__}
 
-    async def _result(self, request: Message, peer: Peer) -> Message:
+    async def _result(self, request: JsonObject, peer: Peer) -> JsonObject:
         method, params, modern = request["method"], request.get("params"), peer.version == MODERN_VERSION
         if not isinstance(params, dict | None):
             raise RequestError(INVALID_PARAMS, _("`params` must be an object."))
@@ -156,21 +156,21 @@ class Server:
             return _EMPTY_RESULTS[method] | (caching if method.endswith("/list") else {})
         raise RequestError(messages.METHOD_NOT_FOUND, _("Unknown method {method}.", method=method))
 
-    async def _list(self, params: Message, peer: Peer) -> Message:
+    async def _list(self, params: JsonObject, peer: Peer) -> JsonObject:
         toolset = await self.toolset(peer.user)
         result = toolset.whole if at(params, "_meta", WHOLE_LIST) is True else {"tools": toolset.listed}
         return result | {"tools": [versions.tool_for(peer.version, each) for each in result["tools"]]}
 
-    async def _greeting(self, peer: Peer) -> Message:
+    async def _greeting(self, peer: Peer) -> JsonObject:
         # Since 2026-07-28, a server that answers `prompts/list` has to say so.
-        prompts: Message = {"prompts": {}} if peer.version == MODERN_VERSION else {}
-        greeting: Message = {"capabilities": {"tools": {"listChanged": self.source.changing}, **prompts}}
+        prompts: JsonObject = {"prompts": {}} if peer.version == MODERN_VERSION else {}
+        greeting: JsonObject = {"capabilities": {"tools": {"listChanged": self.source.changing}, **prompts}}
         if self.source.reports_health:
             greeting["capabilities"]["experimental"] = {HEALTH: {}}
         text = await self.source.instructions(peer.user)
         return greeting | ({"instructions": text} if text else {})
 
-    async def _listen(self, request: Message, peer: Peer) -> None:
+    async def _listen(self, request: JsonObject, peer: Peer) -> None:
         """Send list changes until the request is cancelled."""
         wanted = self.source.changing and at(request, "params", "notifications", "toolsListChanged") is True
         tag = {"_meta": {META + "subscriptionId": request["id"]}}
@@ -179,7 +179,7 @@ class Server:
         with self.watching(peer.user, peer.notify if wanted else lambda _message: None, tag):
             await asyncio.Event().wait()
 
-    async def _call(self, params: Message, peer: Peer) -> Message:
+    async def _call(self, params: JsonObject, peer: Peer) -> JsonObject:
         name, arguments = read_call(params)
         try:
             toolset = await self.toolset(peer.user)
@@ -202,26 +202,26 @@ class Server:
         return f"{error.message} {error.hint}".strip()
 
 
-def read_call(params: Message) -> Call:
+def read_call(params: JsonObject) -> Call:
     name, arguments = params.get("name"), params.get("arguments")
     if not isinstance(name, str) or not isinstance(arguments, dict | None):
         raise RequestError(INVALID_PARAMS, _("`name` must be text, and `arguments` an object."))
     return Call(name, arguments or {})
 
 
-def negotiate(initialize: Message) -> str:
+def negotiate(initialize: JsonObject) -> str:
     wanted = at(initialize, "params", "protocolVersion")
     return str(wanted) if wanted in LEGACY_VERSIONS else LEGACY_VERSIONS[-1]
 
 
-def is_modern(message: Message) -> bool:
+def is_modern(message: JsonObject) -> bool:
     """Whether a request describes itself in `_meta`, as they do since 2026-07-28."""
     meta = at(message, "params", "_meta")
     stated = isinstance(meta, dict) and META + "protocolVersion" in meta
     return stated or message.get("method") == "server/discover"
 
 
-def check_envelope(request: Message) -> None:
+def check_envelope(request: JsonObject) -> None:
     """Raise RequestError unless `_meta` has what 2026-07-28 requires."""
     for key, kind in ((META + "protocolVersion", str), (META + "clientCapabilities", dict)):
         if not isinstance(at(request, "params", "_meta", key), kind):
@@ -236,7 +236,7 @@ def check_version(version: object) -> None:
         )
 
 
-def read_message(data: bytes) -> Message:
+def read_message(data: bytes) -> JsonObject:
     """Parse one message from a client, or raise RequestError."""
     try:
         message = messages.parse(data)
@@ -249,13 +249,13 @@ def read_message(data: bytes) -> Message:
     return message
 
 
-def cancelled_id(message: Message) -> str | int | None:
+def cancelled_id(message: JsonObject) -> str | int | None:
     """The id of the request that a notification cancels, if it does."""
     key = at(message, "params", "requestId")
     return key if message.get("method") == "notifications/cancelled" and isinstance(key, str | int) else None
 
 
-def _progress(params: Message, peer: Peer) -> OnProgress | None:
+def _progress(params: JsonObject, peer: Peer) -> OnProgress | None:
     token = at(params, "_meta", "progressToken")
 
     def report(progress: float, total: float | None, text: str | None) -> None:

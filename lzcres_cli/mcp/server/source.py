@@ -5,16 +5,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lzcres_cli.core.errors import LzcresError
-from lzcres_cli.mcp.protocol.messages import Message, OnProgress
+from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.mcp.protocol.messages import OnProgress
 from lzcres_cli.mcp.protocol.tool import ServedTool
 
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
     tool: ServedTool
-    arguments: Message
+    arguments: JsonObject
     user: str = ""
-    meta: Message = field(default_factory=dict)  # the request's `_meta`, without the protocol's own keys
+    meta: JsonObject = field(default_factory=dict)  # the request's `_meta`, without the protocol's own keys
     progress: OnProgress | None = None  # None if the client did not ask for progress
 
 
@@ -53,9 +54,9 @@ class ToolSource(ABC):
         """All tools. Return the same object while they are unchanged, so that the search index is kept."""
 
     @abstractmethod
-    async def call(self, call: ToolCall) -> Message:
+    async def call(self, call: ToolCall) -> JsonObject:
         """The result of a call, in any protocol version."""
 
 
-def text_result(text: str, *, error: bool = False) -> Message:
+def text_result(text: str, *, error: bool = False) -> JsonObject:
     return {"content": [{"type": "text", "text": text}], "isError": error}

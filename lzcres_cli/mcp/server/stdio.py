@@ -5,6 +5,7 @@ from collections.abc import AsyncIterable
 from contextlib import ExitStack
 
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.headers import stated_version
 from lzcres_cli.mcp.protocol.messages import (
     INITIALIZED,
@@ -12,7 +13,6 @@ from lzcres_cli.mcp.protocol.messages import (
     LEGACY_VERSIONS,
     MODERN_VERSION,
     Deliver,
-    Message,
     is_request,
 )
 from lzcres_cli.mcp.server import server as core
@@ -28,7 +28,7 @@ async def serve_stdio(
     running: dict[object, asyncio.Task[None]] = {}
     finite: set[asyncio.Task[None]] = set()  # those that end by themselves
 
-    async def answer(request: Message, peer: Peer) -> None:
+    async def answer(request: JsonObject, peer: Peer) -> None:
         response = await server.answer(request, peer)
         running.pop(request["id"], None)
         deliver(response)
@@ -57,7 +57,7 @@ async def serve_stdio(
                 task.cancel()
 
 
-def read_line(line: bytes | None) -> Message:
+def read_line(line: bytes | None) -> JsonObject:
     """Parse a line from `read_lines`, or raise RequestError."""
     if line is None:
         text = _("The message is larger than {limit:d} MiB.", limit=MAX_LINE_BYTES >> 20)
@@ -65,9 +65,9 @@ def read_line(line: bytes | None) -> Message:
     return core.read_message(line)
 
 
-def _read(line: bytes | None, deliver: Deliver) -> Message | None:
+def _read(line: bytes | None, deliver: Deliver) -> JsonObject | None:
     """The message on a line. If it is invalid, its error is delivered and the result is None."""
-    message: Message = {}
+    message: JsonObject = {}
     try:
         message = read_line(line)
         if is_request(message) and core.is_modern(message):

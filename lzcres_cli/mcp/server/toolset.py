@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lzcres_cli.core.i18n import _, did_you_mean, sentences
-from lzcres_cli.core.jsontext import compact
+from lzcres_cli.core.jsontext import JsonObject, compact
 from lzcres_cli.core.safe import nearest, shorten
 from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, FRONT_TOOLS, READ_TOOL, SEARCH_TOOL, unwrap
-from lzcres_cli.mcp.protocol.messages import SEARCH_INDEX, WHOLE_LIST, Message
+from lzcres_cli.mcp.protocol.messages import SEARCH_INDEX, WHOLE_LIST
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import text_result
 
@@ -28,7 +28,7 @@ class Budget:
     max_tools: int = 100
     max_bytes: int | None = None
 
-    def fits(self, definitions: list[Message]) -> bool:
+    def fits(self, definitions: list[JsonObject]) -> bool:
         if len(definitions) > self.max_tools:
             return False
         return self.max_bytes is None or len(compact(definitions).encode(errors="replace")) <= self.max_bytes
@@ -49,7 +49,7 @@ class Toolset:
         return not self._budget.fits([tool.definition for tool in self.tools.values() if not tool.unlisted])
 
     @cached_property
-    def listed(self) -> list[Message]:
+    def listed(self) -> list[JsonObject]:
         """The definitions to show to the model."""
         shown = _definitions(tool for tool in self.tools.values() if self._is_listed(tool))
         if not self.over_budget:
@@ -57,9 +57,9 @@ class Toolset:
         return [*search_definitions(len(self._findable), self._contents()), *shown]
 
     @cached_property
-    def whole(self) -> Message:
+    def whole(self) -> JsonObject:
         """The result of `tools/list` for our own clients: every tool, and how to search them as we do."""
-        meta: Message = {WHOLE_LIST: True}
+        meta: JsonObject = {WHOLE_LIST: True}
         if self.over_budget or any(tool.unlisted for tool in self._findable):
             tools = {
                 tool.name: {"group": tool.group, "keywords": tool.keywords, "pinned": self._is_listed(tool)}
@@ -78,7 +78,7 @@ class Toolset:
     def search(self, query: str, limit: int = DEFAULT_MATCHES) -> list[ServedTool]:
         return self._index.search(query, limit)
 
-    def resolve(self, name: str, arguments: Message) -> tuple[ServedTool, Message] | Message | None:
+    def resolve(self, name: str, arguments: JsonObject) -> tuple[ServedTool, JsonObject] | JsonObject | None:
         """The tool to run and its arguments, or a finished result, or None if the name is unknown."""
         if not self._is_ours(name):
             return (self.tools[name], arguments) if name in self.tools else None
@@ -111,7 +111,7 @@ class Toolset:
 
         return SearchIndex(self._findable, self._groups)
 
-    def _search_result(self, arguments: Message) -> Message:
+    def _search_result(self, arguments: JsonObject) -> JsonObject:
         query, limit = arguments.get("query"), arguments.get("limit")
         limit = DEFAULT_MATCHES if limit is None else limit
         if not isinstance(query, str) or not isinstance(limit, int | float) or not limit >= 1:
@@ -137,8 +137,8 @@ class Toolset:
         return f"Groups: {text}"
 
 
-def search_result(tools: list[Message], hint: str = "") -> Message:
-    found: Message = {"tools": tools}
+def search_result(tools: list[JsonObject], hint: str = "") -> JsonObject:
+    found: JsonObject = {"tools": tools}
     if not tools:
         hint = sentences(_("No tool matches. Try other words."), hint)
     if hint:
@@ -146,17 +146,17 @@ def search_result(tools: list[Message], hint: str = "") -> Message:
     return text_result(compact(found)) | {"structuredContent": found}
 
 
-def malformed_call() -> Message:
+def malformed_call() -> JsonObject:
     message = _("Pass the tool's name as `name`, and its arguments as an object in `arguments`.")
     return text_result(message, error=True)
 
 
-def not_read_only(name: str) -> Message:
+def not_read_only(name: str) -> JsonObject:
     message = _("{name} is not read-only. Run it with `call_tool`.", name=name)
     return text_result(message, error=True)
 
 
-def _definitions(tools: Iterable[ServedTool]) -> Iterator[Message]:
+def _definitions(tools: Iterable[ServedTool]) -> Iterator[JsonObject]:
     """The definitions. The first tool of each group also carries the instructions of its server."""
     seen = set()
     for tool in tools:
@@ -169,12 +169,17 @@ def _definitions(tools: Iterable[ServedTool]) -> Iterator[Message]:
             yield tool.definition
 
 
-def _summary(definition: Message) -> Message:
-    defaults: Message = {"name": "", "description": "", "inputSchema": {"type": "object"}, "annotations": {}}
+def _summary(definition: JsonObject) -> JsonObject:
+    defaults: JsonObject = {
+        "name": "",
+        "description": "",
+        "inputSchema": {"type": "object"},
+        "annotations": {},
+    }
     return {key: definition.get(key) or default for key, default in defaults.items()}
 
 
-def search_definitions(count: int | None, contents: str) -> list[Message]:
+def search_definitions(count: int | None, contents: str) -> list[JsonObject]:
     """The three tools that replace `count` others. They are for the model, so they are not translated."""
     search = {
         "query": {"type": "string", "description": "What you want to do, in a few words, or a tool's name."},

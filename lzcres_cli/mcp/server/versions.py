@@ -1,21 +1,22 @@
 """Rewrites tools and results from any protocol version for the version that a client speaks."""
 
 from lzcres_cli.core import jsontext
-from lzcres_cli.mcp.protocol.messages import META, MODERN_VERSION, Message, at
+from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.mcp.protocol.messages import META, MODERN_VERSION, at
 from lzcres_cli.mcp.protocol.structured import is_repeated
 
 # The version that introduced each later type of content.
 _CONTENT_SINCE = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
 
 
-def tool_for(version: str, definition: Message) -> Message:
+def tool_for(version: str, definition: JsonObject) -> JsonObject:
     dropped = {"execution"}  # it would promise tasks, which this server does not run
     if version != MODERN_VERSION and at(definition, "outputSchema", "type") != "object":
         dropped.add("outputSchema")
     return {key: value for key, value in definition.items() if key not in dropped}
 
 
-def result_for(version: str, result: Message) -> Message:
+def result_for(version: str, result: JsonObject) -> JsonObject:
     """A tool's result, without what only described the hop that it came over."""
     kept = {key: value for key, value in result.items() if key not in ("resultType", "_meta")}
     if meta := own_meta(result):
@@ -32,14 +33,14 @@ def result_for(version: str, result: Message) -> Message:
     return kept | {"content": content}
 
 
-def own_meta(value: Message) -> Message:
+def own_meta(value: JsonObject) -> JsonObject:
     """The `_meta` of a request's parameters or of a result, without the protocol's own keys."""
     meta = value.get("_meta")
     items = meta.items() if isinstance(meta, dict) else ()
     return {key: item for key, item in items if not key.startswith(META) and key != "progressToken"}
 
 
-def _content_for(version: str, block: Message) -> Message:
+def _content_for(version: str, block: JsonObject) -> JsonObject:
     kind = str(at(block, "type"))
     if version >= _CONTENT_SINCE.get(kind, ""):
         return block
@@ -48,5 +49,5 @@ def _content_for(version: str, block: Message) -> Message:
     return _text(jsontext.dumps(block, ensure_ascii=False))
 
 
-def _text(text: str) -> Message:
+def _text(text: str) -> JsonObject:
     return {"type": "text", "text": text}

@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.editing import Keys
 from lzcres_cli.project.reading import MAX_FILE_BYTES
 
-ConfigTable = dict[str, Any]
 Values = Mapping[Keys, Any]
 
 
@@ -36,7 +36,7 @@ class Editor(ABC):
     @abstractmethod
     def _drop(self, text: str, places: Collection[Keys]) -> str: ...
 
-    def table(self, text: str, keys: Keys) -> ConfigTable:
+    def table(self, text: str, keys: Keys) -> JsonObject:
         """The table under these keys; empty where there is none yet."""
         return descend(self.parse(text), keys)
 
@@ -77,7 +77,7 @@ def _as_json(value: Any) -> str:
     return json.dumps(value, sort_keys=True, default=str)
 
 
-def descend(table: Any, keys: Keys) -> ConfigTable:
+def descend(table: Any, keys: Keys) -> JsonObject:
     if not isinstance(table, dict):
         raise Uneditable(_("The top level of the file is not a mapping."))
     for depth, key in enumerate(keys, 1):
@@ -87,7 +87,7 @@ def descend(table: Any, keys: Keys) -> ConfigTable:
         if not isinstance(table, dict):
             reason = _("{key} is not a mapping of names to entries.", key=".".join(keys[:depth]))
             raise Uneditable(reason)
-    found: ConfigTable = table
+    found: JsonObject = table
     return found
 
 

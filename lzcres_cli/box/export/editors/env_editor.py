@@ -10,7 +10,6 @@ from collections.abc import Collection
 from typing import Any
 
 from lzcres_cli.box.export.editors.base import (
-    ConfigTable,
     Editor,
     Uneditable,
     Values,
@@ -21,6 +20,7 @@ from lzcres_cli.box.export.editors.base import (
 )
 from lzcres_cli.box.export.editors.json_reader import JsonReader
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.formats.yaml.editing import Keys, hash_comments
 from lzcres_cli.project.hosts.agent99 import STDIO_ALLOWLIST, STDIO_ENABLED
 
@@ -34,7 +34,7 @@ _ASSIGNMENT = (
 
 class EnvEditor(Editor):
     def parse(self, text: str) -> Any:
-        data: ConfigTable = {}
+        data: JsonObject = {}
         if line := _line(text, VARIABLE):
             try:
                 data["servers"] = _servers(line["value"], line["quote"])
@@ -64,7 +64,7 @@ def _line(text: str, name: str) -> re.Match[str] | None:
     return next(reversed(list(re.finditer(_ASSIGNMENT.replace("NAME", name), text))), None)
 
 
-def _servers(value: str, quote: str) -> ConfigTable:
+def _servers(value: str, quote: str) -> JsonObject:
     if value.strip() and (quote == '"' or value.startswith(("'", '"', "`"))):
         reason = _(
             "The JSON in {variable} must be on one line, in single quotes or without quotes.",
@@ -88,7 +88,7 @@ def _servers(value: str, quote: str) -> ConfigTable:
     return named
 
 
-def _written(text: str, data: ConfigTable, places: Collection[Keys]) -> str:
+def _written(text: str, data: JsonObject, places: Collection[Keys]) -> str:
     for key in dict.fromkeys(keys[0] for keys in places):
         name, value = VARIABLE if key == "servers" else key, data.get(key)
         line = _line(text, name)
@@ -108,7 +108,7 @@ def _written(text: str, data: ConfigTable, places: Collection[Keys]) -> str:
     return text
 
 
-def _with_servers(old: str, table: ConfigTable) -> str:
+def _with_servers(old: str, table: JsonObject) -> str:
     servers = [{"name": name, **entry} for name, entry in table.items()]
     reader = JsonReader(old, "JSON")
     members = reader.members(reader.skip(0))[0] if old.strip() else []

@@ -9,6 +9,7 @@ from functools import cache
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Source, Span
 from lzcres_cli.formats.yaml.nodes import Document, Node
@@ -20,7 +21,7 @@ from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.project import tests
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_document
-from lzcres_cli.project.schema import Schema, load_schema, mappings
+from lzcres_cli.project.schema import load_schema, mappings
 from lzcres_cli.project.tree import Tree
 
 _STEP = "steps:\n  - call: list_tasks\n"
@@ -135,10 +136,10 @@ def check_scenario(document: Document, providers: list[str]) -> Iterator[Finding
 
 
 @cache
-def _open_schema() -> Schema:
+def _open_schema() -> JsonObject:
     """The schema with unknown keys allowed. `_check_keys` reports those, without importing jsonschema."""
 
-    def opened(schema: Schema) -> Schema:
+    def opened(schema: JsonObject) -> JsonObject:
         kept = ((key, value) for key, value in schema.items() if value is not False)
         return {key: opened(value) if isinstance(value, dict) else value for key, value in kept}
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Source, line_bounds
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.skill.tool_mentions import FENCED, MISSING
-from lzcres_cli.mcp.protocol.schema import Schema, properties_of, property_names
+from lzcres_cli.mcp.protocol.schema import properties_of, property_names
 from lzcres_cli.project import tests
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_source
@@ -74,7 +75,7 @@ class _Word(NamedTuple):
 
 class RemovedNames:
     def __init__(self, snapshots: Iterable[tests.Snapshot]) -> None:
-        self.tools: dict[str, Schema] = {}
+        self.tools: dict[str, JsonObject] = {}
         self.arguments: dict[str, frozenset[str]] = {}
         removed: set[str] = set()
         for snapshot in snapshots:

@@ -11,6 +11,7 @@ from typing import Any
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Source, Span, line_bounds
 from lzcres_cli.lint.rules import examples as ex
@@ -20,7 +21,7 @@ from lzcres_cli.lint.rules.skill.calls import Argument, Call, example_calls
 from lzcres_cli.lint.rules.skill.removed_names import ARGUMENT_MISSING, mentions, skill_documents
 from lzcres_cli.lint.rules.skill.tool_mentions import MISSING, ToolNames
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
-from lzcres_cli.mcp.protocol.schema import Resolver, Schema, properties_of
+from lzcres_cli.mcp.protocol.schema import Resolver, properties_of
 from lzcres_cli.project import tests
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_document
@@ -54,7 +55,7 @@ _OFF = re.compile(
 class OfferedTools:
     """What is known about the tools of a project's providers, without running them."""
 
-    definitions: list[Schema] = field(default_factory=list)
+    definitions: list[JsonObject] = field(default_factory=list)
     schemas: dict[str, list[Any]] = field(default_factory=dict)  # providers may share a tool's name
     disabled: set[str] = field(default_factory=set)
     removed: set[str] = field(default_factory=set)  # tools and arguments that `removed_names` reports
@@ -207,7 +208,7 @@ def _check_call(call: Call, schema: object) -> Iterator[Finding]:
             yield _unknown_argument(call, argument.name, known)
 
 
-def _is_value(word: str, schema: Schema) -> bool:
+def _is_value(word: str, schema: JsonObject) -> bool:
     """Whether a word is a constant, or is in the schema as a choice, a nested field or in a description."""
     words = re.findall(r"\w+", str(Resolver(schema).branches(*properties_of(schema).values())))
     return word in words or word.lower() in ("true", "false", "null", "none")

@@ -1,6 +1,7 @@
 """Rules for arguments that are valid JSON Schema, but that some model APIs reject."""
 
 from lzcres_cli.core.i18n import N_, _, listed
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.tool.listed import STRING, ListedTool, example, quoted_json
@@ -8,7 +9,6 @@ from lzcres_cli.mcp.protocol.names import ARGUMENT_NAME, argument_names
 from lzcres_cli.mcp.protocol.patterns import javascript_error, unsupported_by_apis
 from lzcres_cli.mcp.protocol.schema import (
     COMBINATORS,
-    Schema,
     SchemaPath,
     implied_type,
     patterns_of,
@@ -107,7 +107,7 @@ def check(tool: ListedTool) -> None:
         _check_members(tool, path, schema)
 
 
-def _check_patterns(tool: ListedTool, path: SchemaPath, schema: Schema) -> None:
+def _check_patterns(tool: ListedTool, path: SchemaPath, schema: JsonObject) -> None:
     for keyword, pattern in patterns_of(schema):
         if part := javascript_error(pattern):
             message = _("{field} of tool {tool} contains {part}, which JavaScript clients cannot compile.")
@@ -121,7 +121,7 @@ def _check_patterns(tool: ListedTool, path: SchemaPath, schema: Schema) -> None:
         tool.report(PATTERN, message, hint, (*path, keyword), part=quoted(part))
 
 
-def _check_type(tool: ListedTool, path: SchemaPath, schema: Schema) -> None:
+def _check_type(tool: ListedTool, path: SchemaPath, schema: JsonObject) -> None:
     # A branch of a combinator may take its type from its parent.
     if len(path) < 2 or schema.keys() & {"type", "$ref", *COMBINATORS} or path[-2] in COMBINATORS:
         return
@@ -132,7 +132,7 @@ def _check_type(tool: ListedTool, path: SchemaPath, schema: Schema) -> None:
         tool.report(UNTYPED, message, hint, path, severity=None if implied else "note", example=fix)
 
 
-def _check_enum(tool: ListedTool, path: SchemaPath, schema: Schema) -> None:
+def _check_enum(tool: ListedTool, path: SchemaPath, schema: JsonObject) -> None:
     if not isinstance(values := schema.get("enum"), list):
         return
     path, types = (*path, "enum"), set(types_of(schema))
@@ -154,7 +154,7 @@ def _check_enum(tool: ListedTool, path: SchemaPath, schema: Schema) -> None:
             tool.report(ENUM, message, hint, path, severity="note", value=quoted_json(value))
 
 
-def _check_members(tool: ListedTool, path: SchemaPath, schema: Schema) -> None:
+def _check_members(tool: ListedTool, path: SchemaPath, schema: JsonObject) -> None:
     keyword = next((key for key in ("properties", "required") if schema.get(key)), None)
     if keyword and types_of(schema) and "object" not in types_of(schema):
         if isinstance(schema[keyword], dict | list):
