@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from lzcres_cli.box.export.editors.base import Editor, Uneditable
 from lzcres_cli.core.atomic import make_folders, write_atomic
 from lzcres_cli.core.decode import decode
 from lzcres_cli.core.errors import UsageError
@@ -11,6 +10,7 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source
+from lzcres_cli.formats.editor import Editor, Uneditable
 from lzcres_cli.project.tree import FolderTree
 
 

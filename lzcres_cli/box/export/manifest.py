@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from lzcres_cli.box.export.config_file import ConfigFile, not_updated, read_config
-from lzcres_cli.box.export.editors.base import Uneditable, descend
-from lzcres_cli.box.export.editors.formats import EDITORS
+from lzcres_cli.box.export.config_formats import EDITORS
 from lzcres_cli.box.export.record import OwnedItem
 from lzcres_cli.core.i18n import _
+from lzcres_cli.formats.editor import Uneditable, descend
 from lzcres_cli.formats.yaml.editing import Keys
 
 _HEADER = {"manifestVersion": 1, "name": "lazycat"}

@@ -4,9 +4,8 @@ from typing import Any
 
 from lzcres_cli.box.export import merging, naming
 from lzcres_cli.box.export.config_file import ConfigFile, not_updated, read_config
+from lzcres_cli.box.export.config_formats import EDITORS
 from lzcres_cli.box.export.earlier_rules import lasting_denials
-from lzcres_cli.box.export.editors.base import Uneditable
-from lzcres_cli.box.export.editors.formats import EDITORS
 from lzcres_cli.box.export.entries import WantedEntries
 from lzcres_cli.box.export.home import Home
 from lzcres_cli.box.export.record import ExportRecord, OwnedItem, ResourceKey
@@ -15,6 +14,7 @@ from lzcres_cli.box.export.settings import SettingsEdit
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.formats.editor import Uneditable
 from lzcres_cli.formats.yaml.editing import Keys
 from lzcres_cli.mcp.protocol.names import MAX_SERVER_NAME, server_names
 from lzcres_cli.project.hosts.base import Agent, Setting, Setup, ToolPolicy

@@ -7,8 +7,8 @@ from collections import namedtuple
 import pytest
 import yaml
 
-from lzcres_cli.box.export.editors.json_editor import JsonEditor
 from lzcres_cli.cli import main
+from lzcres_cli.formats.json5.editor import JsonEditor
 from lzcres_cli.project.hosts.registry import AGENTS
 from support.project import write
 

@@ -9,7 +9,6 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.editing import Keys
-from lzcres_cli.project.reading import MAX_FILE_BYTES
 
 Values = Mapping[Keys, Any]
 
@@ -24,7 +23,7 @@ class Uneditable(Exception):
 
 
 class Editor(ABC):
-    max_bytes = MAX_FILE_BYTES
+    max_bytes = 1 << 20
 
     @abstractmethod
     def parse(self, text: str) -> Any:

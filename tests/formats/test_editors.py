@@ -8,11 +8,11 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lzcres_cli.box.export.editors.base import Uneditable
-from lzcres_cli.box.export.editors.env_editor import EnvEditor
-from lzcres_cli.box.export.editors.json_editor import JsonEditor
-from lzcres_cli.box.export.editors.toml_editor import TomlEditor
-from lzcres_cli.box.export.editors.yaml_editor import YamlEditor
+from lzcres_cli.box.export.agent99_env import EnvEditor
+from lzcres_cli.formats.editor import Uneditable
+from lzcres_cli.formats.json5.editor import JsonEditor
+from lzcres_cli.formats.toml import TomlEditor
+from lzcres_cli.formats.yaml.editor import YamlEditor
 
 JSON, JSONC, JSON5 = map(JsonEditor, ("JSON", "JSONC", "JSON5"))
 TOML, YAML, ENV = TomlEditor(), YamlEditor(), EnvEditor()

@@ -9,7 +9,9 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from lzcres_cli.box.export.editors.base import (
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.formats.editor import (
     Editor,
     Uneditable,
     Values,
@@ -18,9 +20,7 @@ from lzcres_cli.box.export.editors.base import (
     line_of,
     terminated,
 )
-from lzcres_cli.box.export.editors.json_reader import JsonReader
-from lzcres_cli.core.i18n import _
-from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.formats.json5.reader import JsonReader
 from lzcres_cli.formats.yaml.editing import Keys, hash_comments
 from lzcres_cli.project.hosts.agent99 import STDIO_ALLOWLIST, STDIO_ENABLED
 

@@ -11,8 +11,8 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import ParseError, TOMLKitError
 
-from lzcres_cli.box.export.editors.base import Editor, Uneditable, Values, descend, line_end, terminated
 from lzcres_cli.core.i18n import _
+from lzcres_cli.formats.editor import Editor, Uneditable, Values, descend, line_end, terminated
 from lzcres_cli.formats.yaml.editing import Keys, hash_comments, nested
 
 # Strings and comments are matched only to skip the brackets in them.

@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from lzcres_cli.box.export.editors.base import Editor, Values, line_end, terminated
-from lzcres_cli.box.export.editors.json_reader import COMMENT, STRING, JsonDialect, JsonMember, JsonReader
+from lzcres_cli.formats.editor import Editor, Values, line_end, terminated
+from lzcres_cli.formats.json5.reader import COMMENT, STRING, JsonDialect, JsonMember, JsonReader
 from lzcres_cli.formats.yaml.editing import Keys, Splice, put, spliced
 
 _STRING_OR_COMMENT = re.compile(f"{STRING}|({COMMENT})")

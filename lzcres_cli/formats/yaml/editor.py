@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from lzcres_cli.box.export.editors.base import Editor, Uneditable, Values
 from lzcres_cli.core.source import Source
+from lzcres_cli.formats.editor import Editor, Uneditable, Values
 from lzcres_cli.formats.yaml.edit import remove_keys, set_values
 from lzcres_cli.formats.yaml.editing import Keys
 from lzcres_cli.formats.yaml.nodes import Document

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn
 
-from lzcres_cli.box.export.editors.base import Uneditable, line_of
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.editor import Uneditable, line_of
 
 JsonDialect = Literal["JSON", "JSONC", "JSON5"]
 MAX_DEPTH = 100
