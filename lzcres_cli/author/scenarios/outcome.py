@@ -13,10 +13,8 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.failure import Failure, RpcError
-from lzcres_cli.mcp.protocol.messages import at
+from lzcres_cli.mcp.protocol.messages import TRUNCATED, UNREACHABLE, at
 
-TRUNCATED = "lzcres/truncated"
-UNREACHABLE = "lzcres/unreachable"
 _PROTOCOL_ERRORS = (-32700, -32600, -32601, -32603)  # all of JSON-RPC's own, but invalid parameters
 _ESCAPES = re.compile(r'(?:\\(?:u[0-9A-Fa-f]{4}|["\\/bfnrt]))+')
 # A sidecar marks most of these cases in `_meta`. An older one, or another server, says them only in text.

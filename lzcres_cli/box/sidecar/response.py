@@ -14,6 +14,7 @@ from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.mcp.protocol.messages import TRUNCATED, UNREACHABLE
 from lzcres_cli.mcp.server.source import text_result
 from lzcres_cli.project.server_file import Operation, is_charset
 
@@ -54,9 +55,7 @@ def api_result(
     if failed or text == "":
         advice = _advice(operation, response) if failed else ""
         result |= text_result(_lines(status, headers, text, advice), error=failed)
-        return (
-            results.marked(result, results.UNREACHABLE) if response.status_code in (502, 503, 504) else result
-        )
+        return results.marked(result, UNREACHABLE) if response.status_code in (502, 503, 504) else result
     note = _lines(status if response.status_code in _SHOWN_STATUSES else "", headers)
     return results.with_note(result, note, essential=_is_one_page(response)) if note else result
 
@@ -116,7 +115,7 @@ def _body_result(
     text, value = _compacted(token.hide_in_text(text, truncated=partial))
     limit = _MAX_ERROR_TEXT if failed else results.MAX_TEXT
     if partial or len(text) > limit:
-        return results.marked(text_result(results.truncated(text, limit)), results.TRUNCATED)
+        return results.marked(text_result(results.truncated(text, limit)), TRUNCATED)
     if value is None or failed:
         return text_result(text)
     return text_result(text) | {"structuredContent": value if isinstance(value, dict) else {"result": value}}

@@ -13,6 +13,7 @@ from lzcres_cli.box.sidecar.token import Token, check_not_masked, token_problems
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.mcp.protocol.messages import UNREACHABLE
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import ToolCall, ToolSource, text_result
 from lzcres_cli.project.server_file import ServerFile
@@ -101,7 +102,7 @@ class RestSource(ToolSource):
         result = api_result(operation, response, body, self._charset, self._token)
         if self._token_problems and response.status_code in (401, 403):
             result = results.with_note(result, self._token_problems[0].message, essential=False)
-            return results.marked(result, results.UNREACHABLE)
+            return results.marked(result, UNREACHABLE)
         return result
 
     async def close(self) -> None:

@@ -4,13 +4,11 @@ from lzcres_cli.box.sidecar.token import Token
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject, compact
 from lzcres_cli.core.secrets import HIDDEN
-from lzcres_cli.mcp.protocol.messages import at
+from lzcres_cli.mcp.protocol.messages import TRUNCATED, UNREACHABLE, at
 from lzcres_cli.mcp.server.source import text_result
 
 MAX_TEXT = 50_000  # characters
 MAX_MEDIA_BYTES = 2 << 20
-TRUNCATED = "lzcres/truncated"  # in a result's `_meta`
-UNREACHABLE = "lzcres/unreachable"  # in the `_meta` of an error that is not the tool's own answer
 _NOTE = "lzcres/note"
 
 

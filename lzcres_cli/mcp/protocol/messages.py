@@ -19,6 +19,8 @@ INITIALIZED = "notifications/initialized"
 HEALTH = "lzcres/health"  # a method, and the experimental capability that offers it
 WHOLE_LIST = "lzcres/whole-list"  # in the `_meta` of `tools/list`: asks for every tool, and confirms it
 SEARCH_INDEX = "lzcres/search"  # beside it, if a model has to search: what the search knows about the tools
+TRUNCATED = "lzcres/truncated"  # in a result's `_meta`
+UNREACHABLE = "lzcres/unreachable"  # in the `_meta` of an error that is not the tool's own answer
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
