@@ -1,7 +1,6 @@
 """Decides which findings the user has suppressed, in `.lzcres.yml` or with comments."""
 
 import re
-from bisect import bisect
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from lzcres_cli.core.source import Source, Span
 from lzcres_cli.lint.rules.catalog import all_rules, similar_rule, unknown_rule_hint
 from lzcres_cli.lint.rules.files import UNKNOWN_RULE
 from lzcres_cli.lint.settings import LintSettings, find_settings
+from lzcres_cli.project.markdown import Fences
 
 _COMMENT = re.compile(r"(?:#|<!--|//)[ \t]{0,10}lzcres:[ \t]{0,10}ignore(-file)?\[([^\]\n]{0,500})\]")
 _MAX_UNKNOWN = 20  # in one file
@@ -62,10 +62,10 @@ def _comments(source: Source) -> Iterator[tuple[Span, int | None]]:
     text = source.text
     if "lzcres:" not in text:
         return
-    fences = [fence.start() for fence in re.finditer(r"(?m)^ *(?:```|~~~)", text)]
+    fences = Fences(text)
     for match in _COMMENT.finditer(text):
         before = re.split(r"[\r\n]", text[max(0, match.start() - 200) : match.start()])[-1]
-        if before.endswith("`") or bisect(fences, match.start()) % 2:
+        if before.endswith("`") or fences.block_at(match.start()):
             continue  # the comment is an example inside Markdown code
         line = source.position(match.start())[0] + (0 if before.strip() else 1)
         for name in re.compile(r"[^,，\s]+").finditer(text, *match.span(2)):

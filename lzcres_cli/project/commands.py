@@ -1,16 +1,15 @@
 """Finds the scripts that a skill's Markdown tells the agent to run."""
 
 import re
-from bisect import bisect
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
 from lzcres_cli.core.source import Source, Span, line_bounds
+from lzcres_cli.project.markdown import Fences
 
 _MAX_MENTIONS = 500
 _SHELL_FENCES = ("sh", "bash", "zsh", "shell", "console", "!")
-_FENCE = re.compile(r"(?m)\n[ \t>]{0,20}+(?:[-*] |\d\. )?(`{3,}+|~{3,}+)[ \t]*+([\w!]*+)[^`\n]*+$")
 _SUFFIX = re.compile(r"\.(?:sh|bash|zsh|py|[mc]?js|ts|rb|pl|php)(?![\w/-]|\.\w)")
 _NO_SUFFIX = re.compile(r"/(?:(?<=scripts/)|(?<=bin/))[\w-]++(?![/.]\w|/)")
 _PATH_END = re.compile(r"[\w./~${}<>*-]*+")  # matched against reversed text
@@ -24,28 +23,6 @@ _INTERPRETER = re.compile(
 )
 _COMMAND_START = re.compile(r"(?:^\s*(?:\$ )?|(?:&&|\|\|?|;|\$\()\s*)(?:[A-Z_]+=\S* +|sudo +)*[\"']?$")
 _ARGUMENT = re.compile(r"[\"']? (?:--?\w|[\"'<$])")
-
-
-class Fences:
-    """The fenced code blocks of a Markdown text, which is read only as far as it is asked about."""
-
-    def __init__(self, text: str, start: int = 0) -> None:
-        # Searching for a line break is several times faster than searching for `^`.
-        self._unread = _FENCE.finditer("\n" + text, start)
-        self._edges: list[int] = []
-        self._openings: list[re.Match[str]] = []
-
-    def language_at(self, offset: int) -> str | None:
-        """The language of the block around an offset (which may be empty), or None outside any."""
-        edges, openings = self._edges, self._openings
-        while (not edges or edges[-1] <= offset) and (fence := next(self._unread, None)):
-            if len(edges) % 2 == 0:
-                edges.append(fence.end() - 1)
-                openings.append(fence)
-            elif fence[1].startswith(openings[-1][1]) and not fence[2]:
-                edges.append(fence.start())
-        block, inside = divmod(bisect(edges, offset), 2)
-        return openings[block][2].lower() if inside else None
 
 
 class ScriptRun(NamedTuple):
@@ -74,7 +51,8 @@ def script_runs(source: Source, start: int, skill_id: str) -> Iterator[ScriptRun
         if direct and not ("/" in span.text and _COMMAND_START.search(command)):
             continue
         fences = fences or Fences(text, start)
-        language = fences.language_at(span.start)
+        block = fences.block_at(span.start)
+        language = block.language if block else None
         if (language is None and not in_span) or (direct and not _is_command(span, language)):
             continue
         seen.add((line, suffix[0]))

@@ -1,8 +1,12 @@
-"""Finds links in Markdown. A fast pattern finds candidates; a CommonMark parser confirms them."""
+"""Finds code fences and links in Markdown.
+
+A fast pattern finds what looks like a link, and a CommonMark parser confirms it.
+"""
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -21,6 +25,53 @@ _ANGLED = "<" + _LOCAL + r"([^<>\n]{1,500})>"
 _BARE = _LOCAL + r"((?:[^\s()]{1,500}+|\([^\s()]{0,100}\)){1,5}+)"
 _DEFINED = r":[ \t]{1,20}+" + _LOCAL + r"(\S{1,500}+)"
 _TARGET = re.compile(rf"\](?:\([ \t]{{0,20}}+(?:{_ANGLED}|{_BARE})|{_DEFINED})")
+# Searching for a line break is several times faster than searching for `^`.
+_FENCE = re.compile(
+    r"(?m)\n[ \t>]{0,20}+(?:[-*] |\d\. )?(?P<marks>`{3,}+|~{3,}+)[ \t]*+(?P<language>[\w!]*+)[^`\n]*+$"
+)
+
+
+class CodeBlock(NamedTuple):
+    start: int  # of the opening fence's line
+    end: int  # of the closing fence's line, or of the text if there is none
+    language: str  # in lower case; it may be empty
+
+
+class Fences:
+    """The fenced code blocks of a Markdown text, from the line that begins at `start`."""
+
+    def __init__(self, text: str, start: int = 0) -> None:
+        self._text = text
+        self._start = start
+
+    @cached_property
+    def blocks(self) -> list[CodeBlock]:
+        blocks = []
+        # With the added line break, a match starts at its line's offset and ends one past it.
+        fences = _FENCE.finditer("\n" + self._text, self._start)
+        for opening in fences:
+            end = len(self._text)
+            for fence in fences:
+                if fence["marks"].startswith(opening["marks"]) and not fence["language"]:
+                    end = fence.end() - 1
+                    break
+            blocks.append(CodeBlock(opening.start(), end, opening["language"].lower()))
+        return blocks
+
+    def block_at(self, offset: int) -> CodeBlock | None:
+        index = bisect(self.blocks, offset, key=lambda block: block.start) - 1
+        if index >= 0 and offset < self.blocks[index].end:
+            return self.blocks[index]
+        return None
+
+    def prose(self) -> str:
+        """The text with spaces in place of the blocks, so that offsets stay the same."""
+        parts = []
+        end = 0
+        for block in self.blocks:
+            parts += [self._text[end : block.start], " " * (block.end - block.start)]
+            end = block.end
+        return "".join(parts) + self._text[end:]
 
 
 class MarkdownLink(NamedTuple):

@@ -11,7 +11,7 @@ from lzcres_cli.core.source import line_bounds
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.policy import Policy
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.project.commands import Fences
+from lzcres_cli.project.markdown import Fences
 from lzcres_cli.project.skill import SkillFile
 
 PLACEHOLDER = Rule(
@@ -37,10 +37,10 @@ INLINE_COMMAND = Rule(
     good=ex.skill(body="Run `make version` to get the release.\n"),
 )
 
-# Skills made by earlier versions, and in either language, are still around.
+# Our own template in both languages, and those of other skill creators.
 _PLACEHOLDER_DESCRIPTION = re.compile(
     r"Work with .+\. Use when the user asks about it\.$"
-    r"|操作 .+。当用户(?:问到它|提出与该应用相关的请求)时使用。$"
+    r"|操作 .+。当用户提出与该应用相关的请求时使用。$"
     r"|Replace with description of the skill|\[TODO\b|\[?(?:TODO|TBD|FIXME|待填写|待补充)\]?(?:[:：]|\.?$)"
 )
 _PLACEHOLDER_LINES = (
@@ -48,9 +48,6 @@ _PLACEHOLDER_LINES = (
     "Describe the first step, such as listing the app's tools",
     "Link to other files in this folder, and say when",
     "Name the app's MCP provider and the tools to use.",
-    "Say which requests of the user this skill is for,",
-    "Give the first step, such as listing the app's tools",
-    "Link to further files in this folder, and say when",
     "写明这个技能适用于用户的哪些请求",
     "写出第一步，例如列出应用的工具",
     "链接到本文件夹中的其他文件，并说明",
@@ -75,7 +72,7 @@ def _placeholders(skill: SkillFile) -> Iterator[Finding]:
         yield PLACEHOLDER.at(node, _("The description is still a placeholder."), hint)
     if source and (lines := list(islice(_PLACEHOLDER_LINE.finditer(source.text, start), 100))):
         fences = Fences(source.text, start)
-        for line in (line for line in lines if fences.language_at(line.end()) is None):
+        for line in (line for line in lines if not fences.block_at(line.end() - 1)):
             where = source.span(*line_bounds(source.text, line.end() - 1))
             hint = _("Replace it with instructions for the agent, or remove it.")
             yield PLACEHOLDER.at(where, _("This line is still the template's placeholder."), hint)
@@ -91,10 +88,13 @@ def _inline_commands(skill: SkillFile, policy: Policy) -> Iterator[Finding]:
         line = source.text[max(start, match.start() - 500) : match.start()].rpartition("\n")[2]
         if line.count("`") % 2 or line.endswith("`` "):
             continue  # inside a code span
-        where, language = source.span(*match.span()), fences.language_at(match.start())
+        where = source.span(*match.span())
+        block = fences.block_at(match.start())
         command = (match[1] or match[2]).strip()
         # A bare block is also how authors format the output of a command that they do want to run.
-        intended = language is None or (not language and not line.strip())
+        intended = (
+            not block or block.start == match.start() - len(line) or (not block.language and not line.strip())
+        )
         if runners and not intended and not command.startswith(tuple(allowed)):
             message = _("{hosts} runs {command} when it loads the skill, even inside a code block.")
             hint = _(

@@ -12,9 +12,10 @@ from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Source, line_bounds
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.skill.tool_mentions import FENCED, MISSING
+from lzcres_cli.lint.rules.skill.tool_mentions import MISSING
 from lzcres_cli.mcp.protocol.schema import properties_of, property_names
 from lzcres_cli.project import tests
+from lzcres_cli.project.markdown import Fences
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.runtime import SKILLS
@@ -125,7 +126,7 @@ class RemovedNames:
         if context and (tool := context[0].name) in losers:
             in_result = name in self._fields(tool, "outputSchema")
             return None if in_result and _ABOUT_RESULT.search(text, start, word.start) else tool
-        in_code = any(fence.start() < word.start < fence.end() for fence in FENCED.finditer(text))
+        in_code = Fences(text).block_at(word.start)
         if name in self.in_use or name in self.tools or (in_code and not _is_compound(name)):
             return None
         return next(iter(losers), None)

@@ -15,6 +15,7 @@ from lzcres_cli.lint.rules.tool.listed import example
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.mcp.protocol.messages import at
 from lzcres_cli.mcp.protocol.schema import properties_of, walk
+from lzcres_cli.project.markdown import Fences
 from lzcres_cli.project.skill import SkillFile
 
 MISSING = Rule(
@@ -45,7 +46,6 @@ _ITEM = re.compile(r" *(?:#+|[-*+]|\d+\.) +\**")
 _TOOL_COLUMN = re.compile(
     r"(?i)[ *]*(?:MCP *)?(?:tools?(?: name| to \w+)?|call|调用|(?:\w{0,4})工具名?称?)[ *]*"
 )
-FENCED = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
 _NEGATED = re.compile(
     r"(?i)(?:\b(?:not|never|no|don't|removed|deprecated|instead of|formerly|previously|replaces)\b"
     r"|不要|不能|不再|禁止|勿|没有|已废弃|已移除|原名|取代)[^,;.，；。]*$"
@@ -141,7 +141,7 @@ def _bare_name(match: re.Match[str]) -> str:
 
 def _mentions(text: str, start: int, tools: Collection[str]) -> Iterator[tuple[re.Match[str], bool]]:
     """Each name in backticks or with an underscore, and whether the text around it calls it a tool."""
-    prose = FENCED.sub(lambda fence: " " * len(fence[0]), text)
+    prose = Fences(text).prose()
     headings: list[str] = []  # of the table that the line is in
     lines = list(re.compile("(?m)^.*").finditer(prose, start))
     tool_items = {  # how the headings and list items that name real tools start
