@@ -19,6 +19,7 @@ from lzcres_cli.core.source import Source, Span
 
 Kind = Literal["file", "dir", "link", "special"]
 MAX_WALK_DEPTH = 100
+_FIRST_READ = 64 * 1024
 _IGNORES_CASE = sys.platform in ("win32", "darwin")
 
 
@@ -62,12 +63,15 @@ class Tree(ABC):
         """Read at most `limit + 1` bytes, so that the caller can detect a file that is too large."""
         with self.open(path) as file:
             # Asking for the whole limit at once would allocate it for every small file.
-            data = file.read(min(limit + 1, 1 << 16))
-            return data if len(data) < 1 << 16 else data + file.read(limit + 1 - len(data))
+            data = file.read(min(limit + 1, _FIRST_READ))
+            if len(data) == _FIRST_READ:
+                data += file.read(limit + 1 - len(data))
+            return data
 
     def place(self, path: str) -> Span | str:
         """The location for a finding about a whole path: a file's first character, or a folder."""
-        entry, label = self.entry(path, follow=False), self.label(path)
+        entry = self.entry(path, follow=False)
+        label = self.label(path)
         return Source(label, "").span(0, 0) if entry and entry.kind != "dir" else label
 
     def is_dir(self, path: str) -> bool:
@@ -116,7 +120,8 @@ class FolderTree(Tree):
 
     def _on_disk(self, path: str) -> str:
         """The full path. Concatenation is measurably faster than `join` with thousands of skills."""
-        return os.path.join(self._base, path) if path[:1] == "/" or path[1:2] == ":" else self._base + path
+        is_absolute = path[:1] == "/" or path[1:2] == ":"
+        return os.path.join(self._base, path) if is_absolute else self._base + path
 
     def _misspelled(self, path: str) -> bool:
         """Whether `path` can be found only because this system ignores case, backslashes or final dots."""
@@ -125,7 +130,8 @@ class FolderTree(Tree):
         folder, _slash, name = path.rpartition("/")
         if name not in ("", ".", ".."):
             with suppress(PermissionError):
-                names, loose = self.listing(folder), name.rstrip(". ").casefold()
+                names = self.listing(folder)
+                loose = name.rstrip(". ").casefold()
                 if name not in names and ("\\" in name or any(n.casefold() == loose for n in names)):
                     return True
         return self._misspelled(folder)
@@ -152,7 +158,8 @@ class FolderTree(Tree):
             return None
         if self._check_spelling and self._misspelled(path):
             return None
-        kind, mode = _KINDS.get(stat.S_IFMT(status.st_mode), "special"), stat.S_IMODE(status.st_mode)
+        kind = _KINDS.get(stat.S_IFMT(status.st_mode), "special")
+        mode = stat.S_IMODE(status.st_mode)
         if sys.platform == "win32" and kind == "file":  # the mode that a build gives it
             with suppress(OSError):
                 mode = 0o755 if is_program(self._on_disk(path)) else 0o644
@@ -175,13 +182,57 @@ class FolderTree(Tree):
         return not real.is_relative_to(root) and real != Path(os.path.normpath(root / path))
 
 
+class DraftTree(FolderTree):
+    """A folder as it would be once some files are saved, including files that do not exist yet.
+
+    The keys of `drafts` are paths on disk: absolute, or relative to the current folder.
+    """
+
+    def __init__(self, root: Path, drafts: Mapping[Path, bytes]) -> None:
+        super().__init__(root)
+        self._drafts = {Path(os.path.abspath(path)): data for path, data in drafts.items()}
+        self._folders: dict[Path, dict[str, Kind]] = {}  # what the drafts add to each folder
+        for file in self._drafts:
+            self._folders.setdefault(file.parent, {})[file.name] = "file"
+            for folder in file.parents[:-1]:
+                self._folders.setdefault(folder.parent, {})[folder.name] = "dir"
+
+    def _absolute(self, path: str) -> Path:
+        return Path(os.path.normpath(self._on_disk(path)))
+
+    def _draft(self, path: str) -> bytes | None:
+        return self._drafts.get(self._absolute(path)) if self._drafts else None
+
+    def listing(self, folder: str) -> Mapping[str, Kind]:
+        saved = super().listing(folder)
+        if not self._drafts:
+            return saved
+        added = self._folders.get(self._absolute(folder), {})
+        return dict(sorted({**added, **saved}.items()))
+
+    def entry(self, path: str, follow: bool = True) -> Entry | None:
+        saved = super().entry(path, follow)
+        draft = self._draft(path)
+        if draft is not None:
+            return (saved or Entry("file"))._replace(size=len(draft))
+        if saved is None and self._absolute(path) in self._folders:
+            return Entry("dir", mode=0o755)
+        return saved
+
+    def open(self, path: str) -> BinaryIO:
+        draft = self._draft(path)
+        return super().open(path) if draft is None else io.BytesIO(draft)
+
+
 _KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "dir", stat.S_IFLNK: "link"}
 
 
 def _listed_kind(entry: os.DirEntry[str]) -> Kind:
     if entry.is_symlink():
         return "link"
-    return "dir" if entry.is_dir() else "file" if entry.is_file() else "special"
+    if entry.is_dir():
+        return "dir"
+    return "file" if entry.is_file() else "special"
 
 
 def is_program(path: str) -> bool:
@@ -194,7 +245,8 @@ def true_case(path: Path) -> Path:
     """Spell an absolute path as it is on disk. On Windows, the user may have typed it in another case."""
     if sys.platform == "win32":
         with suppress(OSError, ValueError):
-            if (real := Path(os.path.realpath(path))) == path:  # equal except for case, so not a link
+            real = Path(os.path.realpath(path))
+            if real == path:  # equal except for case, so not a link
                 return real
     return path
 
