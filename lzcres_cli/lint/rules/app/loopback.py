@@ -46,6 +46,7 @@ _VARIABLE = re.compile(
 _VARIABLE_WITH_PORT = re.compile(
     rf"(?:\w*(?:LISTEN|BIND)\w*|ADDR|HTTP_ADDR|ASPNETCORE_URLS)=(?:http://)?{_ADDRESS}:(\d+)"
 )
+_RELAYED_AGENT = re.compile(r"(\brelay\b.{0,2000}?)\s--\s.*")
 _LOOPBACK_BY_DEFAULT = re.compile(r"(?<![^\s/])(uvicorn|flask(?= .*\brun\b)) [^;&|]*$")
 
 
@@ -74,6 +75,8 @@ def check_loopback(project: Project, service: Service, scripts: list[Script]) ->
 
 
 def _in_command(service: Service, line: str) -> str | None:
+    # What follows `--` is the relay's agent, which must listen on loopback.
+    line = _RELAYED_AGENT.sub(r"\1", line)
     for option in _OPTION.finditer(line):
         ports = [option[2]] if option[2] else re.findall(r"--port[= ]+(\d+)", line)
         if not ports or any(port in map(str, service.ports) for port in ports):
