@@ -4,16 +4,35 @@ import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Patchwork, Source, Span, Text
 from lzcres_cli.project.reading import MAX_FILE_BYTES, read_source
 from lzcres_cli.project.tree import Tree, join
 
-_DIRECTIVE = re.compile(r"^([ \t]*+)#@build(?![^\s])([^\n]*)\n?", re.MULTILINE)
-_CONDITION = re.compile(r"(profile|env\.[A-Za-z_][A-Za-z0-9_]*)(?:\s*(==|!=|=)\s*(.*))?")
+_DIRECTIVE = re.compile(
+    r"^(?P<indent>[ \t]*+)#@build(?![^\s])[^\S\n]*+(?P<word>\S*+)(?P<argument>[^\n]*)\n?", re.MULTILINE
+)
+_CONDITION = re.compile(
+    r"(?:profile|env\.(?P<variable>[A-Za-z_][A-Za-z0-9_]*))(?:\s*(?P<operator>==|!=|=)\s*(?P<value>.*))?"
+)
+_MAX_PROBLEMS = 20
+
+
+class Resolved(NamedTuple):
+    text: Text
+    included: list[Source]
+    problems: list[ReadProblem]
+
+
+def resolve_directives(
+    tree: Tree, path: str, source: Source, profile: str, envs: Mapping[str, str]
+) -> Resolved:
+    preprocessor = _Preprocessor(tree, posixpath.dirname(path), profile, envs)
+    text = preprocessor.run(source)
+    return Resolved(text, preprocessor.included, preprocessor.problems)
 
 
 @dataclass(slots=True)
@@ -24,11 +43,14 @@ class _Branch:
     has_else: bool = False
 
 
-class Preprocessor:
+class _Preprocessor:
     """Resolves the directives of one manifest, and collects its problems and included files."""
 
-    def __init__(self, tree: Tree, path: str, profile: str, envs: Mapping[str, str]) -> None:
-        self.tree, self.folder, self.profile, self.envs = tree, posixpath.dirname(path), profile, envs
+    def __init__(self, tree: Tree, folder: str, profile: str, envs: Mapping[str, str]) -> None:
+        self.tree = tree
+        self.folder = folder
+        self.profile = profile
+        self.envs = envs
         self.problems: list[ReadProblem] = []
         self.included: list[Source] = []
         self._pieces: list[tuple[Text, int, int, str | None]] = []
@@ -47,19 +69,16 @@ class Preprocessor:
             if self._active:
                 self._pieces.append((source, done, match.start(), None))
             done = match.end()
-            span = source.span(match.end(1), match.start(2) + len(match[2].rstrip()))
-            word, argument = [*match[2].strip().split(None, 1), "", ""][:2]
-            self._directive(span, word, argument, match[1])
+            self._directive(_span(source, match), match["word"], match["argument"].strip(), match["indent"])
         if self._active:
             self._pieces.append((source, done, len(source.text), None))
         for branch in self._open:
-            self._fail(
-                branch.span, _("This `#@build if` has no matching `#@build end`."), _("Add `#@build end`.")
-            )
+            message = _("This `#@build if` has no matching `#@build end`.")
+            self._fail(branch.span, message, _("Add `#@build end`."))
         return Patchwork(source, self._pieces)
 
     def _fail(self, span: Span, message: str, hint: str) -> None:
-        if len(self.problems) < 20:
+        if len(self.problems) < _MAX_PROBLEMS:
             self.problems.append(ReadProblem("directive", span, message, hint))
 
     def _fail_too_large(self, span: Span) -> None:
@@ -82,25 +101,26 @@ class Preprocessor:
             self._open.pop()
         else:
             branch = self._open[-1]
-            branch.has_else, branch.active = True, branch.outer_active and not branch.active
+            branch.has_else = True
+            branch.active = branch.outer_active and not branch.active
 
     def _evaluate(self, span: Span, condition: str) -> bool:
         match = _CONDITION.fullmatch(condition)
-        if not match or (match[1] == "profile" and not match[2]):
+        if not match or not (match["variable"] or match["operator"]):
             message = _("Invalid `#@build` condition {condition}.", condition=condition)
             hint = _("Use `profile=dev`, `profile=release` or `env.KEY=VALUE`.")
             self._fail(span, message, hint)
             return True
-        value = self.profile if match[1] == "profile" else self.envs.get(match[1][4:])
-        if not match[2]:
+        value = self.envs.get(match["variable"]) if match["variable"] else self.profile
+        if not match["operator"]:
             return bool(value and value.strip())
-        return (value == _unquote(match[3])) != (match[2] == "!=")
+        is_equal = value == _unquote(match["value"])
+        return not is_equal if match["operator"] == "!=" else is_equal
 
     def _include(self, span: Span, name: str, indent: str) -> None:
-        relative, shown = join(name), quoted(name)
         path = join(self.folder, name)
-        if relative.split("/")[0] in ("..", "") or self.tree.escapes(path):
-            message = _("Cannot include {file!s}: it is outside the manifest's folder.", file=shown)
+        if join(name).split("/")[0] in ("..", "") or self.tree.escapes(path):
+            message = _("Cannot include {file}: it is outside the manifest's folder.", file=name)
             self._fail(span, message, _("Include a file from that folder or one of its subfolders."))
             return
         if self._included_size > MAX_FILE_BYTES:
@@ -108,7 +128,7 @@ class Preprocessor:
             return
         source, problems = read_source(self.tree, path)
         if source is None:
-            message = _("Cannot read the included file {file!s}.", file=shown)
+            message = _("Cannot read the included file {file}.", file=name)
             self._fail(span, message, _("Check the path. It is relative to the manifest's folder."))
             return
         self.problems += problems
@@ -116,9 +136,7 @@ class Preprocessor:
         self._included_size += len(source.text) + source.text.count("\n") * (len(indent) + 4) + 100
         if nested := _DIRECTIVE.search(source.text):
             message = _("`#@build` directives are not allowed in an included file.")
-            self._fail(
-                source.span(nested.end(1), nested.end(2)), message, _("Move the directive to the manifest.")
-            )
+            self._fail(_span(source, nested), message, _("Move the directive to the manifest."))
         if self._included_size <= 4 * MAX_FILE_BYTES:
             self._insert(source, indent)
         else:
@@ -131,6 +149,10 @@ class Preprocessor:
             self._pieces.append((source, *line.span(), None))
         if not source.text.endswith("\n"):
             self._pieces.append((source, len(source.text), len(source.text), "\n"))
+
+
+def _span(source: Source, directive: re.Match[str]) -> Span:
+    return source.span(directive.end("indent"), directive.start() + len(directive[0].rstrip()))
 
 
 def _unquote(text: str) -> str:

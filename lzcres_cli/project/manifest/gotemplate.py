@@ -1,77 +1,120 @@
-"""Mask the Go template actions in a manifest, so that the rest can be checked as YAML."""
+"""Find the Go template actions in a manifest, and mask them so that the rest can be checked as YAML."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.source import Patchwork, Span, Text
 
 UNKNOWN = "\ue000"  # placeholder for text that is only known on the box
+_BLOCK_KEYWORDS = ("if", "range", "with", "define", "block")
 # As in Go, an unclosed comment or quote is an error. Treating it as text would take quadratic time.
 _COMMENT = r"-?\s*+/\*(?>(?s:.*?)\*/)\s*+-?"
 _LITERAL = r'"(?:[^"\\\n]|\\.)*+"|`[^`]*+`|' + r"'\\?[\"`}]'"
-ACTION = re.compile(r"\{\{(?:" + _COMMENT + r"|(?!-?\s*+/\*)(?:" + _LITERAL + r'|[^}"`]|\}(?!\}))*+)\}\}')
+_ACTION = re.compile(r"\{\{(?:" + _COMMENT + r"|(?!-?\s*+/\*)(?:" + _LITERAL + r'|[^}"`]|\}(?!\}))*+)\}\}')
+_KEYWORD = re.compile(r"(?:if|range|with|define|block|else|end|break|continue)\b")
+_COMMENT_OR_ASSIGNMENT = re.compile(r"/\*|\$\w* *:?=")
 _SETTING = re.compile(r"\n[ \t]*+[^\s#{]")
 _LINE_END = re.compile(r"[ \t]*+(?:[\r\n]|\Z)")
-_WORD = re.compile(
-    r"\{\{-?\s*(if|range|with|define|block|else|end|break|continue)\b|\{\{-?\s*(/\*|\$\w* *:?=)"
-)
 
 
-@dataclass(slots=True)
+class Action(NamedTuple):
+    """One `{{ ... }}`."""
+
+    start: int
+    end: int
+    keyword: str  # empty if the action does not start with one
+    pipeline: str  # what follows the keyword
+    trims_before: bool  # `{{- `
+    trims_after: bool  # ` -}}`
+
+    @property
+    def opens_block(self) -> bool:
+        return self.keyword in _BLOCK_KEYWORDS
+
+    @property
+    def has_output(self) -> bool:
+        return not self.keyword and not _COMMENT_OR_ASSIGNMENT.match(self.pipeline)
+
+
+def actions(text: str) -> Iterator[Action]:
+    """Yield the actions in `text`, up to the first `{{` that is not closed."""
+    start = text.find("{{")
+    while start >= 0 and (match := _ACTION.match(text, start)):
+        body = match[0][2:-2]
+        trims_before = body.startswith("-") and body[1:2].isspace()
+        trims_after = body.endswith("-") and body[-2:-1].isspace()
+        if trims_before:
+            body = body[1:]
+        if trims_after:
+            body = body[:-1]
+        body = body.strip()
+        found = _KEYWORD.match(body)
+        keyword = found[0] if found else ""
+        yield Action(start, match.end(), keyword, body[len(keyword) :].lstrip(), trims_before, trims_after)
+        start = text.find("{{", match.end())
+
+
+@dataclass(frozen=True, slots=True)
 class MaskedTemplate:
     text: Text
-    skipped_text: str = ""  # the branches that were skipped
-    generates_lines: bool = False  # an action outputs whole lines, which could contain any keys
-    unchecked: Span | None = None  # the first action whose lines are left out
-    problems: list[ReadProblem] = field(default_factory=list)
+    skipped_text: str  # the branches that were skipped
+    generates_lines: bool  # an action outputs whole lines, which could contain any keys
+    unchecked: Span | None  # the first action whose lines are left out
+    problems: list[ReadProblem]
 
 
 def mask_template(origin: Text) -> MaskedTemplate:
     """Keep the first branch of each `if`, and replace each template value with UNKNOWN."""
-    text, result = origin.text, MaskedTemplate(origin)
+    text = origin.text
+    found = list(actions(text))
     changes: list[tuple[int, int, str]] = []
-    blocks: list[tuple[int, int]] = []
-    skip: tuple[int, int] | None = None  # the start and nesting depth of the branch being skipped
-    at = 0
-    while (start := text.find("{{", at)) >= 0:
-        if not (action := ACTION.match(text, start)):
-            result.problems.append(_problem(origin, start, start + 2, _("This `{{` has no matching `}}`.")))
-            break
-        at = action.end()
-        found = _WORD.match(action[0])
-        word = (found[1] or "silent") if found else None
-        if word in ("else", "end") and not blocks:
-            result.problems.append(
-                _problem(
-                    origin, start, at, _("This template action has no matching `if`, `range` or `with`.")
-                )
-            )
-            break
-        if word in ("if", "range", "with", "define", "block"):
-            blocks.append((start, at))
-        elif word == "else" and skip is None:
-            skip = (start, len(blocks))
-        elif word == "end":
-            blocks.pop()
-            if skip and len(blocks) < skip[1]:
-                start, skip = skip[0], None
-                result.skipped_text += text[start:at]
-                if not result.unchecked and _SETTING.search(text, start, at):
-                    result.unchecked = origin.span(start, text.index("}}", start) + 2)
-        if skip is None:
-            silent = word is not None or _is_whole_line(text, start, at)
-            result.generates_lines |= silent and word is None
-            if result.generates_lines and not result.unchecked:
-                result.unchecked = origin.span(start, at)
-            changes.append((start, at, "\n" * text.count("\n", start, at) if silent else UNKNOWN))
-    if blocks and not result.problems:
-        result.problems.append(
-            _problem(origin, *blocks[-1], _("This template action has no matching `end`."))
-        )
-    result.text = Patchwork.replacing(origin, changes)
-    return result
+    skipped: list[str] = []
+    unchecked: list[Action] = []
+    generates_lines = False
+    for first, last in _join_other_branches(found):
+        start = first.start
+        end = last.end
+        replacement = "\n" * text.count("\n", start, end)
+        if first.keyword == "else":
+            skipped.append(text[start:end])
+            if _SETTING.search(text, start, end):
+                unchecked.append(first)
+        elif first.has_output and _is_whole_line(text, start, end):
+            generates_lines = True
+            unchecked.append(first)
+        elif first.has_output:
+            replacement = UNKNOWN
+        changes.append((start, end, replacement))
+    problem = _syntax_problem(origin, found)
+    return MaskedTemplate(
+        text=Patchwork.replacing(origin, changes) if changes else origin,
+        skipped_text="".join(skipped),
+        generates_lines=generates_lines,
+        unchecked=origin.span(unchecked[0].start, unchecked[0].end) if unchecked else None,
+        problems=[problem] if problem else [],
+    )
+
+
+def _join_other_branches(found: list[Action]) -> Iterator[tuple[Action, Action]]:
+    """Yield the first and last action of each thing to mask: one action, or an `else` up to its `end`."""
+    remaining = iter(found)
+    for first in remaining:
+        if first.keyword != "else":
+            yield first, first
+            continue
+        depth = 1
+        for action in remaining:
+            if action.opens_block:
+                depth += 1
+            elif action.keyword == "end":
+                depth -= 1
+            if depth == 0:
+                yield first, action
+                break
 
 
 def _is_whole_line(text: str, start: int, end: int) -> bool:
@@ -79,6 +122,25 @@ def _is_whole_line(text: str, start: int, end: int) -> bool:
     return before[-1:] in ("", "\n") and bool(_LINE_END.match(text, end))
 
 
-def _problem(origin: Text, start: int, end: int, message: str) -> ReadProblem:
+def _syntax_problem(origin: Text, found: list[Action]) -> ReadProblem | None:
+    blocks: list[Action] = []
+    for action in found:
+        if action.keyword in ("else", "end") and not blocks:
+            message = _("This template action has no matching `if`, `range` or `with`.")
+            return _problem(origin.span(action.start, action.end), message)
+        if action.opens_block:
+            blocks.append(action)
+        elif action.keyword == "end":
+            blocks.pop()
+    unclosed = origin.text.find("{{", found[-1].end if found else 0)
+    if unclosed >= 0:
+        return _problem(origin.span(unclosed, unclosed + 2), _("This `{{` has no matching `}}`."))
+    if blocks:
+        message = _("This template action has no matching `end`.")
+        return _problem(origin.span(blocks[-1].start, blocks[-1].end), message)
+    return None
+
+
+def _problem(span: Span, message: str) -> ReadProblem:
     hint = _("The box renders the whole manifest as a Go template, including comments, and would fail here.")
-    return ReadProblem("template", origin.span(start, end), message, hint)
+    return ReadProblem("template", span, message, hint)

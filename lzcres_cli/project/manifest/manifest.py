@@ -5,16 +5,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.source import Source, Span, Text
 from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.formats.yaml.reader import read_yaml
-from lzcres_cli.project.manifest.directives import Preprocessor
-from lzcres_cli.project.manifest.gotemplate import MaskedTemplate, mask_template
+from lzcres_cli.project.manifest.directives import resolve_directives
+from lzcres_cli.project.manifest.gotemplate import actions, mask_template
 from lzcres_cli.project.manifest.routing import Routing, read_routing
 from lzcres_cli.project.manifest.services import Service, read_services
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.tree import Tree
+
+_ROUTE = re.compile(r"=(?:https?|exec|file)://|location *:")
 
 
 @dataclass
@@ -49,10 +52,8 @@ class Manifest:
 
     @cached_property
     def routing(self) -> Routing:
-        hidden = self.generates_lines or bool(
-            re.search(r"=(?:https?|exec|file)://|location *:", self.skipped_text)
-        )
-        return read_routing(self.top, complete=self.document.root is not None and not hidden)
+        may_hide_routes = self.generates_lines or bool(_ROUTE.search(self.skipped_text))
+        return read_routing(self.top, complete=self.document.root is not None and not may_hide_routes)
 
 
 def read_manifest(
@@ -60,36 +61,40 @@ def read_manifest(
 ) -> Manifest:
     """Read a manifest. `fill` replaces the template actions whose results are known."""
     source, problems = read_source(tree, path)
-    document = Document(tree.label(path), source, None, problems)
     if source is None:
-        return Manifest(document)
-    preprocessor = Preprocessor(tree, path, profile, envs)
-    text = preprocessor.run(source)
+        return Manifest(Document(tree.label(path), None, None, problems))
+    text, included, directive_problems = resolve_directives(tree, path, source, profile, envs)
     templated = "{{" in text.text
-    masked = mask_template(fill(text) if fill else text) if templated else MaskedTemplate(text)
-    document.problems += preprocessor.problems + masked.problems
-    if not any(problem.kind in ("directive", "template") for problem in document.problems):
-        document.root, problems = read_yaml(masked.text)
-        if templated:
-            # Mutually exclusive `if` blocks may set the same key.
-            problems = [p for p in problems if p.kind != "duplicate-key" or not _has_branches(text.text)]
-            hint = _(
-                "lzcres checks only the first branch of each template condition, "
-                "so the result on the box may differ."
-            )
-            problems = [p._replace(kind="template", hint=hint) if p.kind == "syntax" else p for p in problems]
-        document.problems += problems
+    masked = mask_template(fill(text) if fill else text)
+    problems += directive_problems + masked.problems
+    root = None
+    if not any(problem.kind in ("directive", "template") for problem in problems):
+        root, yaml_problems = read_yaml(masked.text)
+        problems += _in_template(yaml_problems, text.text) if templated else yaml_problems
     return Manifest(
-        document,
-        text.text,
-        preprocessor.included,
-        templated,
-        masked.skipped_text,
-        masked.generates_lines,
-        text if templated else None,
-        masked.unchecked,
+        Document(tree.label(path), source, root, problems),
+        text=text.text,
+        included=included,
+        templated=templated,
+        skipped_text=masked.skipped_text,
+        generates_lines=masked.generates_lines,
+        template=text if templated else None,
+        unchecked=masked.unchecked,
     )
 
 
+def _in_template(problems: list[ReadProblem], text: str) -> list[ReadProblem]:
+    """Adjust the problems of YAML that was read from a masked template."""
+    if _has_branches(text):  # mutually exclusive `if` blocks may set the same key
+        problems = [problem for problem in problems if problem.kind != "duplicate-key"]
+    hint = _(
+        "lzcres checks only the first branch of each template condition, so the result on the box may differ."
+    )
+    return [
+        problem._replace(kind="template", hint=hint) if problem.kind == "syntax" else problem
+        for problem in problems
+    ]
+
+
 def _has_branches(text: str) -> bool:
-    return bool(re.search(r"\{\{-?\s*(?:if|with|range)\b", text))
+    return any(action.keyword in ("if", "with", "range") for action in actions(text))

@@ -12,15 +12,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from lzcres_cli.core.source import Patchwork, Text
-from lzcres_cli.project.manifest.gotemplate import ACTION
+from lzcres_cli.project.manifest.gotemplate import Action, actions
 from lzcres_cli.project.manifest.parameters import Value
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|`[^`]*`|[()|]|[^\s()|]+')
-_KEYWORD = re.compile(r"(else if|if|range|with|define|block|else|end)\b\s*(.*)", re.DOTALL)
 
 
 def _text(value: Any) -> str:
-    return json.dumps(value) if isinstance(value, bool) else "" if value is None else str(value)
+    if value is None:
+        return ""
+    return json.dumps(value) if isinstance(value, bool) else str(value)
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -46,24 +47,29 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     # The box's own secret is not known. This one is just as stable, but it is not secret.
     "stable_secret": lambda seed: hashlib.sha256(seed.encode()).hexdigest()[:32],
 }
+_NOT_KNOWN = object()
 _UNSUPPORTED = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
 
 
-def _evaluate(tokens: Iterator[str], data: Mapping[str, Any]) -> Any:
-    """Evaluate a pipeline, up to its closing parenthesis."""
-    piped: list[Any] = []
-    while True:
-        function = None
-        arguments: list[Any] = []
-        while (token := next(tokens, None)) not in (None, "|", ")"):
-            if token in _FUNCTIONS and not function and not arguments:
-                function = _FUNCTIONS[token]
-            else:
-                arguments.append(_evaluate(tokens, data) if token == "(" else _operand(str(token), data))
-        (value,) = [function(*arguments, *piped)] if function else arguments + piped
-        if token != "|":
-            return value
-        piped = [value]
+def _evaluate(tokens: Iterator[str], data: Mapping[str, Any], *piped: Any) -> Any:
+    """Evaluate a pipeline, up to its closing parenthesis. `piped` is the result of the command before."""
+    function = None
+    arguments: list[Any] = []
+    while (token := next(tokens, ")")) not in ("|", ")"):
+        if token in _FUNCTIONS and not function and not arguments:
+            function = _FUNCTIONS[token]
+        elif token == "(":
+            arguments.append(_evaluate(tokens, data))
+        else:
+            arguments.append(_operand(token, data))
+    arguments += piped
+    if function:
+        value = function(*arguments)
+    elif len(arguments) == 1:
+        value = arguments[0]
+    else:
+        raise ValueError("unknown function")
+    return _evaluate(tokens, data, value) if token == "|" else value
 
 
 def _operand(token: str, data: Mapping[str, Any]) -> Any:
@@ -84,43 +90,64 @@ class _Block:
 
 def render(origin: Text, values: Mapping[str, Value], system: Mapping[str, Value]) -> Text:
     """Replace each action whose result is known, and remove the branches that are not taken."""
-    text, data = origin.text, {"U": values, "UserParams": values, "S": system, "SysParams": system}
+    text = origin.text
+    template = _Template({"U": values, "UserParams": values, "S": system, "SysParams": system})
     changes: list[tuple[int, int, str]] = []
-    blocks: list[_Block] = []
-    at = done = 0
-    while (start := text.find("{{", at)) >= 0 and (action := ACTION.match(text, start)):
-        at, was_active = action.end(), all(block.active for block in blocks)
-        output = _run(re.sub(r"\A-\s|\s-\Z", "", action[0][2:-2]).strip(), data, blocks)
-        if output is None and was_active:
-            done = at
-            continue
+    done = 0
+    for action in actions(text):
+        was_active = template.is_active
+        output = template.run(action)
+        start = action.start
+        end = action.end
         if not was_active:
             start = done
-        elif re.match(r"\{\{-\s", action[0]):
+            output = ""
+        elif output is None:
+            done = end
+            continue
+        elif action.trims_before:
             start = done + len(text[done:start].rstrip())
-        if re.search(r"\s-\}\}\Z", action[0]):
-            at = len(text) - len(text[at:].lstrip())
-        changes.append((start, at, output if output and was_active else ""))
-        done = at
+        if action.trims_after:
+            end = len(text) - len(text[end:].lstrip())
+        changes.append((start, end, output))
+        done = end
     return Patchwork.replacing(origin, changes)
 
 
-def _run(body: str, data: Mapping[str, Any], blocks: list[_Block]) -> str | None:
-    """Return an action's output, or None if it is not known. Updates the open `blocks`."""
-    match = _KEYWORD.fullmatch(body)
-    keyword, pipeline = match.groups() if match else ("", body)
-    try:
-        known, value = True, _evaluate(iter(_TOKEN.findall(pipeline)), data)
-    except _UNSUPPORTED:
-        known, value = False, True
-    if not keyword:
-        return None if not known else "<no value>" if value is None else _text(value)
-    if keyword not in ("else", "else if", "end"):
-        blocks.append(_Block(known and keyword == "if"))
-    if not blocks:
-        return None
-    block = blocks.pop() if keyword == "end" else blocks[-1]
-    if block.decided:
-        block.active = not block.taken and bool(value)
+class _Template:
+    """The state of a template that is run one action at a time."""
+
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        self._data = data
+        self._blocks: list[_Block] = []
+
+    @property
+    def is_active(self) -> bool:
+        return all(block.active for block in self._blocks)
+
+    def run(self, action: Action) -> str | None:
+        """Return an action's output, or None if it is not known."""
+        pipeline = action.pipeline
+        if action.keyword == "else":
+            pipeline = pipeline.removeprefix("if")
+        try:
+            value = _evaluate(iter(_TOKEN.findall(pipeline)), self._data)
+        except _UNSUPPORTED:
+            value = _NOT_KNOWN
+        if action.opens_block:
+            self._blocks.append(_Block(decided=action.keyword == "if" and value is not _NOT_KNOWN))
+        if action.keyword:
+            return self._branch(action.keyword, value is _NOT_KNOWN or bool(value))
+        if value is _NOT_KNOWN:
+            return None
+        return "<no value>" if value is None else _text(value)
+
+    def _branch(self, keyword: str, condition: bool) -> str | None:
+        if not self._blocks or keyword in ("break", "continue"):
+            return None
+        block = self._blocks.pop() if keyword == "end" else self._blocks[-1]
+        if not block.decided:
+            return None
+        block.active = condition and not block.taken
         block.taken |= block.active
-    return "" if block.decided else None
+        return ""

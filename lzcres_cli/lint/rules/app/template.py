@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
-from lzcres_cli.core.safe import nearest, quoted
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Span, Text
 from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.app.common import suggest
 from lzcres_cli.lint.rules.rule import Example, Rule
-from lzcres_cli.project.manifest.gotemplate import ACTION
+from lzcres_cli.project.manifest.gotemplate import Action, actions
 from lzcres_cli.project.project import Project
 
 
@@ -60,52 +61,81 @@ _TOKEN = re.compile(
     r"|(?<![\w.])(?P<function>[A-Za-z_]\w*)",
     re.DOTALL,
 )
-_KEYWORD = re.compile(r"\{\{-?\s*(if|else|range|with|define|block|end)\b")
 _GUARD = re.compile(r"\b(?:default|coalesce|quote|squote|empty|ternary|or|and|not|eq|ne|toJson)\b|:?=")
 
 
+class _Token(NamedTuple):
+    """A name in an action: a function, or a value such as `.U.title`."""
+
+    whole: Span
+    root: str  # `U` in `.U.title`, and empty for a function
+    field: Span | None = None  # `title`
+    guarded: bool = False  # an empty value does no harm here
+
+    @property
+    def reads_parameters(self) -> bool:
+        return self.root in ("U", "UserParams")
+
+
 def check_template(project: Project, template: Text | None) -> Iterator[Finding]:
+    tokens = list(_tokens(template)) if template else []
     document = project.parameters_file
-    known = _declares_ids(document) if document else not project.script_mentions(project.parameters_path)
-    used: set[str] = set()
-    blocks: list[tuple[str, str]] = []  # the keyword and the conditions of each open block
+    ids_known = _declares_ids(document) if document else not project.script_mentions(project.parameters_path)
     findings: list[Finding] = []
-    for action in ACTION.finditer(template.text) if template else ():
-        assert template
-        keyword = match[1] if (match := _KEYWORD.match(action[0])) else ""
-        line = template.text[max(0, action.start() - 200) : action.start()].rpartition("\n")[2]
-        # An action in a YAML comment is run, but its output does no harm.
-        guarded = bool(keyword or _GUARD.search(action[0]) or line.lstrip().startswith("#"))
-        rebound = any(word != "if" for word, _condition in blocks[-_MAX_DEPTH:])  # `.` is no longer the top
-        for token in _TOKEN.finditer(template.text, action.start(), action.end()):
-            root, group = token["map"] or token["root"], "key" if token["map"] else "field"
-            if token["function"]:
-                findings += _function(template.span(*token.span()))
-            elif not root or (rebound and not token["top"] and root not in _ROOTS):
-                continue
-            elif root not in _ROOTS:
-                findings.append(_unknown_root(project, template.span(*token.span()), root))
-            elif token[group] is None:
-                used.update(project.parameters if root[0] == "U" else ())
-            elif root[0] == "S":
-                findings += _system_value(template.span(*token.span(group)))
-            elif known:
-                name = token[group]
-                used.add(name if name in project.parameters else nearest(name, project.parameters, 0.7) or "")
-                safe = guarded or any(name in condition for _word, condition in blocks[-_MAX_DEPTH:])
-                whole = template.span(*token.span())
-                findings += _parameter(project, template.span(*token.span(group)), whole, safe)
-        if keyword == "end":
-            del blocks[-1:]
-        elif keyword == "else" and blocks:
-            blocks[-1] = (blocks[-1][0], blocks[-1][1] + action[0])
-        elif keyword:
-            blocks.append((keyword, action[0]))
+    for token in tokens:
+        if not token.root:
+            findings += _function(token.whole)
+        elif token.root not in _ROOTS:
+            findings.append(_unknown_root(project, token.whole, token.root))
+        elif token.field and not token.reads_parameters:
+            findings += _system_value(token.field)
+        elif token.field and ids_known:
+            findings += _parameter(project, token.field, token.whole, token.guarded)
     yield from findings
-    # A branch for another build profile may use a parameter too.
-    source = project.manifest and project.manifest.document.source
-    for name, parameter in project.parameters.items() if source and not findings else ():
-        if name not in used and source and not re.search(rf'[."]{re.escape(name)}\b', source.text):
+    uses_all = any(token.reads_parameters and not token.field for token in tokens)
+    if not findings and not uses_all:
+        yield from _unused(project, {token.field.text for token in tokens if token.field})
+
+
+def _tokens(template: Text) -> Iterator[_Token]:
+    blocks: list[Action] = []  # the open ones, each with the conditions of its `else` branches added
+    for action in actions(template.text):
+        yield from _action_tokens(template, action, blocks[-_MAX_DEPTH:])
+        if action.opens_block:
+            blocks.append(action)
+        elif action.keyword == "else" and blocks:
+            blocks[-1] = blocks[-1]._replace(pipeline=f"{blocks[-1].pipeline} {action.pipeline}")
+        elif action.keyword == "end" and blocks:
+            blocks.pop()
+
+
+def _action_tokens(template: Text, action: Action, blocks: list[Action]) -> Iterator[_Token]:
+    line = template.text[max(0, action.start - 200) : action.start].rpartition("\n")[2]
+    # An action in a YAML comment is run, but its output does no harm.
+    guarded = bool(action.keyword or _GUARD.search(action.pipeline) or line.lstrip().startswith("#"))
+    dot_is_top = all(block.keyword == "if" for block in blocks)
+    for match in _TOKEN.finditer(template.text, action.start, action.end):
+        whole = template.span(*match.span())
+        root = match["map"] or match["root"]
+        group = "key" if match["map"] else "field"
+        if match["function"]:
+            yield _Token(whole, "")
+        elif not root or not (dot_is_top or match["top"] or root in _ROOTS):
+            continue
+        elif match[group] is None:
+            yield _Token(whole, root)
+        else:
+            is_tested = any(match[group] in block.pipeline for block in blocks)
+            yield _Token(whole, root, template.span(*match.span(group)), guarded or is_tested)
+
+
+def _unused(project: Project, used: set[str]) -> Iterator[Finding]:
+    source = project.manifest.document.source if project.manifest else None
+    if source is None:
+        return
+    for name, parameter in project.parameters.items():
+        # A branch for another build profile may use it too.
+        if name not in used and not re.search(rf'[."]{re.escape(name)}\b', source.text):
             message = _("The manifest does not use the deploy parameter {id}.", id=name)
             hint = _("Pass it to a service in `environment`, or remove it.")
             yield UNUSED.at(parameter.node.entries["id"], message, hint)
@@ -113,9 +143,11 @@ def check_template(project: Project, template: Text | None) -> Iterator[Finding]
 
 def _declares_ids(document: Document) -> bool:
     """Whether the ids of all parameters can be read. If not, another rule reports why."""
-    top, params = document.top, document.top.get("params")
-    if document.errors or params is None:
-        return not document.errors and (not top.value or "params" in top.entries)
+    if document.errors:
+        return False
+    params = document.top.get("params")
+    if params is None:
+        return not document.top.value or "params" in document.top.entries
     return isinstance(params.value, list) and all(item.get("id") for item in params.items)
 
 
@@ -124,30 +156,25 @@ def _function(span: Span) -> Iterator[Finding]:
     message = _("The box has no template function {name}.", name=name)
     if name in ("env", "expandenv"):
         yield UNDEFINED.at(span, message, _("Use a deploy parameter, or a value of `.S`."))
-    elif (
-        name not in (*_FUNCTIONS, "int", "indent")
-        and len(name) > 4
-        and (meant := nearest(name, _FUNCTIONS, 0.85))
-    ):
-        yield UNDEFINED.at(span, message, did_you_mean(meant), unsafe_edits=(span.replace(meant),))
+    elif name not in (*_FUNCTIONS, "int", "indent") and len(name) > 4:
+        meant = nearest(name, _FUNCTIONS, 0.85)
+        if meant:
+            yield UNDEFINED.at(span, message, did_you_mean(meant), unsafe_edits=(span.replace(meant),))
 
 
 def _unknown_root(project: Project, span: Span, root: str) -> Finding:
     message = _("The template has no value {name}.", name="." + root)
-    prefix = ".U" if root in project.parameters else ".S" if root in _SYSTEM else None
-    if prefix and span.text.startswith("."):
-        return UNDEFINED.at(
-            span, message, did_you_mean(prefix + span.text), unsafe_edits=(span.replace(prefix + span.text),)
-        )
+    if span.text.startswith(".") and (root in project.parameters or root in _SYSTEM):
+        prefix = ".U" if root in project.parameters else ".S"
+        fixed = prefix + span.text
+        return UNDEFINED.at(span, message, did_you_mean(fixed), unsafe_edits=(span.replace(fixed),))
     if root == "INTERNAL":  # a widely copied guide claims that this generates passwords
-        fixed = f'(stable_secret "{span.text.partition("INTERNAL.")[2]}")'
-        hint = _("Use {fixed}.", fixed=fixed)
-        return UNDEFINED.at(
-            span, message, hint, unsafe_edits=(span.replace(fixed),) if "." in span.text[1:] else ()
-        )
-    return UNDEFINED.at(
-        span, message, _("Use `.U.ID` for a deploy parameter, or `.S.NAME` for a system value.")
-    )
+        seed = span.text.partition("INTERNAL.")[2]
+        fixed = f'(stable_secret "{seed}")'
+        edits = (span.replace(fixed),) if seed else ()
+        return UNDEFINED.at(span, message, _("Use {fixed}.", fixed=fixed), unsafe_edits=edits)
+    hint = _("Use `.U.ID` for a deploy parameter, or `.S.NAME` for a system value.")
+    return UNDEFINED.at(span, message, hint)
 
 
 def _system_value(span: Span) -> Iterator[Finding]:
@@ -159,35 +186,29 @@ def _system_value(span: Span) -> Iterator[Finding]:
 
 def _parameter(project: Project, span: Span, whole: Span, guarded: bool) -> Iterator[Finding]:
     """Check one use of a parameter. `span` is its id, and `whole` the expression that reads it."""
-    name, shown = span.text, quoted(span.text)
+    name = span.text
     parameter = project.parameters.get(name)
     if parameter is None:
         hint, meant = suggest(name, project.parameters, _("Define it in lzc-deploy-params.yml."))
-        message = _("There is no deploy parameter {id!s}.", id=shown)
+        message = _("There is no deploy parameter {id}.", id=name)
         edits = (span.replace(meant),) if meant and meant.isidentifier() else ()
         yield UNDEFINED.at(span, message, hint, unsafe_edits=edits)
-    elif not name.isidentifier() and not whole.text.startswith("index"):
+        return
+    has_default = parameter.default is not None or parameter.node.get("default")
+    if not name.isidentifier() and not whole.text.startswith("index"):
         fixed = f'(index {whole.text.removesuffix("." + name)} "{name}")'
-        message = _("The id {id!s} is not a plain name, so a template cannot read it with a dot.", id=shown)
-        yield UNDEFINED.at(
-            whole,
-            message,
-            _("Use {fixed}.", fixed=fixed),
-            unsafe_edits=(whole.replace(fixed),),
-        )
-    elif (
-        parameter.optional and parameter.default is None and not guarded and not parameter.node.get("default")
-    ):
+        message = _("The id {id} is not a plain name, so a template cannot read it with a dot.", id=name)
+        hint = _("Use {fixed}.", fixed=fixed)
+        yield UNDEFINED.at(whole, message, hint, unsafe_edits=(whole.replace(fixed),))
+    elif parameter.optional and not has_default and not guarded:
         fixed = whole.text + (" | default false" if parameter.type == "bool" else ' | default ""')
-        message = _("{id!s} is optional and has no default, so this can become `<no value>`.", id=shown)
-        before, after = (
-            whole.source.text[: whole.start].rstrip(" -"),
-            whole.source.text[whole.end :].lstrip(" -"),
-        )
-        alone = before.endswith("{{") and after.startswith(("}}", "|"))
-        yield UNGUARDED.at(
-            span,
-            message,
-            _("Use {fixed}.", fixed=fixed),
-            unsafe_edits=(whole.replace(fixed),) if alone else (),
-        )
+        message = _("{id} is optional and has no default, so this can become `<no value>`.", id=name)
+        edits = (whole.replace(fixed),) if _is_whole_command(whole) else ()
+        yield UNGUARDED.at(span, message, _("Use {fixed}.", fixed=fixed), unsafe_edits=edits)
+
+
+def _is_whole_command(span: Span) -> bool:
+    """Whether an expression is all of the first command in its action, so that a `|` can follow it."""
+    before = span.source.text[: span.start].rstrip(" -")
+    after = span.source.text[span.end :].lstrip(" -")
+    return before.endswith("{{") and after.startswith(("}}", "|"))
