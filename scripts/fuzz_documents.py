@@ -23,7 +23,7 @@ from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.formats.yaml.reader import read_yaml
-from lzcres_cli.lint.rules.provider.scenario import check_scenario
+from lzcres_cli.lint.rules.scenario.files import check_scenario
 from lzcres_cli.lint.rules.sidecar.file import check_server_file
 from lzcres_cli.lint.rules.tool import checks
 from lzcres_cli.project.server_file import ServerFile

@@ -23,7 +23,7 @@ from lzcres_cli.formats.yaml.frontmatter import read_frontmatter
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.lint.project import LintOptions, lint_project
-from lzcres_cli.lint.rules.project import archive
+from lzcres_cli.lint.rules.package import archive
 from lzcres_cli.mcp.client.channels import Streamable
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.client.failure import Failure

@@ -1,10 +1,10 @@
 """Findings, and the problems in a file's text that become findings."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from lzcres_cli.core.source import Edit, Span
+from lzcres_cli.core.source import Edit, Source, Span
 
 Severity = Literal["error", "warning", "note"]
 ProblemKind = Literal[
@@ -64,6 +64,7 @@ class Finding:
     hint: str
     edits: tuple[Edit, ...] = ()  # a safe fix
     unsafe_edits: tuple[Change, ...] = ()  # a fix that the user should review
+    source: Source | None = field(default=None, compare=False, repr=False)  # for its suppression comments
 
     @property
     def line(self) -> int | None:

@@ -1,6 +1,7 @@
-"""Collects the findings of several checks, within limits."""
+"""Runs checks, and collects the findings that the user has not suppressed."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from lzcres_cli.core.findings import Finding
@@ -9,76 +10,81 @@ from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.ignores import Ignores
 from lzcres_cli.lint.rules import files
+from lzcres_cli.lint.rules.rule import Subject, checks_for
 from lzcres_cli.lint.settings import LintSettings
 
+# Limits for one check in one file.
 MAX_ERRORS = 300
 MAX_FINDINGS = 10_000  # including those that are ignored
 
 
-class FindingCollector:
-    """Collects the findings that the user has not suppressed."""
+class Collector:
+    """The findings of one resource, or of a project's configuration."""
 
     def __init__(self, settings: LintSettings, on_disk: bool) -> None:
-        self.findings: list[Finding] = []
-        self.skill_name: str | None = None
+        self._findings: list[Finding] = []
         self._ignores = Ignores(settings)
         self._on_disk = on_disk
+        self._commented: set[str] = set()  # the files whose comments have been read
         self._garbled: set[str] = set()
 
-    def read_comments(self, *sources: Source) -> None:
-        """Read the suppression comments of files. Call this before adding the findings in them."""
-        for source in sources:
-            unknown = self._ignores.read(source)
-            if self._on_disk:  # a package may have been built with another version's rules
-                self.add(unknown)
+    def check(self, subject: Subject) -> None:
+        """Run every check that takes this kind of subject."""
+        for check in checks_for(type(subject)):
+            try:
+                self._add(check(subject))
+            except OSError as error:
+                self._unreadable(error)
 
-    def add(self, findings: Iterable[Finding]) -> None:
-        seen: dict[str, list[int]] = {}  # the numbers of findings and of reported errors, by file
+    @contextmanager
+    def reporting_errors(self) -> Iterator[None]:
+        """Turn a failure to read a file into a finding."""
         try:
-            for finding in findings:
-                counts = seen.setdefault(finding.path, [0, 0])
-                counts[0] += 1
-                if self._keep(finding) and finding.severity == "error":
-                    counts[1] += 1
-                if counts[0] == MAX_FINDINGS or counts[1] == MAX_ERRORS:
-                    message = _("Stopped checking this file after {count:d} findings.", count=counts[0])
-                    hint = _("Fix these findings, then run lzcres again.")
-                    self._keep(files.LIMIT.at(finding.path, message, hint))
-                    break
+            yield
         except OSError as error:
-            self.unreadable(error)
+            self._unreadable(error)
 
-    def add_reading(self, check: Callable[[list[Source]], Iterable[Finding]]) -> None:
-        """Run a check that reads more files, and appends each to the list before reporting on it."""
-        sources: list[Source] = []
+    def read_comments(self, *sources: Source | None) -> None:
+        """Read the suppression comments of files. Those of a file that a finding is in are always read."""
+        for source in sources:
+            if source and source.text and source.path not in self._commented:
+                self._commented.add(source.path)
+                unknown_rules = self._ignores.read(source)
+                if self._on_disk:  # a package may have been built with another version's rules
+                    self._add(unknown_rules)
 
-        def findings() -> Iterator[Finding]:
-            for finding in check(sources):
-                self.read_comments(*sources)
-                sources.clear()
-                yield finding
-            self.read_comments(*sources)
+    def result(self) -> list[Finding]:
+        """The findings. Fixes are written as UTF-8, so a file in another encoding has none."""
+        return [
+            finding
+            if self._on_disk and finding.path not in self._garbled
+            else replace(finding, edits=(), unsafe_edits=())
+            for finding in self._findings
+        ]
 
-        self.add(findings())
+    def _add(self, findings: Iterable[Finding]) -> None:
+        found: dict[str, int] = {}
+        errors: dict[str, int] = {}
+        for finding in findings:
+            path = finding.path
+            found[path] = found.get(path, 0) + 1
+            if self._keep(finding) and finding.severity == "error":
+                errors[path] = errors.get(path, 0) + 1
+            if found[path] == MAX_FINDINGS or errors.get(path) == MAX_ERRORS:
+                message = _("Stopped checking this file after {count:d} findings.", count=found[path])
+                self._keep(files.LIMIT.at(path, message, _("Fix these findings, then run lzcres again.")))
+                break
 
-    def unreadable(self, error: OSError) -> None:
+    def _unreadable(self, error: OSError) -> None:
         message = _("Cannot read the file: {reason!s}.", reason=os_reason(error))
         hint = _("Check the file's permissions, or remove it.")
         self._keep(files.UNREADABLE.at(str(error.filename), message, hint))
 
     def _keep(self, finding: Finding) -> bool:
+        self.read_comments(finding.source)
         if finding.rule == files.ENCODING.name:
             self._garbled.add(finding.path)
         if self._ignores.hides(finding):
             return False
-        self.findings.append(finding)
+        self._findings.append(replace(finding, source=None))  # the text of a file need not stay in memory
         return True
-
-    def result(self) -> list[Finding]:
-        """The findings. Fixes are written as UTF-8, so a file whose encoding was guessed has none."""
-        return [
-            finding
-            if self._on_disk and finding.path not in self._garbled
-            else replace(finding, edits=(), unsafe_edits=())
-            for finding in self.findings
-        ]

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lzcres_cli.core.findings import Finding, in_order
-from lzcres_cli.lint.checks import ResourceChecker
 from lzcres_cli.lint.parallel import parallel_map
 from lzcres_cli.lint.rules.policy import Policy
 from lzcres_cli.lint.rules.project.exports import is_misplaced
+from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.lint.settings import SETTINGS_FILES, LintSettings, find_settings
+from lzcres_cli.lint.walk import ResourceWalker, walk_project
 from lzcres_cli.project.project import Project, Resource
 from lzcres_cli.project.tree import FolderTree, Tree
 
@@ -57,10 +58,8 @@ def exported(project: Project) -> Iterator[Resource]:
 
 
 def lint_configuration(project: Project, options: LintOptions) -> list[Finding]:
-    from lzcres_cli.lint.configuration import check_configuration  # standalone skills need none of it
-
     options = _with_settings(project.tree, options)
-    return check_configuration(project, options.merged_settings, options.building, options.store).result()
+    return walk_project(ProjectSubject(project, options.building, options.store), options.merged_settings)
 
 
 def lint_resources(
@@ -87,20 +86,19 @@ def lint_standalone(tree: FolderTree, resources: Iterable[Resource], options: Li
 def _lint_resources(
     tree: Tree, resources: Iterable[Resource], options: LintOptions, project: Project | None = None
 ) -> list[Finding]:
-    checker = ResourceChecker(tree, Policy(options.host), options.merged_settings, project, options.building)
-
-    def check(resource: Resource) -> tuple[list[Finding], str | None]:
-        collector = checker.check(resource)
-        return collector.result(), collector.skill_name
-
+    walker = ResourceWalker(tree, project, Policy(options.host), options.building, options.merged_settings)
     resources = [each for each in resources if not options.settings.excludes(tree.label(each.folder))]
-    findings: list[Finding] = []
     # An archive is read through one file, which processes cannot share.
-    results = parallel_map(check, resources) if isinstance(tree, FolderTree) else map(check, resources)
-    for (found, name), resource in zip(results, resources, strict=True):
-        # A worker process does not see earlier names, so a skill with a duplicate name is checked again.
-        repeat = name and checker.sibling_names(resource).setdefault(name, resource.id) != resource.id
-        findings += check(resource)[0] if repeat else found
+    map_resources = parallel_map if isinstance(tree, FolderTree) else map
+    findings: list[Finding] = []
+    first_named: dict[tuple[str, str], str] = {}  # by parent folder and skill name
+    for walked, resource in zip(map_resources(walker.walk, resources), resources, strict=True):
+        if walked.skill_name:
+            parent = resource.folder.rpartition("/")[0]
+            first = first_named.setdefault((parent, walked.skill_name), resource.id)
+            if first != resource.id:  # known only now, because skills are checked in parallel
+                walked = walker.walk(resource, namesake=first)
+        findings += walked.findings
         options.progress(resource.kind, tree.label(resource.folder))
     return findings
 

@@ -9,7 +9,7 @@ from lzcres_cli.core.atomic import TEMPORARY_NAME
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules.project.archive import check_layout
+from lzcres_cli.lint.rules.package.archive import check_layout
 from lzcres_cli.project.buildfile import BUILD_FILE, Build
 from lzcres_cli.project.lpk.archive import ArchiveError, open_lpk
 from lzcres_cli.project.project import PACKED_MANIFEST, PackedProject

@@ -9,7 +9,7 @@ from lzcres_cli.core.findings import Finding, in_order
 from lzcres_cli.core.progress import Progress, no_progress
 from lzcres_cli.core.safe import printable, shorten
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules.project import archive
+from lzcres_cli.lint.rules.package import archive
 from lzcres_cli.project.address import is_package_id, lzcx_url
 from lzcres_cli.project.lpk.archive import LpkFormat, LpkTree, open_lpk
 from lzcres_cli.project.lpk.signature import Signature, read_signature

@@ -1,15 +1,14 @@
 """Stops a build that would ship a secret. Only ignoring the rule by name lets one through."""
 
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
-from lzcres_cli.lint.checks import ResourceChecker
-from lzcres_cli.lint.collector import FindingCollector
 from lzcres_cli.lint.project import exported
+from lzcres_cli.lint.rules.subjects import ProjectSubject
+from lzcres_cli.lint.walk import ResourceWalker, walk_project
 from lzcres_cli.lint.rules.app import private
 from lzcres_cli.lint.rules.policy import Policy
 from lzcres_cli.lint.rules.resource import exposure
@@ -25,12 +24,10 @@ def excluded_secrets(project: Project, folder: Path) -> list[Finding]:
     if not settings.exclude:
         return []
     settings = settings._replace(exclude=())
-    collector = FindingCollector(settings, on_disk=True)
-    collector.add_reading(partial(private.check_packed_folders, project))
-    findings = collector.result()
-    checker = ResourceChecker(project.tree, Policy(settings.host), settings, project)
+    findings = walk_project(ProjectSubject(project, building=True, store=False), settings)
+    walker = ResourceWalker(project.tree, project, Policy(settings.host), True, settings)
     for resource in exported(project):
-        findings += checker.check(resource).result()
+        findings += walker.walk(resource).findings
     return _secrets(findings)
 
 

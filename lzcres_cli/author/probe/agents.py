@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.lint.rules.provider.clients import Trigger
+from lzcres_cli.lint.rules.server.clients import Trigger
 from lzcres_cli.mcp.client.wire import Identity
 from lzcres_cli.mcp.protocol.messages import Quirk
 

@@ -10,7 +10,7 @@ from lzcres_cli.author.probe.report import Report
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.lint.rules.provider import connection as server
+from lzcres_cli.lint.rules.server import connection as server
 from lzcres_cli.lint.rules.tool import checks as tools
 from lzcres_cli.lint.rules.tool import health, replies
 from lzcres_cli.mcp.client import redirects

@@ -11,8 +11,8 @@ from lzcres_cli.author.probe.report import Report
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.lint.rules.provider import clients
-from lzcres_cli.lint.rules.provider.clients import Trigger
+from lzcres_cli.lint.rules.server import clients
+from lzcres_cli.lint.rules.server.clients import Trigger
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.handshake import Handshake
 from lzcres_cli.mcp.client.legacy_sse import LegacySse

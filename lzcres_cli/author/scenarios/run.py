@@ -20,7 +20,7 @@ from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted, shorten
 from lzcres_cli.core.secrets import mask
 from lzcres_cli.formats.yaml.nodes import Document, Node
-from lzcres_cli.lint.rules.provider.scenario import (
+from lzcres_cli.lint.rules.scenario.files import (
     SNAPSHOT_PARTIAL,
     check_scenario,
     check_skipped,

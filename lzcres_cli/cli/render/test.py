@@ -10,7 +10,7 @@ from lzcres_cli.cli.table import align
 from lzcres_cli.core.findings import Finding, Place
 from lzcres_cli.core.i18n import _, ngettext, sentences
 from lzcres_cli.core.safe import printable
-from lzcres_cli.lint.rules.provider.scenario import SNAPSHOT_PARTIAL
+from lzcres_cli.lint.rules.scenario.files import SNAPSHOT_PARTIAL
 from lzcres_cli.project.tests import snapshot_path
 
 MAX_CHANGES_SHOWN = 200  # for each provider; the JSON has them all

@@ -1,7 +1,25 @@
-"""A rule: its name, severity and explanation, and how it creates findings."""
+"""A rule, and the check that reports it. Both live in one module, and nothing else lists them:
 
-from collections.abc import Mapping
-from typing import Literal, NamedTuple
+    EMPTY = Rule("skill-empty", "warning", ...)
+
+    @check
+    def check_empty(subject: SkillSubject) -> Iterator[Finding]:
+        if ...:
+            yield EMPTY.at(where, message, hint)
+
+The type of a check's one parameter says what it is run on; `subjects.py` has the choices. A check only
+yields findings. It cannot rely on another check having run, and the engine applies the user's ignores.
+
+The folders of this package are families. A kind of subject names the families that have checks for it,
+and their modules are imported when the first such subject is met, so a run loads only what it needs.
+"""
+
+import importlib
+import pkgutil
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, TypeVar
 
 from lzcres_cli.core.findings import Change, Finding, Place, Severity
 from lzcres_cli.core.secrets import redact
@@ -9,6 +27,37 @@ from lzcres_cli.core.source import Edit, Span, line_bounds
 from lzcres_cli.formats.yaml.nodes import Node
 
 _SHOWN = 100  # characters of a long line that a finding keeps on each side of its place
+
+
+class Subject(Protocol):
+    """Something that checks look at."""
+
+    families: ClassVar[tuple[str, ...]]
+
+
+Check = Callable[[Any], Iterable[Finding]]
+_CheckT = TypeVar("_CheckT", bound=Check)
+_checks: dict[type[Subject], list[Check]] = defaultdict(list)
+
+
+def check(function: _CheckT) -> _CheckT:
+    """Register a check for the kind of subject that it takes."""
+    kind = next(iter(function.__annotations__.values()))
+    family = function.__module__.split(".")[-2]
+    if family not in kind.families:  # it would run only when something else happens to import it
+        raise TypeError(f"A check of {kind.__name__} must be in one of {kind.families}, not in {family!r}.")
+    _checks[kind].append(function)
+    return function
+
+
+@cache
+def checks_for(kind: type[Subject]) -> list[Check]:
+    """The checks of a kind of subject, in an order that does not depend on what was imported first."""
+    for family in kind.families:
+        package = importlib.import_module(f"{__package__}.{family}")
+        for module in pkgutil.iter_modules(package.__path__):
+            importlib.import_module(f"{package.__name__}.{module.name}")
+    return sorted(_checks[kind], key=lambda function: function.__module__)
 
 
 class Saved(NamedTuple):
@@ -65,9 +114,14 @@ class Rule(NamedTuple):
         """Create a finding on a value, a range of text, or a whole path."""
         if isinstance(where, Node):
             where = where.span if where.start < where.end else where.key_span
-        path, place = (where, None) if isinstance(where, str) else (where.source.path, _place(where))
+        if isinstance(where, str):
+            path, place, source = where, None, None
+        else:
+            path, place, source = where.source.path, _place(where), where.source
         severity = severity or self.severity
-        return Finding(self.name, severity, path, place, redact(message), redact(hint), edits, unsafe_edits)
+        return Finding(
+            self.name, severity, path, place, redact(message), redact(hint), edits, unsafe_edits, source
+        )
 
 
 def _place(span: Span) -> Place:

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from lzcres_cli.cli.render.findings import render_findings
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.lint.rules.provider.connection import REDIRECT_TO_HTTP
+from lzcres_cli.lint.rules.server.connection import REDIRECT_TO_HTTP
 from support.mock_mcp import answering, mock, only_at, probe, rules_of
 from support.servers import TICKET, sdk_app, serve
 from support.snapshots import assert_snapshot

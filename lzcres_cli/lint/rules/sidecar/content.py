@@ -1,11 +1,8 @@
 """Finds the server files in a project's content folder, or in a package's content archive."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO, cast
 
-from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.source import Source
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.server_file import SERVERS_FOLDER, SUFFIX, ServerFile, server_files
 from lzcres_cli.project.tree import Tree
@@ -13,14 +10,8 @@ from lzcres_cli.project.tree import Tree
 _MAX_UNPACKED = 1 << 30  # of a compressed archive, which can only be searched by unpacking it
 
 
-def check_server_files(project: Project, sources: list[Source]) -> Iterator[Finding]:
-    """Check each server file, and add its text to `sources`, so that its comments can suppress findings."""
-    for file in _packed(project) if project.packed else _unpacked(project):
-        from lzcres_cli.lint.rules.sidecar.file import check_server_file  # most projects have none
-
-        if file.document.source:
-            sources.append(file.document.source)
-        yield from check_server_file(file)
+def find_server_files(project: Project) -> list[ServerFile]:
+    return _packed(project) if project.packed else _unpacked(project)
 
 
 def _unpacked(project: Project) -> list[ServerFile]:

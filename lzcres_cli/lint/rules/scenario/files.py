@@ -11,16 +11,15 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest
-from lzcres_cli.core.source import Source, Span
+from lzcres_cli.core.source import Span
 from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.lint.rules import files, shape
 from lzcres_cli.lint.rules.fixes import rename_key, replace_part
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.skill.removed_names import check_removed_names
+from lzcres_cli.lint.rules.subjects import TestsSubject
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.project import tests
-from lzcres_cli.project.project import Project
-from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.schema import load_schema, mappings
 from lzcres_cli.project.tree import Tree
 
@@ -65,12 +64,12 @@ SNAPSHOT_PARTIAL = Rule(
 _ONLY_WITH = {"args": "call", "as": "call", "user": "ask"}
 
 
-def check_tests(project: Project, sources: list[Source]) -> Iterator[Finding]:
-    """Check the scenarios and snapshots, and the skills against them. Files read go into `sources`."""
+@check
+def check_tests(subject: TestsSubject) -> Iterator[Finding]:
+    """Check the scenarios and snapshots, and the skills against them."""
+    project = subject.project
     tree = project.tree
-    for path in tests.scenario_files(tree):
-        document = read_document(tree, path)
-        sources += [document.source] if document.source else []
+    for document in subject.scenarios:
         yield from check_scenario(document, [provider.id for provider in project.providers])
     yield from check_skipped(tree)
     snapshots = []
@@ -86,7 +85,7 @@ def check_tests(project: Project, sources: list[Source]) -> Iterator[Finding]:
             yield partial_snapshot(place)
             removed = frozenset()  # they may be back, behind the search
         snapshots.append(replace(snapshot, removed_tools=removed))
-    yield from check_removed_names(project, snapshots, sources)
+    yield from check_removed_names(project, snapshots, [])
 
 
 def partial_snapshot(where: Span | str) -> Finding:

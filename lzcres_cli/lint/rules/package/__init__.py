@@ -1,0 +1,1 @@
+"""Rules for the archive of a built package."""

@@ -1,0 +1,1 @@
+"""Rules for the scenarios and snapshots in `tests/mcp`."""

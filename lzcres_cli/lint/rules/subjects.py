@@ -1,0 +1,100 @@
+"""What checks look at. `lint/walk.py` finds these, and `rule.py` says how a check asks for one."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from lzcres_cli.core.source import Source
+from lzcres_cli.formats.yaml.nodes import Document
+from lzcres_cli.lint.rules.policy import Policy
+from lzcres_cli.project.project import Project, Resource
+from lzcres_cli.project.provider import ProviderFile
+from lzcres_cli.project.skill import SkillFile
+from lzcres_cli.project.tree import Kind, Tree
+
+if TYPE_CHECKING:  # a run that meets none of these does not import them
+    from lzcres_cli.project.manifest.manifest import Manifest
+    from lzcres_cli.project.server_file import ServerFile
+
+Contents = list[tuple[str, Kind]]
+
+
+@dataclass
+class ProjectSubject:
+    """The configuration of a project, or of a built package."""
+
+    families: ClassVar[tuple[str, ...]] = ("project", "app", "resource", "usage")
+    project: Project
+    building: bool  # the buildscript has run, so what is still missing is an error
+    store: bool  # the user asked for the app store's requirements
+
+
+@dataclass
+class AppSubject:
+    """A project whose manifest could be parsed."""
+
+    families: ClassVar[tuple[str, ...]] = ("app",)
+    project: Project
+    manifest: "Manifest"
+    building: bool
+
+
+@dataclass
+class ServerFileSubject:
+    """A sidecar's server file."""
+
+    families: ClassVar[tuple[str, ...]] = ("sidecar",)
+    file: "ServerFile"
+
+
+@dataclass
+class TestsSubject:
+    """A project that has a `tests` folder."""
+
+    families: ClassVar[tuple[str, ...]] = ("scenario",)
+    project: Project
+    scenarios: list[Document]
+
+
+@dataclass
+class FolderSubject:
+    """The folder of a resource of any kind."""
+
+    families: ClassVar[tuple[str, ...]] = ("resource",)
+    tree: Tree
+    resource: Resource
+    project: Project | None  # None for a skill or a provider that stands alone
+    policy: Policy
+    building: bool
+    contents: Contents
+    own_contents: Contents  # without leftovers and dependencies
+    entry: str | None  # the name of its SKILL.md or mcp.yml, as it is spelled on disk
+
+
+@dataclass
+class FileSubject:
+    """A file of a skill or a provider, other than its SKILL.md or mcp.yml."""
+
+    families: ClassVar[tuple[str, ...]] = ("resource",)
+    folder: FolderSubject
+    path: str
+    source: Source | None  # None for a binary file
+    truncated: bool  # only its start was read
+
+
+@dataclass
+class SkillSubject:
+    """A SKILL.md. It may be unreadable, and then `skill.source` is None."""
+
+    families: ClassVar[tuple[str, ...]] = ("skill", "resource")
+    folder: FolderSubject
+    skill: SkillFile
+    namesake: str | None  # the folder of an earlier skill beside it that has the same name
+
+
+@dataclass
+class ProviderSubject:
+    """An mcp.yml."""
+
+    families: ClassVar[tuple[str, ...]] = ("provider", "resource")
+    folder: FolderSubject
+    provider: ProviderFile

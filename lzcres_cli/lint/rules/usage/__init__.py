@@ -1,0 +1,1 @@
+"""Rules for how skills use the tools of their package."""

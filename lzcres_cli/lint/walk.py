@@ -1,0 +1,137 @@
+"""Finds the subjects in a project or a resource, and runs their checks."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.source import Source
+from lzcres_cli.lint.collector import Collector
+from lzcres_cli.lint.rules.policy import Policy
+from lzcres_cli.lint.rules.resource.exposure import is_private, should_scan
+from lzcres_cli.lint.rules.resource.junk import without_junk
+from lzcres_cli.lint.rules.sidecar.content import find_server_files
+from lzcres_cli.lint.rules.subjects import (
+    AppSubject,
+    FileSubject,
+    FolderSubject,
+    ProjectSubject,
+    ProviderSubject,
+    ServerFileSubject,
+    SkillSubject,
+    TestsSubject,
+)
+from lzcres_cli.lint.settings import LintSettings
+from lzcres_cli.project import tests
+from lzcres_cli.project.project import Project, Resource
+from lzcres_cli.project.provider import read_provider
+from lzcres_cli.project.reading import MAX_FILE_BYTES, read_document
+from lzcres_cli.project.runtime import ENTRY_FILES, PROVIDERS, SKILL_FILE, SKILLS, entry_file
+from lzcres_cli.project.skill import TEXT_FILES, read_skill
+from lzcres_cli.project.tree import FolderTree, Tree, join
+
+
+def walk_project(subject: ProjectSubject, settings: LintSettings) -> list[Finding]:
+    """Check everything in a project except its resources."""
+    project = subject.project
+    collector = Collector(settings, on_disk=isinstance(project.tree, FolderTree))
+    collector.read_comments(*project.sources)
+    with collector.reporting_errors():
+        for file in find_server_files(project):
+            collector.read_comments(file.document.source)
+            collector.check(ServerFileSubject(file))
+    with collector.reporting_errors():
+        if "tests" in project.tree.listing(""):
+            scenarios = [read_document(project.tree, path) for path in tests.scenario_files(project.tree)]
+            collector.read_comments(*(scenario.source for scenario in scenarios))
+            collector.check(TestsSubject(project, scenarios))
+    if project.manifest and project.manifest.document.root:
+        collector.check(AppSubject(project, project.manifest, subject.building))
+    collector.check(subject)
+    return collector.result()
+
+
+class Walked(NamedTuple):
+    findings: list[Finding]
+    skill_name: str | None
+
+
+class ResourceWalker(NamedTuple):
+    """Checks the resources of one project, or skills and providers that stand alone."""
+
+    tree: Tree
+    project: Project | None
+    policy: Policy
+    building: bool
+    settings: LintSettings
+
+    def walk(self, resource: Resource, namesake: str | None = None) -> Walked:
+        collector = Collector(self.settings, on_disk=isinstance(self.tree, FolderTree))
+        skill_name = None
+        with collector.reporting_errors():
+            folder = self._folder(resource)
+            # The files come first, because their comments can suppress any later finding.
+            for path in _other_files(folder):
+                with collector.reporting_errors():
+                    file = _read_file(folder, path)
+                    collector.read_comments(file.source)
+                    collector.check(file)
+            if folder.entry and resource.kind == SKILLS:
+                skill = read_skill(self.tree, resource.folder, folder.entry)
+                skill_name = skill.name if skill.source else None
+                collector.read_comments(skill.source)
+                collector.check(SkillSubject(folder, skill, namesake))
+            elif folder.entry and resource.kind == PROVIDERS:
+                provider = read_provider(self.tree, resource.folder, folder.entry)
+                collector.read_comments(provider.document.source)
+                if self.project:
+                    collector.read_comments(*self.project.sources)
+                collector.check(ProviderSubject(folder, provider))
+            collector.check(folder)
+        findings = collector.result()
+        if any(finding.unsafe_edits for finding in findings) and self._is_linked(resource):
+            findings = [replace(finding, unsafe_edits=()) for finding in findings]
+        return Walked(findings, skill_name)
+
+    def _folder(self, resource: Resource) -> FolderSubject:
+        # Private folders are not entered, nor the dependencies of a resource that stands alone.
+        names = () if self.project else (SKILLS, "node_modules", ".venv")
+        skipped = [join(resource.folder, name) for name in names]
+        contents = list(self.tree.walk(resource.folder, lambda path: path in skipped or is_private(path)))
+        wanted = ENTRY_FILES.get(resource.kind)
+        return FolderSubject(
+            self.tree,
+            resource,
+            self.project,
+            self.policy,
+            self.building,
+            contents,
+            own_contents=list(without_junk(contents)),
+            entry=entry_file(self.tree, resource.folder, wanted) if wanted else None,
+        )
+
+    def _is_linked(self, resource: Resource) -> bool:
+        """Whether a skill is a symlink. A fix that suits it here could be wrong where it really is."""
+        paths = (resource.folder, join(resource.folder, SKILL_FILE))
+        return any(os.path.islink(self.tree.label(path)) for path in paths)
+
+
+def _other_files(folder: FolderSubject) -> Iterator[str]:
+    """The files of a skill or a provider that are worth reading, besides its SKILL.md or mcp.yml."""
+    resource = folder.resource
+    if resource.kind not in ENTRY_FILES:
+        return
+    entry = join(resource.folder, folder.entry or "")
+    for path, kind in folder.own_contents:
+        if kind != "file" or path == entry or is_private(path):
+            continue
+        if path.lower().endswith(TEXT_FILES) or should_scan(path.removeprefix(resource.folder)):
+            yield path
+
+
+def _read_file(folder: FolderSubject, path: str) -> FileSubject:
+    data = folder.tree.read(path, MAX_FILE_BYTES)
+    is_binary = b"\0" in data[:1024]
+    source = None if is_binary else Source(folder.tree.label(path), data.decode("utf-8-sig", "replace"))
+    return FileSubject(folder, path, source, truncated=len(data) > MAX_FILE_BYTES)
