@@ -15,10 +15,10 @@ from rich.text import Text
 from lzcres_cli.author.scaffold.files import DEFAULT_PACKAGE, project_files, write_new
 from lzcres_cli.cli.render.rules import by_scope, example_files
 from lzcres_cli.core.i18n import set_language
-from lzcres_cli.lint.rules import examples
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.hosts.base import SkillLimits
 from lzcres_cli.project.hosts.registry import AGENTS, HOSTS
+from lzcres_cli.project.rules import examples
 
 ROOT = Path(__file__).resolve().parent.parent
 PICTURED = {

@@ -10,7 +10,7 @@ import sys
 import pytest
 import yaml
 
-from lzcres_cli.lint.rules.examples import MCP, manifest
+from lzcres_cli.project.rules.examples import MCP, manifest
 from support.manual import code_blocks
 from support.project import commit_all, write
 

@@ -9,9 +9,9 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.ignores import Ignores
-from lzcres_cli.lint.rules import files
 from lzcres_cli.lint.rules.rule import Subject, checks_for
 from lzcres_cli.lint.settings import LintSettings
+from lzcres_cli.project.rules import files
 
 # Limits for one check in one file.
 MAX_ERRORS = 300

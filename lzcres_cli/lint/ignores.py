@@ -9,9 +9,9 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.source import Source, Span
 from lzcres_cli.lint.rules.catalog import all_rules, similar_rule, unknown_rule_hint
-from lzcres_cli.lint.rules.files import UNKNOWN_RULE
 from lzcres_cli.lint.settings import LintSettings, find_settings
 from lzcres_cli.project.markdown import Fences
+from lzcres_cli.project.rules.files import UNKNOWN_RULE
 
 _COMMENT = re.compile(r"(?:#|<!--|//)[ \t]{0,10}lzcres:[ \t]{0,10}ignore(-file)?\[([^\]\n]{0,500})\]")
 _MAX_UNKNOWN = 20  # in one file

@@ -19,12 +19,12 @@ from lzcres_cli.lint.project import (
     lint_resources,
     lint_standalone,
 )
-from lzcres_cli.lint.rules.files import NOT_CHECKED
 from lzcres_cli.lint.rules.project.exports import NOT_EXPORTED, NOT_FOLDER, SOURCE_MISSING
 from lzcres_cli.lint.rules.provider.endpoint import UNROUTED, UNSERVED
 from lzcres_cli.lint.settings import check_host, unread_settings
 from lzcres_cli.project.buildfile import BUILD_FILE, DEV_BUILD_FILE
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules.files import NOT_CHECKED
 from lzcres_cli.project.runtime import PROVIDERS
 from lzcres_cli.project.tree import FolderTree, display_path
 

@@ -6,7 +6,7 @@ import pytest
 
 import translate
 from lzcres_cli.cli.main import COMMANDS
-from lzcres_cli.lint.rules.examples import MCP
+from lzcres_cli.project.rules.examples import MCP
 from support.project import run, write
 
 

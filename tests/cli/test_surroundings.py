@@ -13,7 +13,7 @@ import pytest
 
 from lzcres_cli.cli.main import COMMANDS
 from lzcres_cli.core.safe import width
-from lzcres_cli.lint.rules.examples import MCP, SKILL, build, skill_text
+from lzcres_cli.project.rules.examples import MCP, SKILL, build, skill_text
 from support.namespace import isolated
 from support.project import LZCRES, PACKAGE, run, write
 

@@ -12,10 +12,10 @@ import pytest
 
 from lzcres_cli.lint import fixes
 from lzcres_cli.lint.project import LintOptions
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.catalog import all_rules
-from lzcres_cli.lint.rules.rule import Symlink
 from lzcres_cli.lint.validate import Validation
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.rule import Symlink
 from support.linting import check, fixed, lay
 from support.project import run
 

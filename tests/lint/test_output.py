@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from lzcres_cli.lint.rules import examples as ex
+from lzcres_cli.project.rules import examples as ex
 from support.linting import lay
 from support.project import run
 

@@ -16,8 +16,8 @@ from lzcres_cli.cli.render.formats import as_annotation, as_sarif
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.formats.yaml.scalars import Timestamp
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.project.address import endpoint_problem, is_package_id, is_resource_name
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.schema import instance, load_schema, plainly_valid
 from support.linting import check, fixed, lay
 from support.project import PACKAGE, write

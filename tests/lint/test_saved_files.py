@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from lzcres_cli.lint.rules.examples import DESCRIPTION, IDENTITY, MCP, NAME, SKILL, manifest, skill_text
+from lzcres_cli.project.rules.examples import DESCRIPTION, IDENTITY, MCP, NAME, SKILL, manifest, skill_text
 from support.linting import check, fixed, lay, rules
 from support.project import run
 

@@ -12,10 +12,10 @@ import yaml
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.ignores import drop_ignored
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.catalog import find_rule
 from lzcres_cli.lint.settings import KEYS, find_settings
 from lzcres_cli.project.hosts.registry import HOSTS
+from lzcres_cli.project.rules import examples as ex
 from support.linting import check, fixed, lay, rules
 from support.project import REPOSITORY, run
 

@@ -8,8 +8,8 @@ import sys
 import jsonschema
 import pytest
 
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.project.hosts.registry import HOSTS
+from lzcres_cli.project.rules import examples as ex
 from support.linting import lay
 from support.project import run
 
@@ -178,7 +178,7 @@ def test_a_clean_run_loads_nothing_heavy(demo):
     ).stdout.split()
     assert "yaml" in loaded
     assert not {"mcp", "httpx2", "pydantic", "rich", "markdown_it", "jsonschema"} & set(loaded)
-    unused = {"lint.fixes", "project.manifest.manifest", "rules.provider.routes", "rules.app"}
+    unused = {"lint.fixes", "lint.rules.sidecar.file", "lint.rules.tool"}
     assert not {f"lzcres_cli.{name}" for name in unused} & set(loaded)
 
 

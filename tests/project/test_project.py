@@ -2,8 +2,8 @@
 
 import pytest
 
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.tree import FolderTree
 from support.linting import lay
 

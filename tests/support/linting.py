@@ -3,8 +3,8 @@
 from lzcres_cli.lint.fixes import plan_fixes
 from lzcres_cli.lint.locate import locate
 from lzcres_cli.lint.project import LintOptions
-from lzcres_cli.lint.rules.rule import Executable, Padded, Saved, Symlink
 from lzcres_cli.lint.validate import validate
+from lzcres_cli.project.rules.rule import Executable, Padded, Saved, Symlink
 
 
 def check(path, build_file=None, notes=False, **options):

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.safe import printable
-from lzcres_cli.lint.rules import files
 from lzcres_cli.lint.rules.project import build, exports, kinds, package
 from lzcres_cli.lint.rules.resource import folder
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules import files
 
 _BLOCKING_RULES = {
     rule.name

@@ -7,7 +7,8 @@ from lzcres_cli.cli.output import paint, severity_word
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable_lines, shorten
 from lzcres_cli.lint.rules.catalog import all_rules
-from lzcres_cli.lint.rules.rule import Example, Executable, Padded, Rule, Saved, Symlink
+from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.project.rules.rule import Example, Executable, Padded, Saved, Symlink
 
 
 def by_scope() -> Iterator[tuple[str, list[Rule]]]:

@@ -7,8 +7,8 @@ import pytest
 
 from lzcres_cli.author.scaffold.add import Addition
 from lzcres_cli.core.errors import CheckFailed
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.rule import Symlink
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.rule import Symlink
 from support.building import build
 from support.linting import check, lay
 from support.project import commit_all, read_files, write

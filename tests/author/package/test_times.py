@@ -9,7 +9,7 @@ from http.client import HTTPConnection
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from time import time
 
-from lzcres_cli.lint.rules import examples as ex
+from lzcres_cli.project.rules import examples as ex
 from support.archives import members
 from support.building import build
 from support.project import PACKAGE, write

@@ -10,7 +10,7 @@ import anyio
 import pytest
 
 from lzcres_cli.core.secrets import HIDDEN
-from lzcres_cli.lint.rules import examples as ex
+from lzcres_cli.project.rules import examples as ex
 from support.linting import lay
 from support.project import run
 from support.servers import wait_until

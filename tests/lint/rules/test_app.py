@@ -6,7 +6,7 @@ import sys
 import pytest
 import yaml
 
-from lzcres_cli.lint.rules import examples as ex
+from lzcres_cli.project.rules import examples as ex
 from support.linting import check, fixed, lay, rules
 from support.project import run
 

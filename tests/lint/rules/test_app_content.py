@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.rule import Executable, Symlink
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.rule import Executable, Symlink
 from support.linting import check, fixed, lay, rules
 from support.project import run
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from lzcres_cli.author.scaffold.add import Addition
-from lzcres_cli.lint.rules import examples as ex
+from lzcres_cli.project.rules import examples as ex
 from support.linting import check, lay, rules
 from support.project import run, write
 

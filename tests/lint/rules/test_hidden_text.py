@@ -4,7 +4,7 @@ import pytest
 
 from lzcres_cli.cli.render.findings import render_findings
 from lzcres_cli.core.safe import printable
-from lzcres_cli.lint.rules import examples as ex
+from lzcres_cli.project.rules import examples as ex
 from support.linting import check, lay, rules
 
 

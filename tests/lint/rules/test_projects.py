@@ -2,8 +2,8 @@
 
 import pytest
 
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.rule import Symlink
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.rule import Symlink
 from support.linting import check, lay, rules
 
 ROUTES = "  routes:\n    - {}\n"

@@ -7,7 +7,7 @@ import pytest
 from lzcres_cli.author.scaffold.files import project_files
 from lzcres_cli.author.scenarios.snapshot import take_snapshot
 from lzcres_cli.core.i18n import set_language
-from lzcres_cli.lint.rules import examples as ex
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.tests import Snapshot, snapshot_path
 from support.linting import check
 from support.project import PACKAGE, write

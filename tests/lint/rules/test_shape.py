@@ -4,7 +4,7 @@ import pytest
 
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.reader import read_yaml
-from lzcres_cli.lint.rules.shape import check_shape
+from lzcres_cli.project.rules.shape import check_shape
 
 
 def check(text, schema, critical=(), reporters=None):

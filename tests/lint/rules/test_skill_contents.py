@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from lzcres_cli.lint.project import LintOptions
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.rule import Executable
 from lzcres_cli.lint.validate import Validation
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.rule import Executable
 from support.linting import check, fixed, lay, rules
 from support.project import run
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from lzcres_cli.lint.rules.examples import DESCRIPTION, NAME, SKILL, SKILL_FOLDER, skill, skill_text
 from lzcres_cli.project.hosts.registry import HOSTS
+from lzcres_cli.project.rules.examples import DESCRIPTION, NAME, SKILL, SKILL_FOLDER, skill, skill_text
 from lzcres_cli.project.skill import read_skill
 from lzcres_cli.project.tree import FolderTree
 from support.linting import check, lay, rules

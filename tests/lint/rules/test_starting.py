@@ -3,7 +3,7 @@
 import pytest
 
 from lzcres_cli.author.scaffold.files import project_files
-from lzcres_cli.lint.rules import examples as ex
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.sidecar import START_SCRIPT, sidecar_command
 from support.linting import check, lay, rules
 from support.project import PACKAGE, write

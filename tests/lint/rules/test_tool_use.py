@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lzcres_cli.lint.rules import examples as ex
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.tests import snapshot_path
 from support.linting import check, lay
 

@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from lzcres_cli.lint.rules.examples import DESCRIPTION, SKILL, skill_text
 from lzcres_cli.lint.rules.policy import SENTENCES, Policy
 from lzcres_cli.project.hosts.defects import DEFECTS
 from lzcres_cli.project.hosts.registry import HOSTS
+from lzcres_cli.project.rules.examples import DESCRIPTION, SKILL, skill_text
 from support.linting import check, lay
 
 

@@ -8,12 +8,12 @@ from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.edit import set_value
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.manifest.mentions import Script
 from lzcres_cli.project.manifest.services import command_words
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules import examples as ex
 
 _RELAY_COMMAND = "    command: lzcres relay --export opencode -- opencode web\n"
 

@@ -6,9 +6,9 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.rules import examples as ex
 
 KEY_CONFLICT = Rule(
     "key-conflict",

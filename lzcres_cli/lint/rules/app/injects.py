@@ -8,13 +8,13 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.app.common import REFERENCE_UNKNOWN, repeated_ids, suggest
-from lzcres_cli.lint.rules.fixes import replace_part, set_text
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.shape import check_shape
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.fixes import replace_part, set_text
+from lzcres_cli.project.rules.shape import check_shape
 from lzcres_cli.project.schema import load_schema
 
 _INJECT = "  injects:\n    - id: login\n      when: [{}]\n      do: console.log(1)\n"

@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.app.common import KEY_CONFLICT, is_literal
 from lzcres_cli.lint.rules.app.loopback import UNREACHABLE, check_loopback
 from lzcres_cli.lint.rules.app.placeholders import has_placeholder
 from lzcres_cli.lint.rules.app.services import check_service_name
-from lzcres_cli.lint.rules.fixes import replace_part
 from lzcres_cli.lint.rules.project.manifest import ROUTE_INVALID
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.shape import VALUE_TYPE
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.manifest.mentions import Script, script_lines
 from lzcres_cli.project.manifest.routing import APP_SERVICE, Route
 from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.fixes import replace_part
+from lzcres_cli.project.rules.shape import VALUE_TYPE
 
 PORT_MISMATCH = Rule(
     "route-port-mismatch",

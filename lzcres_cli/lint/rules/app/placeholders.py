@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules import examples as ex
 
 PLACEHOLDER = Rule(
     "config-placeholder",

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, sentences
 from lzcres_cli.core.source import Source
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.resource.exposure import ignore_hint
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project import private
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.tree import Tree
 
 _CONTENT = ex.build("contentdir: ./app\n")

@@ -8,7 +8,6 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.manifest.images import OfficialImage, official_image
 from lzcres_cli.project.manifest.mentions import Script, Use, content_path, script_uses, uses
@@ -16,6 +15,7 @@ from lzcres_cli.project.manifest.routing import APP_SERVICE
 from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_document
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.server_file import ServerFile
 from lzcres_cli.project.sidecar import START_SCRIPT, sidecars
 from lzcres_cli.project.tree import join

@@ -9,11 +9,12 @@ from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Span, Text
 from lzcres_cli.formats.yaml.nodes import Document
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.app.common import suggest
-from lzcres_cli.lint.rules.rule import Example, Rule
+from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.manifest.gotemplate import Action, actions
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.rule import Example
 
 
 def _example(value: str, more: str = "") -> Example:

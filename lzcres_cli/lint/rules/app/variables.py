@@ -7,11 +7,11 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source, Span
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.buildfile import LOCAL_IP, VARIABLE
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules import examples as ex
 
 NO_VALUE = Rule(
     "variable-no-value",

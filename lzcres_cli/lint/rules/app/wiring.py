@@ -10,10 +10,10 @@ from lzcres_cli.lint.rules.app.private import check_packed_folders
 from lzcres_cli.lint.rules.app.template import check_template
 from lzcres_cli.lint.rules.app.variables import check_variables
 from lzcres_cli.lint.rules.app.written import check_test_data
-from lzcres_cli.lint.rules.files import NOT_CHECKED
 from lzcres_cli.lint.rules.rule import check
 from lzcres_cli.lint.rules.subjects import AppSubject, ProjectSubject
 from lzcres_cli.project.manifest.mentions import Script
+from lzcres_cli.project.rules.files import NOT_CHECKED
 
 
 @check

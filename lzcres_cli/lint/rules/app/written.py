@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.written import WRITTEN_FILE, read_written
 
 _AFTER_DEV = {

@@ -6,14 +6,15 @@ from lzcres_cli.core.findings import Finding, Rename, Severity
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules import files
 from lzcres_cli.lint.rules.project.kinds import check_kinds, invalid_kind
 from lzcres_cli.lint.rules.project.misplaced import check_files
-from lzcres_cli.lint.rules.rule import Rule, Symlink
-from lzcres_cli.lint.rules.shape import check_shape
+from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.buildfile import BUILD_FILE, DEFAULT_MANIFEST
 from lzcres_cli.project.project import PACKAGE_FILE, Project
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules import files
+from lzcres_cli.project.rules.rule import Symlink
+from lzcres_cli.project.rules.shape import check_shape
 from lzcres_cli.project.schema import Violation, load_schema
 
 SETTING_INVALID = Rule(

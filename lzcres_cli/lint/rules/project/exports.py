@@ -8,14 +8,14 @@ from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.formats.yaml.edit import append_item
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.fixes import replace_part
 from lzcres_cli.lint.rules.project.build import check_symlink
 from lzcres_cli.lint.rules.project.kinds import check_kind, meant_kind
 from lzcres_cli.lint.rules.resource.folder import NESTED
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.spelling import misspelling
 from lzcres_cli.project.project import PACKED_EXPORTS, Export, Project
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.fixes import replace_part
+from lzcres_cli.project.rules.spelling import misspelling
 from lzcres_cli.project.runtime import ENTRY_FILES, PROVIDERS, SKILLS, subfolders
 from lzcres_cli.project.schema import load_schema
 from lzcres_cli.project.tree import Tree, join

@@ -7,10 +7,10 @@ from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Edit, Span
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.fixes import set_text
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.address import is_resource_name
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.fixes import set_text
 from lzcres_cli.project.runtime import KNOWN_KINDS, PROVIDERS, SKILLS
 from lzcres_cli.project.schema import Violation
 

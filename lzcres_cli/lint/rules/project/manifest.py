@@ -10,14 +10,14 @@ from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Edit
 from lzcres_cli.formats.yaml.scalars import yaml_string
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules import files
-from lzcres_cli.lint.rules.fixes import set_text
 from lzcres_cli.lint.rules.project.misplaced import misplaced_keys
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.shape import KEY_MISSING, VALUE_TYPE, check_shape, type_word
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules import files
+from lzcres_cli.project.rules.fixes import set_text
+from lzcres_cli.project.rules.shape import KEY_MISSING, VALUE_TYPE, check_shape, type_word
 from lzcres_cli.project.schema import Violation, load_schema
 
 ROUTE_INVALID = Rule(

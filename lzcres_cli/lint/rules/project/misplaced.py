@@ -9,10 +9,10 @@ from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.source import Edit
 from lzcres_cli.formats.yaml.edit import remove_key, set_value
 from lzcres_cli.formats.yaml.nodes import Document
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.buildfile import BUILD_FILE
 from lzcres_cli.project.project import PACKAGE_FILE, Project
+from lzcres_cli.project.rules import examples as ex
 
 if TYPE_CHECKING:
     from lzcres_cli.project.manifest.manifest import Manifest

@@ -7,10 +7,10 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.edit import set_value
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.fixes import set_text
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.fixes import set_text
 
 Version = tuple[int, ...]
 RESOURCES_SINCE = (1, 5, 2)

@@ -9,14 +9,14 @@ from lzcres_cli.core.safe import nearest
 from lzcres_cli.formats.yaml.edit import append_item
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import double_quoted
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules import files
-from lzcres_cli.lint.rules.fixes import set_text
 from lzcres_cli.lint.rules.project.kinds import check_kinds, invalid_kind
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.shape import check_shape
 from lzcres_cli.project.address import is_package_id
 from lzcres_cli.project.project import PACKAGE_FILE, Project
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules import files
+from lzcres_cli.project.rules.fixes import set_text
+from lzcres_cli.project.rules.shape import check_shape
 from lzcres_cli.project.runtime import PROVIDERS, SELF_DELEGATE, USER_DELEGATE
 from lzcres_cli.project.schema import Violation, load_schema
 

@@ -7,13 +7,14 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.fixes import rename_key
-from lzcres_cli.lint.rules.rule import Padded, Rule
-from lzcres_cli.lint.rules.spelling import near_misses
+from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.project import STATIC_FIELDS, Project
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.fixes import rename_key
+from lzcres_cli.project.rules.rule import Padded
+from lzcres_cli.project.rules.spelling import near_misses
 from lzcres_cli.project.schema import load_schema, mappings
 
 STORE_REGISTRY = "registry.lazycat.cloud"

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
-from lzcres_cli.lint.rules.files import NOT_CHECKED, after_build
 from lzcres_cli.lint.rules.project.build import check_build, misnamed_files
 from lzcres_cli.lint.rules.project.exports import check_exports
 from lzcres_cli.lint.rules.project.manifest import check_manifest
@@ -14,6 +13,7 @@ from lzcres_cli.lint.rules.project.package import check_package
 from lzcres_cli.lint.rules.project.store import check_store
 from lzcres_cli.lint.rules.rule import check
 from lzcres_cli.lint.rules.subjects import ProjectSubject
+from lzcres_cli.project.rules.files import NOT_CHECKED, after_build
 
 
 @check

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.provider import ProviderFile
+from lzcres_cli.project.rules import examples as ex
 
 if TYPE_CHECKING:
     from lzcres_cli.project.manifest.manifest import Manifest

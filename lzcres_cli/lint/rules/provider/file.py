@@ -10,13 +10,13 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.nodes import Document, Node
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules import files
-from lzcres_cli.lint.rules.fixes import set_text
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.shape import KEY_UNSUPPORTED, check_shape
 from lzcres_cli.project.address import endpoint_problem
 from lzcres_cli.project.provider import ProviderFile
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules import files
+from lzcres_cli.project.rules.fixes import set_text
+from lzcres_cli.project.rules.shape import KEY_UNSUPPORTED, check_shape
 from lzcres_cli.project.schema import load_schema
 
 ENDPOINT_INVALID = Rule(

@@ -7,9 +7,9 @@ from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.edit import append_item
 from lzcres_cli.formats.yaml.scalars import double_quoted
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.manifest.manifest import Manifest
+from lzcres_cli.project.rules import examples as ex
 
 PUBLIC = Rule(
     "endpoint-public",

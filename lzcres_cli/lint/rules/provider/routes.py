@@ -6,8 +6,6 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _, did_you_mean, listed
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules.files import NOT_CHECKED
-from lzcres_cli.lint.rules.fixes import as_one, replace_part
 from lzcres_cli.lint.rules.project.misplaced import misplaced_keys
 from lzcres_cli.lint.rules.provider.endpoint import (
     HOST_FORWARDED,
@@ -19,7 +17,6 @@ from lzcres_cli.lint.rules.provider.endpoint import (
     add_upstream,
 )
 from lzcres_cli.lint.rules.provider.public import check_public
-from lzcres_cli.lint.rules.spelling import near_misses
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.manifest.routing import APP_SERVICE, Route
@@ -30,6 +27,9 @@ from lzcres_cli.project.manifest.upstreams import (
     whole_path_upstream,
 )
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules.files import NOT_CHECKED
+from lzcres_cli.project.rules.fixes import as_one, replace_part
+from lzcres_cli.project.rules.spelling import near_misses
 from lzcres_cli.project.schema import load_schema, mappings
 
 _ROUTING_KEYS = {"services", "routes", "upstreams", "location", "disable_trim_location", "use_backend_host"}

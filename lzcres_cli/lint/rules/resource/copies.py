@@ -7,10 +7,10 @@ from pathlib import Path
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, listed
 from lzcres_cli.core.safe import shell_path
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.copies import RECORD_FILE, Original, digests, payload, read_originals, record_text
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.runtime import SKILL_FILE, SKILLS, entry_file
 from lzcres_cli.project.tree import FolderTree, display_path, join
 

@@ -7,9 +7,9 @@ from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _, sentences
 from lzcres_cli.core.secrets import find_secrets
 from lzcres_cli.core.source import Source
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project import private
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.tree import Tree
 
 _SHARED = N_(

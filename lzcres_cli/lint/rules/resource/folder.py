@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from lzcres_cli.core.findings import Finding, Rename, Severity
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.policy import Policy
 from lzcres_cli.lint.rules.project.kinds import check_name
-from lzcres_cli.lint.rules.rule import Rule, Symlink
+from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.project import Project, Resource
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.rule import Symlink
 from lzcres_cli.project.runtime import ENTRY_FILES, SKILL_FILE, entry_file
 from lzcres_cli.project.tree import Kind, Tree, join
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.tree import Kind, Tree
 
 JUNK = Rule(

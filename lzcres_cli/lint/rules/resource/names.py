@@ -7,8 +7,8 @@ from lzcres_cli.core.filenames import windows_problem
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.tree import Tree
 
 NOT_PORTABLE = Rule(

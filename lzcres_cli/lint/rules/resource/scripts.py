@@ -8,9 +8,10 @@ from lzcres_cli.core.findings import Finding, MakeExecutable, Severity
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted, shell_path
 from lzcres_cli.core.source import Edit, Source, Span, line_bounds
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.rule import Executable, Rule
+from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.reading import read_source
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.rule import Executable
 from lzcres_cli.project.tree import FolderTree, Tree
 
 _SCRIPT = f"{ex.SKILL_FOLDER}/scripts/list.sh"

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
-from lzcres_cli.lint.rules.files import NOT_CHECKED
 from lzcres_cli.lint.rules.resource import exposure, junk
 from lzcres_cli.lint.rules.resource.copies import check_copies
 from lzcres_cli.lint.rules.resource.folder import check_entry_name, check_resource
@@ -19,6 +18,7 @@ from lzcres_cli.lint.rules.subjects import (
     SkillSubject,
 )
 from lzcres_cli.project import private
+from lzcres_cli.project.rules.files import NOT_CHECKED
 from lzcres_cli.project.runtime import ENTRY_FILES, SKILLS
 from lzcres_cli.project.skill import TEXT_FILES
 

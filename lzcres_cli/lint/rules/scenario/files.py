@@ -13,13 +13,13 @@ from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Span
 from lzcres_cli.formats.yaml.nodes import Document, Node
-from lzcres_cli.lint.rules import files, shape
-from lzcres_cli.lint.rules.fixes import rename_key, replace_part
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.skill.removed_names import check_removed_names
 from lzcres_cli.lint.rules.subjects import TestsSubject
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.project import tests
+from lzcres_cli.project.rules import files, shape
+from lzcres_cli.project.rules.fixes import rename_key, replace_part
 from lzcres_cli.project.schema import load_schema, mappings
 from lzcres_cli.project.tree import Tree
 

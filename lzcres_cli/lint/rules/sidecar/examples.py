@@ -1,8 +1,8 @@
 """Shared parts of the examples of server file rules."""
 
 from lzcres_cli.core.i18n import N_
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.rule import Example
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.rule import Example
 
 API = "api: http://web:8000/api\n"
 AUTH = 'auth: "Authorization: Bearer {token}"\n'

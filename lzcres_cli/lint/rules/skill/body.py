@@ -8,10 +8,10 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import line_bounds
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.policy import Policy
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.markdown import Fences
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.skill import SkillFile
 
 PLACEHOLDER = Rule(

@@ -10,14 +10,14 @@ from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import line_bounds
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.typos import quote_lines
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.policy import OBSERVED, Policy
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.shape import VALUE_TYPE, type_word
 from lzcres_cli.lint.rules.skill import name as skill_name
 from lzcres_cli.lint.rules.skill.repairs import add_description
-from lzcres_cli.lint.rules.spelling import misspelled_keys, misspelling
 from lzcres_cli.project.hosts import claude, spec
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.shape import VALUE_TYPE, type_word
+from lzcres_cli.project.rules.spelling import misspelled_keys, misspelling
 from lzcres_cli.project.schema import Violation, load_schema, violations
 from lzcres_cli.project.skill import SkillFile
 

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding, ReadProblem
 from lzcres_cli.core.i18n import N_, _, sentences
 from lzcres_cli.core.source import Span
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules import files
 from lzcres_cli.lint.rules.policy import OBSERVED, Policy
 from lzcres_cli.lint.rules.resource.folder import Contents
-from lzcres_cli.lint.rules.rule import Padded, Rule, Saved, Symlink
+from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.skill.repairs import repair_frontmatter
 from lzcres_cli.project.hosts.spec import ADVISED_LINES
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules import files
+from lzcres_cli.project.rules.rule import Padded, Saved, Symlink
 from lzcres_cli.project.runtime import SKILL_FILE
 from lzcres_cli.project.skill import SkillFile
 

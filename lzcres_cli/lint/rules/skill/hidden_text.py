@@ -9,8 +9,8 @@ from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import FLAG, INVISIBLE_RUN, TAGS
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.project.rules import examples as ex
 
 HIDDEN_TEXT = Rule(
     "skill-hidden-text",

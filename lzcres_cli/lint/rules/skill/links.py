@@ -8,8 +8,6 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.files import NOT_CHECKED
 from lzcres_cli.lint.rules.project.kinds import meant_kind
 from lzcres_cli.lint.rules.resource.folder import Contents
 from lzcres_cli.lint.rules.rule import Rule
@@ -17,6 +15,8 @@ from lzcres_cli.lint.rules.skill.paths import intended_file, is_placeholder
 from lzcres_cli.project.address import lzcx_host
 from lzcres_cli.project.markdown import ON_DISK, MarkdownLink, relative_links, rendered_links
 from lzcres_cli.project.project import Project
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.files import NOT_CHECKED
 from lzcres_cli.project.runtime import DEFAULT_ROOT, ENTRY_FILES, PROVIDERS, SKILL_FILE, resource_path
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import Tree, join

@@ -9,14 +9,14 @@ from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Span
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import yaml_string
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.policy import OBSERVED, Policy
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.shape import VALUE_TYPE, retyped, type_word
 from lzcres_cli.lint.rules.skill.repairs import set_key, slug
-from lzcres_cli.lint.rules.spelling import misspelling
 from lzcres_cli.project.address import is_resource_name
 from lzcres_cli.project.hosts.spec import MAX_NAME
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.shape import VALUE_TYPE, retyped, type_word
+from lzcres_cli.project.rules.spelling import misspelling
 from lzcres_cli.project.schema import Violation, load_schema
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import join

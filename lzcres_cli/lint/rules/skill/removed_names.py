@@ -10,7 +10,6 @@ from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Source, line_bounds
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.skill.tool_mentions import MISSING
 from lzcres_cli.mcp.protocol.schema import properties_of, property_names
@@ -18,6 +17,7 @@ from lzcres_cli.project import tests
 from lzcres_cli.project.markdown import Fences
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_source
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.runtime import SKILLS
 from lzcres_cli.project.skill import TEXT_FILES
 

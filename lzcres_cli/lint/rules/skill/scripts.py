@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.files import NOT_CHECKED
 from lzcres_cli.lint.rules.resource.folder import Contents
 from lzcres_cli.lint.rules.resource.scripts import check_direct_run, check_line_endings
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.skill.paths import intended_file, is_placeholder
 from lzcres_cli.project.commands import ScriptRun, first_unread_script, script_runs
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.files import NOT_CHECKED
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import join
 

@@ -14,8 +14,6 @@ from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Source, Span, line_bounds
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.files import NOT_CHECKED
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.skill.calls import Argument, Call, example_calls
 from lzcres_cli.lint.rules.skill.removed_names import ARGUMENT_MISSING, mentions, skill_documents
@@ -25,6 +23,8 @@ from lzcres_cli.mcp.protocol.schema import Resolver, properties_of
 from lzcres_cli.project import tests
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_document
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.files import NOT_CHECKED
 from lzcres_cli.project.runtime import PROVIDERS
 from lzcres_cli.project.server_file import ServerFile
 from lzcres_cli.project.sidecar import server_file_path

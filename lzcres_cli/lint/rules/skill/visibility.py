@@ -8,11 +8,11 @@ from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Edit
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import double_quoted
-from lzcres_cli.lint.rules import examples as ex
 from lzcres_cli.lint.rules.policy import Policy
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.hosts.claude import MAX_DESCRIPTION
 from lzcres_cli.project.reading import read_document
+from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import join
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.lint.rules.rule import Example, Rule
+from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.tool.listed import ListedTool, example
+from lzcres_cli.project.rules.rule import Example
 
 MAX_TOOLS = 128
 MAX_BYTES = 200_000

@@ -13,12 +13,12 @@ from lzcres_cli.core.source import line_bounds
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import Timestamp, double_quoted
 from lzcres_cli.formats.yaml.typos import punctuation
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules import files
-from lzcres_cli.lint.rules.fixes import convert_type, meant_value, rename_key, set_text
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.spelling import misspelled_keys, misspelling
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules import files
+from lzcres_cli.project.rules.fixes import convert_type, meant_value, rename_key, set_text
+from lzcres_cli.project.rules.rule import Rule
+from lzcres_cli.project.rules.spelling import misspelled_keys, misspelling
 from lzcres_cli.project.schema import Violation, allowed_types, violations
 
 KEY_MISSING = Rule(

@@ -1,6 +1,6 @@
 """Shared parts of rule examples. An example's files are added to the project that `init` creates."""
 
-from lzcres_cli.lint.rules.rule import Example
+from lzcres_cli.project.rules.rule import Example
 
 SKILL_FOLDER = "resources/skills/todo-assistant"
 SKILL = f"{SKILL_FOLDER}/SKILL.md"

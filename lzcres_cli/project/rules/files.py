@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from lzcres_cli.core.findings import Finding, ReadProblem
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.lint.rules import examples as ex
-from lzcres_cli.lint.rules.rule import Padded, Rule, Saved, Symlink
+from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.rule import Padded, Rule, Saved, Symlink
 
 _IF_SHARED = "  {{ if .S.IsMultiInstance }}\n  workdir: /tmp\n"
 

@@ -1,0 +1,1 @@
+"""What a rule is, and the rules for any YAML file. They are below `lint` because `serve` uses them too."""
