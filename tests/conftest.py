@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 import programs
 from lzcres_cli.author.scaffold.files import project_files
+from lzcres_cli.core.masking import forget_secrets
 from support.guard import sitecustomize as guard
 from support.project import PACKAGE, REPOSITORY, SCRIPTS, commit_all, write
 
@@ -45,6 +47,8 @@ def pytest_configure(config):
         PATH=f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}",
     )
     guard.install()
+    # A shell ignores SIGINT in a background job, and the processes that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     gc.set_threshold(50_000)  # as the command does
 
 
@@ -60,6 +64,13 @@ def guard_log():
     attempts = log.read_text("utf-8")
     log.write_text("")
     assert not attempts, f"the test tried to leave this machine:\n{attempts}"
+
+
+@pytest.fixture(autouse=True)
+def _own_secrets():
+    """One test's secrets must not be masked in the next."""
+    yield
+    forget_secrets()
 
 
 @pytest.fixture(scope="session")

@@ -13,10 +13,12 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Literal, TextIO, TypeVar
+from typing import TYPE_CHECKING, Literal, TextIO
 
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.masking import conceal as conceal
+from lzcres_cli.core.masking import masked
 from lzcres_cli.core.safe import printable, printable_lines
 
 if TYPE_CHECKING:
@@ -26,8 +28,6 @@ if TYPE_CHECKING:
 
 Style = Literal["bold", "dim", "error", "warning", "note", "good"]
 _CODES = {"bold": "1", "dim": "2", "error": "1;31", "warning": "1;33", "note": "1;36", "good": "1;32"}
-_concealed: set[str] = set()
-T = TypeVar("T")
 
 
 class OutputClosed(Exception):
@@ -72,20 +72,6 @@ def _inert(text: str) -> str:
     return text
 
 
-def conceal(secret: str) -> None:
-    """From now on, mask this text wherever it turns up in output."""
-    if secret:
-        _concealed.add(secret)
-
-
-def _masked(value: T) -> T:
-    if not _concealed:
-        return value
-    from lzcres_cli.core.secrets import mask
-
-    return mask(value, _concealed)
-
-
 def _write(stream: TextIO, text: str) -> None:
     _write_raw(stream, _inert(text))
 
@@ -101,22 +87,22 @@ def _write_raw(stream: TextIO, text: str) -> None:
 
 
 def echo(text: str = "") -> None:
-    _write(sys.stdout, _portable(_masked(text)) + "\n")
+    _write(sys.stdout, _portable(masked(text)) + "\n")
 
 
 def echo_workflow(command: str) -> None:
     """Print a GitHub workflow command of our own. `echo` would turn it into plain text."""
-    _write_raw(sys.stdout, command[:2] + _inert(_masked(command[2:])) + "\n")
+    _write_raw(sys.stdout, command[:2] + _inert(masked(command[2:])) + "\n")
 
 
 def notice(text: str = "") -> None:
     """Print progress or a notice to stderr."""
-    _write(sys.stderr, _masked(text) + "\n")
+    _write(sys.stderr, masked(text) + "\n")
 
 
 def echo_json(data: object) -> None:
     """JSON that is valid UTF-8 whatever the terminal's encoding, and safe to show."""
-    data = _masked(data)
+    data = masked(data)
     text = jsontext.dumps(data, indent=2, ensure_ascii=not _is_utf8(sys.stdout), default=str)
     if printable_lines(text) != text:
         text = jsontext.dumps(data, indent=2, default=str)

@@ -4,6 +4,7 @@ Failures are OSErrors that name the path and the cause. Show them with `oserrors
 """
 
 import errno
+import hashlib
 import os
 import re
 import shutil
@@ -147,6 +148,53 @@ def _uninterrupted() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextmanager
+def replacing_folder(path: Path, *, beside: Path | None = None) -> Iterator[Path]:
+    """Yield an empty draft, which replaces the folder `path` if the block finishes without an error.
+
+    The draft is made next to `path`, or next to `beside`, which must be on the same file system.
+    """
+    draft = _temporary_for(beside or path, "new")
+    old = _temporary_for(beside or path, "old")
+    if not beside and old.is_dir() and not os.path.lexists(path):  # a run was killed between the renames
+        rename(old, path)
+    for leftover in (draft, old):
+        shutil.rmtree(leftover, ignore_errors=True)
+    try:
+        make_folders(draft)
+        yield draft
+        adopt(draft)
+        make_folders(path.parent)
+        swap_folder(draft, path, old)
+        shutil.rmtree(old, ignore_errors=True)
+    except OSError as error:
+        if error.filename:  # the temporary name means nothing to the user
+            error.filename = str(error.filename).replace(str(draft), str(path))
+        raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _temporary_for(path: Path, role: str) -> Path:
+    """A temporary name that is the same in each run, so that a run finds what a killed one left."""
+    digest = hashlib.sha256(os.fsencode(f"{role} {path.name}")).hexdigest()
+    return path.with_name(f".lzcres-{digest[:12]}.tmp")
+
+
+def swap_folder(draft: Path, path: Path, old: Path) -> None:
+    """Rename `draft` to `path`. What was there is moved to `old`, and moved back if the rename fails."""
+    with _uninterrupted():
+        existed = os.path.lexists(path)
+        if existed:
+            rename(path, old)
+        try:
+            rename(draft, path)
+        except OSError:
+            if existed:
+                rename(old, path)
+            raise
 
 
 def rename(source: Path, target: Path) -> None:

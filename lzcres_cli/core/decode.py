@@ -1,56 +1,65 @@
-"""Decodes files. Any encoding other than UTF-8 is reported, but still decoded so that checks can go on."""
+"""Turns bytes into text, without guessing: it is UTF-8 unless a byte-order mark says otherwise."""
 
 import codecs
-import re
 
+from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.source import Source
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "UTF-32"),
-    (codecs.BOM_UTF32_BE, "UTF-32"),
-    (codecs.BOM_UTF16_LE, "UTF-16"),
-    (codecs.BOM_UTF16_BE, "UTF-16"),
-)
-_UTF16_WITHOUT_BOM = (
-    (re.compile(rb"[^\0]\0[^\0]\0"), "UTF-16LE"),
-    (re.compile(rb"\0[^\0]\0[^\0]"), "UTF-16BE"),
-)
+_MARKS = {
+    codecs.BOM_UTF8: "UTF-8-SIG",
+    codecs.BOM_UTF32_LE: "UTF-32",  # before UTF-16, whose mark it starts with
+    codecs.BOM_UTF32_BE: "UTF-32",
+    codecs.BOM_UTF16_LE: "UTF-16",
+    codecs.BOM_UTF16_BE: "UTF-16",
+}
+
+
+def marked_encoding(data: bytes, default: str = "UTF-8") -> str:
+    """The encoding that a byte-order mark shows, or `default`. Decoding with it drops the mark."""
+    return next((name for mark, name in _MARKS.items() if data.startswith(mark)), default)
+
+
+def decode_document(path: str, data: bytes) -> str:
+    """Decode a file that only lzcres reads, honoring a byte-order mark. Raises UsageError."""
+    encoding = marked_encoding(data)
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(encoding, "replace")
+        message = _(
+            "{path:.200} is not {encoding!s}: invalid byte {byte!s} on line {line:d}.",
+            path=path,
+            encoding=encoding.removesuffix("-SIG"),
+            byte=_invalid_byte(error),
+            line=before.count("\n") + 1,
+        )
+        raise UsageError(message, _("Save it as UTF-8.")) from None
 
 
 def decode(path: str, data: bytes) -> tuple[Source, ReadProblem | None]:
-    wide = next((name for mark, name in _BOMS if data.startswith(mark)), None)
-    wide = wide or next((name for start, name in _UTF16_WITHOUT_BOM if start.match(data)), None)
-    if wide:
-        return _saved_as(Source(path, data.decode(wide, "replace")), 0, wide)
+    """Decode a file that a box or an agent reads, which must be UTF-8.
+
+    If it is not, the text is what can be read of it, so that the problem can be shown in its place.
+    """
+    encoding = marked_encoding(data)
     bom = data.startswith(codecs.BOM_UTF8)
-    data = data.removeprefix(codecs.BOM_UTF8)
+    if not encoding.startswith("UTF-8"):
+        source = Source(path, data.decode(encoding, "replace"))
+        message = _("The file is saved as {encoding!s}, not UTF-8.", encoding=encoding)
+        return source, _problem(source, 0, message)
     try:
-        return Source(path, data.decode(), bom), None
+        return Source(path, data.decode(encoding), bom), None
     except UnicodeDecodeError as error:
-        bad = error.start
-    if _looks_like_gbk(data):
-        source = Source(path, data.decode("gb18030"), bom)
-        return _saved_as(source, len(source.text) - len(re.sub(r"^[\0-\x7f]*", "", source.text)), "GBK")
-    source = Source(path, data.decode(errors="replace"), bom)
-    offset = len(data[:bad].decode())
-    message = _("The file is not UTF-8: invalid byte {byte!s}.", byte=f"0x{data[bad]:02X}")
-    return source, _problem(source, offset, message)
+        source = Source(path, data.decode(encoding, "replace"), bom)
+        offset = len(error.object[: error.start].decode())
+        message = _("The file is not UTF-8: invalid byte {byte!s}.", byte=_invalid_byte(error))
+        return source, _problem(source, offset, message)
 
 
-def _looks_like_gbk(data: bytes) -> bool:
-    """Detect GBK. Latin-1 text often decodes as GBK too, but to rare characters outside GB 2312."""
-    try:
-        wide = re.sub(r"[\0-\x7f]+", "", data.decode("gb18030"))
-    except UnicodeDecodeError:
-        return False
-    return len(wide.encode("gb2312", "ignore")) >= 1.6 * len(wide)
-
-
-def _saved_as(source: Source, offset: int, encoding: str) -> tuple[Source, ReadProblem]:
-    message = _("The file is saved as {encoding!s}, not UTF-8.", encoding=encoding)
-    return source, _problem(source, offset, message)
+def _invalid_byte(error: UnicodeDecodeError) -> str:
+    return f"0x{error.object[error.start]:02X}"
 
 
 def _problem(source: Source, offset: int, message: str) -> ReadProblem:

@@ -7,7 +7,6 @@ import atexit
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import sysconfig
@@ -23,6 +22,7 @@ from typing import IO, TYPE_CHECKING, Any
 from lzcres_cli.core import watchdog
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.signals import exit_on_signals
 
 if TYPE_CHECKING:
     import asyncio
@@ -215,21 +215,6 @@ def _report() -> None:
     with _reporting, suppress(OSError, ValueError):
         state = [list(_watched_processes.items()), list(_watched_folders)]
         _watchdog_pipe().write(json.dumps(state).encode() + b"\n")
-
-
-@contextmanager
-def exit_on_signals() -> Iterator[None]:
-    """Turn SIGTERM and SIGHUP into SystemExit, so that a canceled job cleans up as it does after Ctrl-C."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
-    main = threading.current_thread() is threading.main_thread()
-    unhandled = [number for number in numbers if main and signal.getsignal(number) == signal.SIG_DFL]
-    for number in unhandled:
-        signal.signal(number, lambda number, _frame: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        for number in unhandled:
-            signal.signal(number, signal.SIG_DFL)
 
 
 def at_terminal() -> bool:

@@ -5,6 +5,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable
 
+from lzcres_cli.core.masking import masked
 from lzcres_cli.core.opposites import opposites
 from lzcres_cli.core.shell import quote
 
@@ -24,15 +25,16 @@ def _escape(match: re.Match[str]) -> str:
 
 def printable(text: str) -> str:
     """Escape text into one line that cannot move the cursor or reorder the text around it."""
-    return _HIDDEN.sub(_escape, text)
+    return _HIDDEN.sub(_escape, masked(text))
 
 
 def printable_lines(text: str) -> str:
     """Like `printable`, but keep line breaks and tabs."""
-    return _HIDDEN.sub(lambda m: m[0] if m[0] in "\n\t" else _escape(m), text.replace("\r\n", "\n"))
+    return _HIDDEN.sub(lambda m: m[0] if m[0] in "\n\t" else _escape(m), masked(text).replace("\r\n", "\n"))
 
 
 def shorten(text: str, limit: int = 80) -> str:
+    text = masked(text)  # first, since a part of a secret would not be recognized
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 

@@ -1,14 +1,18 @@
 """Finds credentials in text, to report them and to keep them out of every report."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
-from itertools import islice, takewhile
-from typing import Any, TypeVar, cast
+from collections.abc import Iterator
+from itertools import islice
 
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.masking import HIDDEN as HIDDEN
+from lzcres_cli.core.masking import conceal as conceal
+from lzcres_cli.core.masking import map_strings as map_strings
+from lzcres_cli.core.masking import mask as mask
+from lzcres_cli.core.masking import masked as masked
+from lzcres_cli.core.masking import unescape
 
-HIDDEN = "[lzcres:hidden-secret]"  # the mask in what a model reads, which must not pass for data
 _TOKEN = (
     r"(?a)(?<![A-Za-z0-9_-])(?:sk-[A-Za-z0-9_-]{24,200}|gh[pousr]_[A-Za-z0-9]{30,200}|github_pat_\w{30,200}"
     r"|AKIA[0-9A-Z]{16}|AIza[\w-]{35}|xox[abp]-[\w-]{20,200}|glpat-[\w-]{20,200}"
@@ -51,15 +55,6 @@ _LABELLED = (
 )
 _TYPE_WORDS = ("string", "required", "optional", "false", "boolean", "hidden", "empty", "secret", "input")
 _ASCII_LOWER = {code: code + 32 for code in range(65, 91)}
-# One character as a URL, HTML, JSON or JavaScript escapes it, once or several times.
-_ESCAPE = (
-    r"%(?:25){0,3}(?P<percent>[0-9a-fA-F]{2})|&(?:amp;){0,3}(?P<entity>#?[0-9A-Za-z]{1,16};)"
-    r"""|\\++(?:(?:u00|x)(?P<hex>[0-9a-fA-F]{2})|(?P<plain>[/"']))?"""
-)
-_WORD_CHARACTER = re.compile(r"(?a)\w")
-# An escape or a colour code ends in a letter or a digit, but is no part of the word after it.
-_ESCAPE_END = re.compile(r"(?:\\[bfnrt]|\\u[0-9a-fA-F]{4}|\[[0-9;]*m)\Z")
-T = TypeVar("T")
 
 
 def _occurrences(text: str, words: tuple[str, ...]) -> Iterator[tuple[str, int]]:
@@ -134,45 +129,11 @@ def redact(text: str) -> str:
     return text
 
 
-def map_strings(value: T, change: Callable[[str], str]) -> T:
-    """A copy of a JSON value with `change` applied to each string and key."""
-    item: Any = value
-    if isinstance(item, dict):
-        item = {map_strings(key, change): map_strings(child, change) for key, child in item.items()}
-    elif isinstance(item, list | tuple):
-        item = [map_strings(child, change) for child in item]
-    elif isinstance(item, str):
-        item = change(item)
-    return cast(T, item)
-
-
-def mask(value: T, secrets: Collection[str], *, truncated: bool = False, replacement: str = "***") -> T:
-    """Replace known secrets, plain or escaped, in a text or in the strings of a JSON value.
-
-    Mask before serialising or truncating. With `truncated`, the start of a secret is masked too.
-    For a model, use `HIDDEN` as the replacement, and pass its arguments to `reject_mask`.
-    """
-    longest_first = sorted(secrets, key=len, reverse=True)
-    forms = dict.fromkeys(
-        form for each in longest_first for form in (each.replace("+", " "), _unescape(each))
-    )
-
-    def mask_text(text: str) -> str:
-        spans = [span for secret in longest_first for span in _spans(text, secret, truncated=False)]
-        unescaped = _unescape(text)
-        if escaped := [span for form in forms for span in _spans(unescaped, form, truncated)]:
-            offsets = _offsets(text)
-            spans += [(offsets[start], offsets[end]) for start, end in escaped]
-        return _hide(text, spans, replacement)
-
-    return map_strings(value, mask_text) if forms else value
-
-
 def reject_mask(arguments: object) -> None:
     """Raise CheckFailed if a call would write the mask back in place of the secret."""
 
     def check(text: str) -> str:
-        if HIDDEN.strip("[]") in _unescape(text):
+        if HIDDEN.strip("[]") in unescape(text):
             message = _(
                 "An argument contains {mask!s}, which stands for a secret, so the tool did not run.",
                 mask=f"`{HIDDEN}`",
@@ -185,64 +146,3 @@ def reject_mask(arguments: object) -> None:
         return text
 
     map_strings(arguments, check)
-
-
-def _could_be_a_word(secret: str) -> bool:
-    """Whether a secret could be a part of other text by chance, as `admin` is of `administrator`."""
-    return len(secret) < 8 or secret.isdigit() or (secret.isalpha() and len(secret) < 16)
-
-
-def _spans(text: str, secret: str, truncated: bool) -> Iterator[tuple[int, int]]:
-    needle, end = secret[:6] if truncated else secret, 0
-    while needle and (start := text.find(needle, end)) >= 0:
-        end = start + sum(takewhile(bool, map(str.__eq__, secret, text[start : start + len(secret)])))
-        found = end == len(text) or end - start >= min(12, len(secret))
-        if found and not (_could_be_a_word(secret) and _splits_a_word(text, start, end)):
-            yield start, end
-        else:
-            end = start + 1
-
-
-def _splits_a_word(text: str, start: int, end: int) -> bool:
-    def joined(at: int) -> bool:
-        pair = text[max(0, at - 1) : at + 1]
-        if text[start:end].isdigit() and end - start >= 8:  # only a longer number has these digits by chance
-            return len(pair) == 2 and pair.isdigit()
-        return len(_WORD_CHARACTER.findall(pair)) == 2
-
-    return joined(end) or (joined(start) and not _ESCAPE_END.search(text[max(0, start - 16) : start]))
-
-
-def _hide(text: str, spans: list[tuple[int, int]], replacement: str) -> str:
-    parts = []
-    done = 0
-    for start, end in sorted(spans):
-        if start >= done:  # otherwise it overlaps the one before
-            parts += [text[done:start], replacement]
-        done = max(done, end)
-    return "".join([*parts, text[done:]])
-
-
-def _character(escape: re.Match[str]) -> str:
-    if escape["entity"]:
-        from html import unescape
-
-        return unescape("&" + escape["entity"])
-    code = escape["percent"] or escape["hex"]
-    return chr(int(code, 16)) if code else escape["plain"] or "\\"
-
-
-def _unescape(text: str) -> str:
-    if "%" in text or "&" in text or "\\" in text:
-        text = re.sub(_ESCAPE, _character, text)
-    return text.replace("+", " ")  # form encoding mixes these two up
-
-
-def _offsets(text: str) -> list[int]:
-    """Where in `text` each character of `_unescape(text)` starts, followed by the end of `text`."""
-    offsets: list[int] = []
-    done = 0
-    for escape in re.finditer(_ESCAPE, text):
-        offsets += range(done, escape.start() + len(_character(escape)))
-        done = escape.end()
-    return [*offsets, *range(done, len(text) + 1)]

@@ -40,7 +40,7 @@ def test_same_result_as_a_clean_file(demo, tmp_path, change):
 @pytest.mark.parametrize(
     ("name", "content", "rule", "line", "expected_text"),
     [
-        ("package.yml", (IDENTITY + "name: 待办清单\n").encode("gbk"), "file-encoding", 3, "GBK"),
+        ("package.yml", (IDENTITY + "name: 待办清单\n").encode("gbk"), "file-encoding", 3, "not UTF-8"),
         ("package.yml", IDENTITY.encode("utf-16"), "file-encoding", 1, "UTF-16"),
         ("package.yml", IDENTITY.encode("utf-16-le"), "file-encoding", 1, "UTF-16"),
         ("package.yml", (IDENTITY + "name: Café au lait\n").encode("latin-1"), "file-encoding", 3, "0xE9"),

@@ -11,6 +11,7 @@ import threading
 from unittest import mock
 
 from lzcres_cli.cli import main, output
+from lzcres_cli.core.masking import forget_secrets
 
 # These own their process: its signals, its standard input and its children.
 _SERVERS = ("dev", "serve", "relay", "bridge")
@@ -51,10 +52,10 @@ def _text(file):
 
 
 def run(arguments, cwd, env):
+    forget_secrets()
     with (
         contextlib.chdir(cwd or "."),
         mock.patch.dict(os.environ, {name: str(value) for name, value in env.items()}),
-        mock.patch.object(output, "_concealed", set()),
         _redirected("stdin", 0, "r"),
         _redirected("stdout", 1, "w") as stdout,
         _redirected("stderr", 2, "w") as stderr,

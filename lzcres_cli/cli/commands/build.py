@@ -50,7 +50,7 @@ def build(
     force: Annotated[bool, typer.Option("--force", help=_("Build even if validation finds errors."))] = False,
 ) -> None:
     from lzcres_cli.author.package.pipeline import build_package
-    from lzcres_cli.core.processes import exit_on_signals
+    from lzcres_cli.core.signals import exit_on_signals
 
     with exit_on_signals():
         package = build_package(

@@ -180,7 +180,7 @@ def test_force_packs_a_legacy_manifest_that_does_not_parse(app):
         ({"lzc-build.yml": "resource_exports: skills\n"}, "each with a `source`"),
         ({"package.yml": "package: a\n"}, "without `version`"),
         ({"package.yml": "package: a\nversion: 1/../../x\n"}, "invalid file name"),
-        ({"package.yml": (STATIC + "author: 懒猫微服\n").encode("gbk")}, "GBK"),
+        ({"package.yml": (STATIC + "author: 懒猫微服\n").encode("gbk")}, "not UTF-8"),
         ({"package.yml": f"{STATIC}a: &a {'x' * 100_000}\nb: [{'*a,' * 9999}]\n"}, "larger than 8 MiB"),
         ({"lzc-manifest.yml": "#@build if profile=dev\n" + MANIFEST}, "lzc-manifest.yml:1: "),
     ],
