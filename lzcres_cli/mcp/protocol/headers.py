@@ -10,6 +10,7 @@ from lzcres_cli.mcp.protocol.schema import header_arguments
 
 SESSION_HEADER = "Mcp-Session-Id"
 VERSION_HEADER = "MCP-Protocol-Version"
+ANSWERED_BY_HEADER = "Lzcres-Answered-By"  # `lzcres dev` says where a response is from: `app` or `gateway`
 # The parameter that each method repeats in `Mcp-Name`.
 _NAME_KEYS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 _NAME_KEYS |= dict.fromkeys(("tasks/get", "tasks/update", "tasks/cancel"), "taskId")

@@ -11,9 +11,10 @@ import pytest
 
 import programs
 from lzcres_cli.lint.rules.tool import checks, replies
+from lzcres_cli.mcp.protocol.javascript import javascript_error
 from lzcres_cli.mcp.protocol.messages import MODERN_VERSION
 from lzcres_cli.mcp.protocol.output import compile_errors
-from lzcres_cli.mcp.protocol.patterns import javascript_error
+from lzcres_cli.mcp.protocol.patterns import is_portable
 from lzcres_cli.mcp.protocol.replies import clients, result_mismatches
 from lzcres_cli.mcp.protocol.schema import KEYWORDS
 from lzcres_cli.mcp.protocol.shapes import PYTHON, PYTHON_1, TYPESCRIPT
@@ -214,7 +215,9 @@ def test_patterns_that_javascript_cannot_compile(node):
         "{,2}",
         "[a-z]",
     ]
-    parts += ["\\" + each for each in [*"-_:/dbAZ10\\", "k<n>", "x41", "u{41}", "p{L}", "p{Han}", ""]]
+    parts += [
+        "\\" + each for each in [*"-_:/dbAZ10\\", "k<n>", "x41", "u{41}", "p{L}", "p{Han}", "p{Foo}", ""]
+    ]
     patterns = ["".join(each) for size in (1, 2, 3) for each in itertools.product(parts, repeat=size)]
     patterns += [f"[{a}{b}{c}]" for a in parts for b in ("", "-") for c in parts]
     patterns += [
@@ -236,8 +239,10 @@ def test_patterns_that_javascript_cannot_compile(node):
         const compiles = (pattern) => { try { return !!new RegExp(pattern, "u"); } catch { return false; } };
         console.log(JSON.stringify(JSON.parse(readFileSync(0, "utf8")).map(compiles)));
     """
+    theirs = node(source, patterns)
     ours = [javascript_error(pattern) is None for pattern in patterns]
-    assert disagreements(patterns, ours, node(source, patterns)) == []
+    assert disagreements(patterns, ours, theirs) == []
+    assert all(compiles for pattern, compiles in zip(patterns, theirs, strict=True) if is_portable(pattern))
 
 
 @each_sdk

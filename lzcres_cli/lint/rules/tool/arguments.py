@@ -5,8 +5,9 @@ from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.tool.listed import STRING, ListedTool, example, quoted_json
+from lzcres_cli.mcp.protocol.javascript import javascript_error
 from lzcres_cli.mcp.protocol.names import ARGUMENT_NAME, argument_names
-from lzcres_cli.mcp.protocol.patterns import javascript_error, unsupported_by_apis
+from lzcres_cli.mcp.protocol.patterns import unsupported_by_apis
 from lzcres_cli.mcp.protocol.schema import (
     COMBINATORS,
     SchemaPath,
