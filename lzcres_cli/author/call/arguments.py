@@ -13,8 +13,8 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, did_you_mean, listed
 from lzcres_cli.core.jsontext import ExactNumber, JsonObject
 from lzcres_cli.core.safe import argument_text, nearest
+from lzcres_cli.formats.json_schema import Resolver, properties_of, types_of
 from lzcres_cli.mcp.client.exchange import parse_json
-from lzcres_cli.mcp.protocol.schema import Resolver, properties_of, types_of
 from lzcres_cli.mcp.protocol.validation import describe_errors
 from lzcres_cli.project.address import is_package_id
 

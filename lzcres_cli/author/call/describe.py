@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lzcres_cli.author.call.arguments import allowed_types, properties_in
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.mcp.protocol.schema import Resolver
+from lzcres_cli.formats.json_schema import Resolver
 
 _MAX_DEPTH = 2  # a schema may refer to itself
 _MAX_SHOWN = 20  # fields of an object, or values of an enum

@@ -9,9 +9,9 @@ from typing import Any
 from lzcres_cli.author.scenarios.outcome import StepOutcome, as_text
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
+from lzcres_cli.formats.json_schema import is_number
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import Timestamp
-from lzcres_cli.mcp.protocol.schema import is_number
 from lzcres_cli.project.tests import ANY, RULES_OUT, VARIABLE
 
 SavedValues = dict[str, Any]

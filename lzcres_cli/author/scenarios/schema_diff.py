@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from lzcres_cli.core.i18n import N_, _, listed
 from lzcres_cli.core.jsontext import ExactNumber, JsonObject
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.mcp.protocol.schema import (
+from lzcres_cli.formats.json_schema import (
     TYPES,
     Resolver,
     is_number,

@@ -9,9 +9,9 @@ from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.json_schema import property_names, walk
 from lzcres_cli.mcp.protocol import fronts
 from lzcres_cli.mcp.protocol.messages import at
-from lzcres_cli.mcp.protocol.schema import property_names, walk
 from lzcres_cli.project.tests import Snapshot
 
 _FIELDS = ("name", "title", "description", "annotations", "inputSchema", "outputSchema")

@@ -13,6 +13,7 @@ from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _, did_you_mean, sentences
 from lzcres_cli.core.safe import nearest
+from lzcres_cli.formats.json_schema import properties_of
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.tool.replies import NOT_CHECKED, check_call
 from lzcres_cli.mcp.client.connection import Connection
@@ -22,7 +23,6 @@ from lzcres_cli.mcp.client.opening import open_wire, start_session
 from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.client.target import Target
 from lzcres_cli.mcp.protocol import fronts
-from lzcres_cli.mcp.protocol.schema import properties_of
 from lzcres_cli.project.address import TICKET_HEADER
 from lzcres_cli.project.tests import UNIQUE
 

@@ -8,7 +8,7 @@ from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _, did_you_mean, listed
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest
-from lzcres_cli.mcp.protocol.schema import properties_of, walk
+from lzcres_cli.formats.json_schema import properties_of, walk
 from lzcres_cli.project.server_file import Operation
 
 _MAX_ERRORS = 10

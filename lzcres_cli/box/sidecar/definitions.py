@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.mcp.protocol.schema import walk
+from lzcres_cli.formats.json_schema import walk
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.project.server_file import Operation, definition_name
 

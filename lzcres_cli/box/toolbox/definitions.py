@@ -1,10 +1,10 @@
 """Repairs a tool's definition. A client or a model API rejects a whole list for one bad entry."""
 
 from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.formats.json_schema import Resolver, invalid_keywords, walk
 from lzcres_cli.mcp.protocol.messages import TOOL_HINTS
 from lzcres_cli.mcp.protocol.parameters import parameters, with_legal_names
 from lzcres_cli.mcp.protocol.patterns import is_portable
-from lzcres_cli.mcp.protocol.schema import Resolver, invalid_keywords, walk
 
 _FIELDS = {"title": str, "description": str, "annotations": dict, "outputSchema": dict, "_meta": dict}
 _ANNOTATIONS = {"title": str} | dict.fromkeys(TOOL_HINTS, bool)

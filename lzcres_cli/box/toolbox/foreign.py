@@ -5,9 +5,9 @@ import unicodedata
 
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.formats.json_schema import properties_of
 from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, FRONT_TOOLS, SEARCH_TOOL, Call, role, scope
 from lzcres_cli.mcp.protocol.messages import at
-from lzcres_cli.mcp.protocol.schema import properties_of
 from lzcres_cli.mcp.server.toolset import DEFAULT_MATCHES, MAX_MATCHES, search_definitions
 
 _OURS = dict(zip(FRONT_TOOLS, search_definitions(None, ""), strict=True))

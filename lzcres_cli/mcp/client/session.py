@@ -21,9 +21,8 @@ from lzcres_cli.mcp.client.lost_session import is_lost
 from lzcres_cli.mcp.client.replies import Reply
 from lzcres_cli.mcp.client.wire import Wire, awaited
 from lzcres_cli.mcp.protocol import messages
-from lzcres_cli.mcp.protocol.headers import SESSION_HEADER, Mirror, stated_version
+from lzcres_cli.mcp.protocol.headers import SESSION_HEADER, Mirror, invalid_headers, stated_version
 from lzcres_cli.mcp.protocol.messages import META, MODERN_VERSION, Deliver, OnProgress, at, notification
-from lzcres_cli.mcp.protocol.schema import invalid_headers
 
 
 class Session:
@@ -258,7 +257,7 @@ class Session:
     def _remember(self, request: JsonObject, response: JsonObject) -> None:
         method, uri = request["method"], str(at(request, "params", "uri"))
         if method == "tools/list":
-            self._mirror.learn(response)
+            self._mirror.learn(at(response, "result", "tools"))
         elif method in ("logging/setLevel", "resources/subscribe"):
             self._settings[uri] = request
         elif method == "resources/unsubscribe":

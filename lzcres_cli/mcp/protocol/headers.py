@@ -2,11 +2,12 @@
 
 import base64
 import re
+from collections.abc import Iterator
 from typing import TypeGuard
 
 from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.formats.json_schema import SchemaPath, walk
 from lzcres_cli.mcp.protocol.messages import META, at
-from lzcres_cli.mcp.protocol.schema import header_arguments
 
 SESSION_HEADER = "Mcp-Session-Id"
 VERSION_HEADER = "MCP-Protocol-Version"
@@ -14,6 +15,7 @@ ANSWERED_BY_HEADER = "Lzcres-Answered-By"  # `lzcres dev` says where a response 
 # The parameter that each method repeats in `Mcp-Name`.
 _NAME_KEYS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 _NAME_KEYS |= dict.fromkeys(("tasks/get", "tasks/update", "tasks/cancel"), "taskId")
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 
 def fits_header(value: object) -> TypeGuard[str]:
@@ -34,22 +36,43 @@ def stated_version(message: JsonObject) -> str | None:
     return version if isinstance(version, str) else None
 
 
+def invalid_headers(root: object) -> Iterator[SchemaPath]:
+    """Yield the path of each `x-mcp-header` annotation that MCP 2026-07-28 does not allow."""
+    seen = set()
+    for path, schema in walk(root):
+        if "x-mcp-header" in schema:
+            name = schema["x-mcp-header"]
+            on_argument = set(path[::2]) == {"properties"}
+            valid_type = schema.get("type") in ("string", "integer", "boolean")
+            valid_name = isinstance(name, str) and _HEADER_NAME.fullmatch(name) and name.lower() not in seen
+            if not (on_argument and valid_type and valid_name):
+                yield path
+            seen.add(str(name).lower())
+
+
+def header_arguments(root: object) -> dict[tuple[str, ...], str]:
+    """Map the path of each argument that has `x-mcp-header` to its header. Empty if any is invalid."""
+    if list(invalid_headers(root)):
+        return {}
+    return {path[1::2]: schema["x-mcp-header"] for path, schema in walk(root) if "x-mcp-header" in schema}
+
+
 class Mirror:
     """Builds a message's headers. It learns from tool lists which arguments are also sent as headers."""
 
     def __init__(self) -> None:
         self.tools: dict[str, JsonObject] = {}
 
-    def learn(self, response: JsonObject) -> None:
-        tools = at(response, "result", "tools")
-        for tool in tools if isinstance(tools, list) else ():
-            if isinstance(name := at(tool, "name"), str):
-                self.tools[name] = tool
+    def learn(self, tools: object) -> None:
+        if isinstance(tools, list):
+            self.tools |= {tool["name"]: tool for tool in tools if isinstance(at(tool, "name"), str)}
 
     def headers(self, message: JsonObject) -> dict[str, str]:
-        if (version := stated_version(message)) is None or "method" not in message:
+        version = stated_version(message)
+        if version is None or "method" not in message:
             return {}
-        method, params = message["method"], message["params"]
+        method = message["method"]
+        params = message["params"]
         values = {VERSION_HEADER: version, "Mcp-Method": method}
         if method in _NAME_KEYS and isinstance(name := params.get(_NAME_KEYS[method]), str):
             values["Mcp-Name"] = name

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.formats.json_schema import COMBINATORS, TYPES, Resolver, SchemaPath, types_of, walk
 from lzcres_cli.mcp.protocol.javascript import javascript_error
-from lzcres_cli.mcp.protocol.schema import COMBINATORS, TYPES, Resolver, SchemaPath, types_of, walk
 
 _LIMITS = [end + what for end in ("min", "max") for what in ("imum", "Length", "Items", "Properties")]
 _SCHEMAS = (

@@ -8,9 +8,7 @@ import json
 from typing import Any
 
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.mcp.protocol.names import argument_names
-from lzcres_cli.mcp.protocol.patterns import is_portable
-from lzcres_cli.mcp.protocol.schema import (
+from lzcres_cli.formats.json_schema import (
     COMBINATORS,
     Resolver,
     implied_type,
@@ -21,6 +19,8 @@ from lzcres_cli.mcp.protocol.schema import (
     value_schemas,
     walk,
 )
+from lzcres_cli.mcp.protocol.names import argument_names
+from lzcres_cli.mcp.protocol.patterns import is_portable
 
 
 def parameters(schema: JsonObject) -> JsonObject:

@@ -6,9 +6,9 @@ tests/protocol/test_differential.py compares this declaration with the SDKs them
 from collections.abc import Callable
 from typing import Any
 
+from lzcres_cli.formats.json_schema import is_number
 from lzcres_cli.mcp.protocol import formats
 from lzcres_cli.mcp.protocol.messages import META, TOOL_HINTS
-from lzcres_cli.mcp.protocol.schema import is_number
 from lzcres_cli.mcp.protocol.shapes import (
     ANY,
     PYTHON,

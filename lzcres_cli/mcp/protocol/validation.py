@@ -17,8 +17,8 @@ from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.json_schema import SchemaPath, is_number, types_of, walk
 from lzcres_cli.mcp.protocol.formats import ENFORCED
-from lzcres_cli.mcp.protocol.schema import SchemaPath, is_number, types_of, walk
 
 MAX_SECONDS = 1  # CPU time; nested references can make validation exponential
 _MAX_ERRORS = 100

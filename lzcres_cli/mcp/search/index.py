@@ -11,8 +11,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
+from lzcres_cli.formats.json_schema import properties_of
 from lzcres_cli.mcp.protocol.messages import at
-from lzcres_cli.mcp.protocol.schema import properties_of
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.search.words import MAX_TEXT, TRANSLATION, rephrase, stem, synonyms, terms, words
 

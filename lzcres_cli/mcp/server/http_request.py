@@ -75,7 +75,7 @@ class HttpRequest:
     def check_mirrored(self, message: JsonObject, tools: list[JsonObject]) -> None:
         """Check the headers that repeat parts of the message since 2026-07-28."""
         mirror = Mirror()
-        mirror.learn({"result": {"tools": tools}})
+        mirror.learn(tools)
         for name, expected in mirror.headers(message).items():
             sent = self.header(name)
             plain = name in (VERSION_HEADER, "Mcp-Method")

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from lzcres_cli.cli.render.findings import render_findings
+from lzcres_cli.formats import json_schema as tool_schema
 from lzcres_cli.lint.rules.catalog import all_rules
 from lzcres_cli.lint.rules.skill import tool_mentions
 from lzcres_cli.lint.rules.tool import checks
 from lzcres_cli.lint.rules.tool.listed import STRING
-from lzcres_cli.mcp.protocol import schema as tool_schema
 from lzcres_cli.project.skill import read_skill
 from lzcres_cli.project.tree import FolderTree
 from support.mock_mcp import a_tool, listing, probe_mock, rules_of

@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 
 import programs
+from lzcres_cli.formats.json_schema import KEYWORDS
 from lzcres_cli.lint.rules.tool import checks, replies
 from lzcres_cli.mcp.protocol.javascript import javascript_error
 from lzcres_cli.mcp.protocol.messages import MODERN_VERSION
 from lzcres_cli.mcp.protocol.output import compile_errors
 from lzcres_cli.mcp.protocol.patterns import is_portable
 from lzcres_cli.mcp.protocol.replies import clients, result_mismatches
-from lzcres_cli.mcp.protocol.schema import KEYWORDS
 from lzcres_cli.mcp.protocol.shapes import PYTHON, PYTHON_1, TYPESCRIPT
 from support.valid_replies import BLOCKS, ENVELOPE, OTHER_VALUES, RESULTS, changes
 

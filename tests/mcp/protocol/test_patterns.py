@@ -46,7 +46,8 @@ def test_what_model_apis_reject(pattern, part):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["", r"^\d{4}-\d\d$", r"^[\w.\-]+@(?:a|b)*?$", r"^[^/]{1,}$", r"^[\u4e00-\u9fa5]+$", "^(是|否)$"]
+    "pattern",
+    ["", r"^\d{4}-\d\d$", r"^[\w.\-]+@(?:a|b)*?$", r"^[^/]{1,}$", r"^[\u4e00-\u9fa5]+$", "^(是|否)$"],
 )
 def test_ordinary_patterns_are_portable(pattern):
     assert is_portable(pattern)

@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from mcp.shared import inbound
 
+from lzcres_cli.formats.json_schema import Resolver
+from lzcres_cli.mcp.protocol.headers import header_arguments, invalid_headers
 from lzcres_cli.mcp.protocol.parameters import parameters, with_legal_names
-from lzcres_cli.mcp.protocol.schema import Resolver, header_arguments, invalid_headers
 
 TODO = {"$id": "urn:todo", "$anchor": "todo", "anyOf": [{"type": "null"}, {"$ref": "#"}]}
 ROOT = {"$ref": "#todo", "$defs": {"a/b c": TODO}}

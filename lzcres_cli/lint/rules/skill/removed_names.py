@@ -10,9 +10,9 @@ from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Source, line_bounds
+from lzcres_cli.formats.json_schema import properties_of, property_names
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.skill.tool_mentions import MISSING
-from lzcres_cli.mcp.protocol.schema import properties_of, property_names
 from lzcres_cli.project import tests
 from lzcres_cli.project.markdown import Fences
 from lzcres_cli.project.project import Project

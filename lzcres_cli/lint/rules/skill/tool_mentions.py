@@ -9,12 +9,12 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Source, Span
+from lzcres_cli.formats.json_schema import properties_of, walk
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.tool.checks import name_of
 from lzcres_cli.lint.rules.tool.listed import example
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.mcp.protocol.messages import at
-from lzcres_cli.mcp.protocol.schema import properties_of, walk
 from lzcres_cli.project.markdown import Fences
 from lzcres_cli.project.skill import SkillFile
 

@@ -14,12 +14,12 @@ from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.source import Source, Span, line_bounds
+from lzcres_cli.formats.json_schema import Resolver, properties_of
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.skill.calls import Argument, Call, example_calls
 from lzcres_cli.lint.rules.skill.removed_names import ARGUMENT_MISSING, mentions, skill_documents
 from lzcres_cli.lint.rules.skill.tool_mentions import MISSING, ToolNames
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
-from lzcres_cli.mcp.protocol.schema import Resolver, properties_of
 from lzcres_cli.project import tests
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_document

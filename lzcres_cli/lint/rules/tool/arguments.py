@@ -3,12 +3,7 @@
 from lzcres_cli.core.i18n import N_, _, listed
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.tool.listed import STRING, ListedTool, example, quoted_json
-from lzcres_cli.mcp.protocol.javascript import javascript_error
-from lzcres_cli.mcp.protocol.names import ARGUMENT_NAME, argument_names
-from lzcres_cli.mcp.protocol.patterns import unsupported_by_apis
-from lzcres_cli.mcp.protocol.schema import (
+from lzcres_cli.formats.json_schema import (
     COMBINATORS,
     SchemaPath,
     implied_type,
@@ -19,6 +14,11 @@ from lzcres_cli.mcp.protocol.schema import (
     value_schemas,
     walk,
 )
+from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.tool.listed import STRING, ListedTool, example, quoted_json
+from lzcres_cli.mcp.protocol.javascript import javascript_error
+from lzcres_cli.mcp.protocol.names import ARGUMENT_NAME, argument_names
+from lzcres_cli.mcp.protocol.patterns import unsupported_by_apis
 
 NAME = Rule(
     "tool-argument-name",

@@ -7,8 +7,8 @@ from typing import Any
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.json_schema import SchemaPath
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.mcp.protocol.schema import SchemaPath
 from lzcres_cli.project.rules.rule import Example
 
 STRING = {"type": "string"}

@@ -2,9 +2,9 @@
 
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.json_schema import COMBINATORS, Resolver, types_of, walk
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.tool.listed import STRING, ListedTool, example
-from lzcres_cli.mcp.protocol.schema import COMBINATORS, Resolver, types_of, walk
 
 ROOT_COMBINATOR = Rule(
     "tool-root-combinator",

@@ -2,12 +2,13 @@
 
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.json_schema import Resolver, invalid_keywords, patterns_of, walk
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.tool.arguments import PATTERN
 from lzcres_cli.lint.rules.tool.listed import STRING, ListedTool, example, quoted_json
+from lzcres_cli.mcp.protocol.headers import invalid_headers
 from lzcres_cli.mcp.protocol.output import compile_errors, has_unknown_dialect
 from lzcres_cli.mcp.protocol.patterns import compiles_in_python
-from lzcres_cli.mcp.protocol.schema import Resolver, invalid_headers, invalid_keywords, patterns_of, walk
 from lzcres_cli.mcp.protocol.shapes import PYTHON, TYPESCRIPT
 
 

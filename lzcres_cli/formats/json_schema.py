@@ -29,7 +29,6 @@ _TYPE_KEYWORDS = {
     "string": {"pattern", "minLength", "maxLength"},
     "number": {"minimum", "maximum"},
 }
-_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 
 def walk(schema: object, path: SchemaPath = ()) -> Iterator[tuple[SchemaPath, JsonObject]]:
@@ -70,7 +69,8 @@ def property_names(schema: object) -> frozenset[str]:
 def types_of(schema: JsonObject) -> list[str]:
     """Return the names in `type`, which may be one name or a list."""
     value = schema.get("type")
-    return [name for name in (value if isinstance(value, list) else [value]) if isinstance(name, str)]
+    names = value if isinstance(value, list) else [value]
+    return [name for name in names if isinstance(name, str)]
 
 
 def value_schemas(root: JsonObject, path: SchemaPath = ()) -> Iterator[tuple[SchemaPath, JsonObject]]:
@@ -85,9 +85,12 @@ def value_schemas(root: JsonObject, path: SchemaPath = ()) -> Iterator[tuple[Sch
 
 def patterns_of(schema: JsonObject) -> list[tuple[str, str]]:
     """Return each regular expression in one schema, with its keyword."""
-    names, pattern = schema.get("patternProperties"), schema.get("pattern")
-    found = [("patternProperties", name) for name in names] if isinstance(names, dict) else []
-    return [("pattern", pattern), *found] if isinstance(pattern, str) else found
+    found = []
+    if isinstance(schema.get("pattern"), str):
+        found.append(("pattern", schema["pattern"]))
+    if isinstance(schema.get("patternProperties"), dict):
+        found += [("patternProperties", pattern) for pattern in schema["patternProperties"]]
+    return found
 
 
 def type_of_value(value: object) -> str:
@@ -158,27 +161,6 @@ class Resolver:
             for name in (schema.get("$anchor"), schema.get("$id"))
             if isinstance(name, str)
         }
-
-
-def invalid_headers(root: object) -> Iterator[SchemaPath]:
-    """Yield the path of each `x-mcp-header` annotation that MCP 2026-07-28 does not allow."""
-    seen = set()
-    for path, schema in walk(root):
-        if "x-mcp-header" in schema:
-            name = schema["x-mcp-header"]
-            on_argument = set(path[::2]) == {"properties"}
-            valid_type = schema.get("type") in ("string", "integer", "boolean")
-            valid_name = isinstance(name, str) and _HEADER_NAME.fullmatch(name) and name.lower() not in seen
-            if not (on_argument and valid_type and valid_name):
-                yield path
-            seen.add(str(name).lower())
-
-
-def header_arguments(root: object) -> dict[tuple[str, ...], str]:
-    """Map the path of each argument that has `x-mcp-header` to its header. Empty if any is invalid."""
-    if list(invalid_headers(root)):
-        return {}
-    return {path[1::2]: schema["x-mcp-header"] for path, schema in walk(root) if "x-mcp-header" in schema}
 
 
 def _is_schema(value: object) -> bool:
