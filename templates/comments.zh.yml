@@ -52,5 +52,7 @@
 "Answer the tool calls in the last message. A destructive one runs only if it is approved.": 处理最后一条消息中的工具调用。破坏性调用只有获得批准后才会运行。
 "rejects paths outside the skill's folder": 会拒绝技能文件夹之外的路径
 "The body may contain the key, so mask it and write it only to the app's log.": 响应正文可能含有密钥，所以先脱敏，并且只写入应用日志。
+"Other apps and other sites' pages arrive as the user too, and could approve their own calls.": 其他应用和其他网站的页面同样会以该用户的身份发来请求，可能借此批准自己的调用。
+"Only the box's launcher may frame the page: another could trick the user into approving a call.": 只允许微服的启动器嵌入此页面，否则其他页面可能诱骗用户批准调用。
 "A form on another site cannot send this content type, which prevents CSRF.": 其他网站的表单无法发送这种内容类型，可以防止 CSRF。
 "Errors from the gateway are not JSON.": 网关返回的错误不是 JSON。

@@ -38,9 +38,8 @@ def apps(tmp_path_factory):
 @pytest.fixture(scope="module")
 def dev(apps, model):
     env = model.env | {"OPENAI_API_KEY": "model-key-1 "}  # as pasted
-    with start_dev(
-        "todo", "chat", *SERVER, "--run", "chat:python app/agent.py", cwd=apps, env=env
-    ) as running:
+    options = [*SERVER, "--run", "chat:python app/agent.py", *(f"--env={name}" for name in env)]
+    with start_dev("todo", "chat", *options, cwd=apps, env=env) as running:
         wait_until(
             lambda: (
                 running.ask("/", host="chat.localhost").status
