@@ -6,23 +6,27 @@ import tomllib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import ParseError, TOMLKitError
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.formats.editor import Editor, Uneditable, Values, descend, line_end, terminated
-from lzcres_cli.formats.yaml.editing import Keys, hash_comments, nested
+from lzcres_cli.formats.editor import Editor
+from lzcres_cli.formats.splice import hash_comments, line_end, terminated
+from lzcres_cli.formats.values import ABSENT, Keys, Uneditable, Values, descend, nested
 
 # Strings and comments are matched only to skip the brackets in them.
 _TOKEN = re.compile(
-    r'"""(?:[^\\]|\\.)*?"{3,5}|"(?:[^"\\]|\\.)*+"|' r"'''.*?'{3,5}|'[^']*+'|#[^\n]*+|(^[ \t]*\[)|([\[\]])",
+    r'"""(?:[^\\]|\\.)*?"{3,5}|"(?:[^"\\]|\\.)*+"'
+    r"|'''.*?'{3,5}|'[^']*+'"
+    r"|#[^\n]*+"
+    r"|(?P<first>^[ \t]*\[)|(?P<open>\[)|(?P<close>\])",
     re.MULTILINE | re.DOTALL,
 )
 _LOOSE_LINE = re.compile(r"\s*(#(?!:schema).*)?\s*")
 _LINE = re.compile(r".*\n|.+")
-_REMOVE = object()
 
 
 @dataclass(slots=True)
@@ -45,7 +49,7 @@ class TomlEditor(Editor):
             raise Uneditable(reason, error.line if isinstance(error, ParseError) else None) from None
 
     def _put(self, text: str, values: Values) -> str:
-        data, newline = self.parse(text), line_end(text)
+        data = self.parse(text)
         tables = {
             keys: value
             for keys, value in values.items()
@@ -53,7 +57,8 @@ class TomlEditor(Editor):
         }
         if tables:
             rest = _changed(text, {keys: value for keys, value in values.items() if keys not in tables})
-            added = "".join(_table(keys, value) for keys, value in tables.items()).replace("\n", newline)
+            added = "".join(_table(keys, value) for keys, value in tables.items())
+            added = added.replace("\n", line_end(text))
             longer = terminated(rest) + (added if rest.strip() else added.lstrip())
             with suppress(Uneditable):  # an inline table cannot be extended from outside
                 self.parse(longer)
@@ -61,21 +66,27 @@ class TomlEditor(Editor):
         return _changed(text, values)
 
     def _drop(self, text: str, places: Collection[Keys]) -> str:
-        return _changed(text, dict.fromkeys(places, _REMOVE))
+        return _changed(text, dict.fromkeys(places, ABSENT))
 
 
 def _changed(text: str, changes: Values) -> str:
+    """Make the changes in the sections that have those values. ABSENT marks a value to remove."""
     if not changes:
         return text
-    sections, newline = list(_sections(text)), line_end(text)
+    sections = list(_sections(text))
+    newline = line_end(text)
     by_keys = {section.keys: section for section in sections}
     for keys, value in changes.items():
-        if value is not _REMOVE or keys not in by_keys:
-            owner = next(keys[:depth] for depth in reversed(range(len(keys))) if keys[:depth] in by_keys)
+        if value is not ABSENT or keys not in by_keys:
+            owner = keys[:-1]
+            while owner not in by_keys:
+                owner = owner[:-1]
             by_keys[owner].changes[keys] = value
     parts = [""]
     for section in sections:
-        if not any(changes.get(section.keys[: n + 1]) is _REMOVE for n in range(len(section.keys))):
+        depths = range(1, len(section.keys) + 1)
+        is_removed = any(changes.get(section.keys[:depth]) is ABSENT for depth in depths)
+        if not is_removed:
             parts += [_edited(section, newline) if section.changes else section.body, section.gap]
         elif kept := hash_comments(section.body):
             parts += [kept, section.gap]
@@ -85,22 +96,27 @@ def _changed(text: str, changes: Values) -> str:
 
 
 def _sections(text: str) -> Iterator[_Section]:
-    starts, depth = [0], 0
+    starts = [0]
+    depth = 0
     for token in _TOKEN.finditer(text):
-        if token[1] and not depth:
+        if token["first"] and not depth:
             starts.append(token.start())
-        if token[1] or token[2]:
-            depth += -1 if token[2] == "]" else 1
-    for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(text)], strict=True)):
+        if token["first"] or token["open"]:
+            depth += 1
+        elif token["close"]:
+            depth -= 1
+    for number, (start, end) in enumerate(pairwise([*starts, len(text)])):
         lines = _LINE.findall(text, start, end)
         size = len(lines)
         while size and _LOOSE_LINE.fullmatch(lines[size - 1]):
             size -= 1
-        yield _Section(_header(lines[0]) if number else (), "".join(lines[:size]), "".join(lines[size:]))
+        keys = _header(lines[0]) if number else ()
+        yield _Section(keys, "".join(lines[:size]), "".join(lines[size:]))
 
 
 def _header(line: str) -> Keys:
-    keys, table = [], tomllib.loads(line)
+    keys = []
+    table = tomllib.loads(line)
     while isinstance(table, dict) and table:
         key, table = table.popitem()
         keys.append(key)
@@ -112,8 +128,9 @@ def _edited(section: _Section, newline: str) -> str:
     for keys, value in section.changes.items():
         table: Any = document
         while len(keys) > 1 and keys[0] in table:
-            table, keys = table[keys[0]], keys[1:]
-        if value is not _REMOVE:
+            table = table[keys[0]]
+            keys = keys[1:]
+        if value is not ABSENT:
             table[keys[0]] = _inline(nested(keys[1:], value))
         elif len(keys) == 1:
             table.pop(keys[0], None)
@@ -135,13 +152,16 @@ def _table(keys: Keys, value: dict[str, Any]) -> str:
 
 def _with_comments(old: str, new: str, newline: str) -> str:
     """tomlkit removes the comments beside a value along with it, and ends new lines with LF."""
-    before, after = _LINE.findall(old), _LINE.findall(new)
+    before = _LINE.findall(old)
+    after = _LINE.findall(new)
     parts = []
     for kind, start, end, low, high in difflib.SequenceMatcher(None, before, after).get_opcodes():
         added = "".join(after[low:high])
         if kind != "equal":
             gone = hash_comments("".join(before[start:end])).splitlines(keepends=True)
             lost = "".join(line for line in gone if line.strip() not in added)
-            added = re.sub(r"\r?\n", newline, (terminated(lost) if added else lost) + added)
+            if added:
+                lost = terminated(lost)
+            added = re.sub(r"\r?\n", newline, lost + added)
         parts.append(added)
     return "".join(parts)

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lzcres_cli.box.export.agent99_env import EnvEditor
-from lzcres_cli.formats.editor import Uneditable
 from lzcres_cli.formats.json5.editor import JsonEditor
 from lzcres_cli.formats.toml import TomlEditor
+from lzcres_cli.formats.values import Uneditable
 from lzcres_cli.formats.yaml.editor import YamlEditor
 
 JSON, JSONC, JSON5 = map(JsonEditor, ("JSON", "JSONC", "JSON5"))

@@ -16,8 +16,8 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Edit, Source, line_bounds
+from lzcres_cli.formats.values import nested
 from lzcres_cli.formats.yaml.edit import append_item, set_value
-from lzcres_cli.formats.yaml.editing import nested
 from lzcres_cli.formats.yaml.emit import block
 from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.formats.yaml.reader import read_yaml

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from lzcres_cli.author.openapi.identity import fingerprint, tool_key
 from lzcres_cli.author.scaffold.merge import item_lines, parse, set_top
 from lzcres_cli.core.source import Source
-from lzcres_cli.formats.yaml.editing import hash_comments
+from lzcres_cli.formats.splice import hash_comments
 from lzcres_cli.formats.yaml.emit import block
 from lzcres_cli.project.server_file import ServerFile
 

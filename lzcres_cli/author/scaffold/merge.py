@@ -17,8 +17,9 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.source import Edit, Source, line_bounds
+from lzcres_cli.formats.splice import hash_comments
+from lzcres_cli.formats.values import Keys
 from lzcres_cli.formats.yaml.edit import remove_key, set_value
-from lzcres_cli.formats.yaml.editing import Keys, hash_comments
 from lzcres_cli.formats.yaml.emit import block
 from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.formats.yaml.reader import read_yaml

@@ -11,100 +11,85 @@ from typing import Any
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.formats.editor import (
-    Editor,
-    Uneditable,
-    Values,
-    descend,
-    line_end,
-    line_of,
-    terminated,
-)
+from lzcres_cli.formats.editor import Editor
+from lzcres_cli.formats.env import Variable, env_string, read_variable, remove_variable, set_variable
 from lzcres_cli.formats.json5.reader import JsonReader
-from lzcres_cli.formats.yaml.editing import Keys, hash_comments
+from lzcres_cli.formats.splice import spliced
+from lzcres_cli.formats.values import Keys, Uneditable, Values, delete, put
 from lzcres_cli.project.hosts.agent99 import STDIO_ALLOWLIST, STDIO_ENABLED
 
-VARIABLE = "MCP_SERVERS_JSON"
-_END = r"[ \t]*+(?:#[^\r\n]*+)?(?![^\r\n])"
-_ASSIGNMENT = (
-    r"(?<![^\r\n])[ \t]*+(?:export[ \t]++)?NAME[ \t]*+=[ \t]*+(?P<written>(?P<quote>['\"]?)"
-    rf"(?P<value>\{{[^\r\n]*\}}|[^\r\n]*?)(?P=quote))(?P<rest>{_END}(?:\r\n?|\n)?)"
-)
+SERVERS_VARIABLE = "MCP_SERVERS_JSON"
 
 
 class EnvEditor(Editor):
     def parse(self, text: str) -> Any:
         data: JsonObject = {}
-        if line := _line(text, VARIABLE):
+        if servers := read_variable(text, SERVERS_VARIABLE):
             try:
-                data["servers"] = _servers(line["value"], line["quote"])
+                data["servers"] = _read_servers(servers)
             except Uneditable as error:
-                raise Uneditable(error.reason, line_of(text, line.start())) from None
-        if line := _line(text, STDIO_ENABLED):
-            data[STDIO_ENABLED] = line["value"]
-        if line := _line(text, STDIO_ALLOWLIST):
-            data[STDIO_ALLOWLIST] = [item.strip() for item in line["value"].split(",") if item.strip()]
+                raise Uneditable(error.reason, servers.line) from None
+        if enabled := read_variable(text, STDIO_ENABLED):
+            data[STDIO_ENABLED] = enabled.value
+        if allowlist := read_variable(text, STDIO_ALLOWLIST):
+            data[STDIO_ALLOWLIST] = [item.strip() for item in allowlist.value.split(",") if item.strip()]
         return data
 
     def _put(self, text: str, values: Values) -> str:
         data = self.parse(text)
         for keys, value in values.items():
-            descend(data, keys[:-1])[keys[-1]] = value
+            put(data, keys, value)
         return _written(text, data, values)
 
     def _drop(self, text: str, places: Collection[Keys]) -> str:
         data = self.parse(text)
         for keys in places:
-            del descend(data, keys[:-1])[keys[-1]]
+            delete(data, keys)
         return _written(text, data, places)
 
 
-def _line(text: str, name: str) -> re.Match[str] | None:
-    """The last assignment of a variable, which is the one that takes effect."""
-    return next(reversed(list(re.finditer(_ASSIGNMENT.replace("NAME", name), text))), None)
-
-
-def _servers(value: str, quote: str) -> JsonObject:
-    if value.strip() and (quote == '"' or value.startswith(("'", '"', "`"))):
+def _read_servers(variable: Variable) -> JsonObject:
+    value = variable.value
+    if value.strip() and (variable.quote == '"' or value.startswith(("'", '"', "`"))):
         reason = _(
             "The JSON in {variable} must be on one line, in single quotes or without quotes.",
-            variable=VARIABLE,
+            variable=SERVERS_VARIABLE,
         )
         raise Uneditable(reason)
     data = JsonReader(value, "JSON").document()
     # 99agent also accepts `mcpServers`, but ignores it once there is a `servers` list.
-    servers = data.get("servers", data.get("mcpServers", [])) if isinstance(data, dict) else None
-    named = {
-        server["name"]: {key: value for key, value in server.items() if key != "name"}
-        for server in (servers if isinstance(servers, list) else [])
-        if isinstance(server, dict) and isinstance(server.get("name"), str)
-    }
-    if not isinstance(servers, list) or len({name.strip().lower() for name in named}) != len(servers):
+    servers: Any = data.get("servers", data.get("mcpServers", [])) if isinstance(data, dict) else None
+    if not _has_unique_names(servers):
         reason = _(
             "{variable} must contain a `servers` list in which each server has a unique `name`.",
-            variable=VARIABLE,
+            variable=SERVERS_VARIABLE,
         )
         raise Uneditable(reason)
-    return named
+    return {
+        server["name"]: {key: item for key, item in server.items() if key != "name"} for server in servers
+    }
+
+
+def _has_unique_names(servers: Any) -> bool:
+    if not isinstance(servers, list):
+        return False
+    names = [server.get("name") for server in servers if isinstance(server, dict)]
+    return len({name.strip().lower() for name in names if isinstance(name, str)}) == len(servers)
 
 
 def _written(text: str, data: JsonObject, places: Collection[Keys]) -> str:
     for key in dict.fromkeys(keys[0] for keys in places):
-        name, value = VARIABLE if key == "servers" else key, data.get(key)
-        line = _line(text, name)
-        if key == "servers" and value is not None:
-            quote = "'" if line and line["quote"] == "'" else ""
-            value = quote + _with_servers(line["value"] if line else "", data[key]) + quote
-        elif value is not None:
-            value = ",".join(value) if isinstance(value, list) else value
-            value = value if re.fullmatch(r"[\w/.,:+@-]*", value) else f"'{value}'"
-        if line is None:
-            text = f"{terminated(text)}{name}={value}{line_end(text)}"
-        elif value is None:
-            text = text[: line.start()] + hash_comments(line["rest"].lstrip()) + text[line.end() :]
+        name = SERVERS_VARIABLE if key == "servers" else key
+        value = data.get(key)
+        if value is None:
+            text = remove_variable(text, name)
+        elif key == "servers":
+            old = read_variable(text, name)
+            quote = "'" if old and old.quote == "'" else ""
+            text = set_variable(text, name, quote + _with_servers(old.value if old else "", value) + quote)
         else:
-            gap = " " if line["rest"].startswith("#") else ""
-            text = text[: line.start("written")] + value + gap + text[line.end("written") :]
+            joined = ",".join(value) if isinstance(value, list) else value
+            text = set_variable(text, name, env_string(joined))
     return text
 
 
@@ -112,14 +97,18 @@ def _with_servers(old: str, table: JsonObject) -> str:
     servers = [{"name": name, **entry} for name, entry in table.items()]
     reader = JsonReader(old, "JSON")
     members = reader.members(reader.skip(0))[0] if old.strip() else []
-    if not (array := next((member for member in reversed(members) if member.key == "servers"), None)):
+    array = {member.key: member for member in members}.get("servers")
+    if array is None:
         return _dump({**reader.document(), "servers": servers})
     items = {item.value["name"]: item for item in reader.members(array.value_start)[0]}
-    entries = (  # an entry that stays keeps its formatting
-        old[item.start : item.end] if (item := items.get(new["name"])) and item.value == new else _dump(new)
-        for new in servers
-    )
-    return f"{old[: array.value_start]}[{','.join(entries)}]{old[array.end :]}"
+    entries = []
+    for server in servers:
+        item = items.get(server["name"])
+        if item and item.value == server:
+            entries.append(old[item.start : item.end])  # it keeps its formatting
+        else:
+            entries.append(_dump(server))
+    return spliced(old, [(array.value_start, array.end, f"[{','.join(entries)}]")])
 
 
 def _dump(value: Any) -> str:

@@ -10,7 +10,8 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source
-from lzcres_cli.formats.editor import Editor, Uneditable
+from lzcres_cli.formats.editor import Editor
+from lzcres_cli.formats.values import Uneditable
 from lzcres_cli.project.tree import FolderTree
 
 
@@ -27,7 +28,7 @@ class ConfigFile:
         if self.text == self.source.text:
             return
         try:
-            if _read(self.path, self.editor.max_bytes) != self.data:
+            if _read(self.path, _max_bytes(self.editor)) != self.data:
                 message = _(
                     "{path:.200} was changed by another program during the export, so it was not updated.",
                     path=self.path,
@@ -47,15 +48,19 @@ class ConfigFile:
 def read_config(path: Path, editor: Editor) -> ConfigFile:
     """Read and decode a config file, or raise Uneditable."""
     try:
-        data = _read(path, editor.max_bytes)
+        data = _read(path, _max_bytes(editor))
     except OSError as error:
         raise Uneditable(_("Cannot read the file: {reason!s}.", reason=os_reason(error))) from None
-    if data and len(data) > editor.max_bytes:
-        raise Uneditable(_("The file is larger than {size:d} MiB.", size=editor.max_bytes >> 20))
+    if data and len(data) > _max_bytes(editor):
+        raise Uneditable(_("The file is larger than {size:d} MiB.", size=_max_bytes(editor) >> 20))
     source, problem = decode(str(path), data or b"")
     if problem:
         raise Uneditable(problem.message)
     return ConfigFile(path, editor, data, source, source.text)
+
+
+def _max_bytes(editor: Editor) -> int:
+    return 64 << 20 if getattr(editor, "dialect", "") == "JSON" else 1 << 20
 
 
 def _read(path: Path, limit: int) -> bytes | None:

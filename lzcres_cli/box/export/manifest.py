@@ -8,8 +8,7 @@ from lzcres_cli.box.export.config_file import ConfigFile, not_updated, read_conf
 from lzcres_cli.box.export.config_formats import EDITORS
 from lzcres_cli.box.export.record import OwnedItem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.formats.editor import Uneditable, descend
-from lzcres_cli.formats.yaml.editing import Keys
+from lzcres_cli.formats.values import Keys, Uneditable, descend
 
 _HEADER = {"manifestVersion": 1, "name": "lazycat"}
 _SKILLS = "skills/"

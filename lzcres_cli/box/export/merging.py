@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.formats.yaml.editing import Keys, put
+from lzcres_cli.formats.values import Keys, put
 from lzcres_cli.project.address import TICKET_HEADER
 from lzcres_cli.project.hosts.base import TICKET_VARIABLE
 

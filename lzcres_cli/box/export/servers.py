@@ -14,8 +14,7 @@ from lzcres_cli.box.export.settings import SettingsEdit
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.formats.editor import Uneditable
-from lzcres_cli.formats.yaml.editing import Keys
+from lzcres_cli.formats.values import Keys, Uneditable
 from lzcres_cli.mcp.protocol.names import MAX_SERVER_NAME, server_names
 from lzcres_cli.project.hosts.base import Agent, Setting, Setup, ToolPolicy
 from lzcres_cli.project.runtime import PROVIDERS

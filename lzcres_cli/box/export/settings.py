@@ -9,8 +9,7 @@ from lzcres_cli.box.export.config_file import ConfigFile
 from lzcres_cli.box.export.merging import ABSENT
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.formats.editor import Uneditable, descend
-from lzcres_cli.formats.yaml.editing import Keys, put
+from lzcres_cli.formats.values import Keys, Uneditable, descend, put
 from lzcres_cli.project.hosts.base import Setting
 
 

@@ -11,7 +11,7 @@ from lzcres_cli.box.export.config_formats import EDITORS
 from lzcres_cli.box.export.home import Home
 from lzcres_cli.box.export.manifest import is_blank_manifest
 from lzcres_cli.box.export.record import ExportRecord
-from lzcres_cli.formats.editor import Uneditable
+from lzcres_cli.formats.values import Uneditable
 from lzcres_cli.mcp.protocol.messages import at
 from lzcres_cli.project.hosts.base import Agent
 

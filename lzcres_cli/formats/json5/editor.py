@@ -5,9 +5,11 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from lzcres_cli.formats.editor import Editor, Values, line_end, terminated
+from lzcres_cli.core.source import line_bounds
+from lzcres_cli.formats.editor import Editor
 from lzcres_cli.formats.json5.reader import COMMENT, STRING, JsonDialect, JsonMember, JsonReader
-from lzcres_cli.formats.yaml.editing import Keys, Splice, put, spliced
+from lzcres_cli.formats.splice import Splice, line_end, spliced, terminated
+from lzcres_cli.formats.values import Keys, Values, put
 
 _STRING_OR_COMMENT = re.compile(f"{STRING}|({COMMENT})")
 _REST_OF_LINE = re.compile(rf"(?:[ \t]*+(?:{COMMENT}))*+")
@@ -19,14 +21,14 @@ _BREAK = re.compile(r"[\r\n]")
 class JsonEditor(Editor):
     def __init__(self, dialect: JsonDialect) -> None:
         self.dialect = dialect
-        if dialect == "JSON":
-            self.max_bytes = 64 << 20
 
     def parse(self, text: str) -> Any:
         return JsonReader(text, self.dialect).document()
 
     def _put(self, text: str, values: Values) -> str:
-        if (start := (layout := _Layout(text, self.dialect)).skip(0)) == len(text):
+        layout = _Layout(text, self.dialect)
+        start = layout.skip(0)
+        if start == len(text):
             return terminated(text) + layout.dump(_joined(values), "") + layout.newline
         return spliced(text, layout.put(start, values))
 
@@ -41,7 +43,8 @@ class _Layout(JsonReader):
     def __init__(self, text: str, dialect: JsonDialect) -> None:
         super().__init__(text, dialect)
         first = re.search(r"^[ \t]+(?=[\w\"'])", text, re.MULTILINE)
-        self.unit, self.newline = first[0] if first else "  ", line_end(text)
+        self.unit = first[0] if first else "  "
+        self.newline = line_end(text)
 
     def dump(self, value: Any, margin: str) -> str:
         return json.dumps(value, indent=self.unit).replace("\n", self.newline + margin)
@@ -58,69 +61,76 @@ class _Layout(JsonReader):
             else:
                 yield from self.put(member.value_start, below)
         if added:
-            yield from self._insert(start, members, end, added)
+            yield self._insert(start, members, end, added)
 
     def drop(self, start: int, places: Values) -> Iterator[Splice]:
         members, end = self.members(start)
         groups = _by_first_key(places)
-        kept = [member for member in members if () not in groups.get(member.key, ())]
+        removed = {key for key, below in groups.items() if () in below}
+        kept = [member for member in members if member.key not in removed]
         if not kept and not self._comments(start, end, ""):
             yield start + 1, end, ""
             return
         for member in members:
-            if () in groups.get(member.key, ()):
+            if member.key in removed:
                 yield self._remove(member)
-        for key, member in {member.key: member for member in kept if member.key in groups}.items():
+        changed = {member.key: member for member in kept if member.key in groups}
+        for key, member in changed.items():
             yield from self.drop(member.value_start, groups[key])
         if kept and members[-1].comma is None and (comma := kept[-1].comma) is not None:
             yield comma, comma + 1, ""
 
     def _replace(self, member: JsonMember, value: Any) -> Splice:
-        margin, span = self._margin(member.start), (member.value_start, member.end)
-        one_line = member.value and not _BREAK.search(self.text, *span)
-        return *span, self._comments(*span, margin) + (
-            json.dumps(value) if one_line else self.dump(value, margin)
-        )
+        margin = self._margin(member.start)
+        start = member.value_start
+        stays_on_one_line = member.value and not _BREAK.search(self.text, start, member.end)
+        new = json.dumps(value) if stays_on_one_line else self.dump(value, margin)
+        return start, member.end, self._comments(start, member.end, margin) + new
 
-    def _insert(
-        self, start: int, members: list[JsonMember], end: int, added: dict[str, Any]
-    ) -> Iterator[Splice]:
-        text, outer = self.text, self._margin(start)
+    def _insert(self, start: int, members: list[JsonMember], end: int, added: dict[str, Any]) -> Splice:
+        text = self.text
+        outer = self._margin(start)
         margin = self._margin(members[-1].start) if members else outer + self.unit
         lines = ",".join(
             f"{self.newline}{margin}{json.dumps(key)}: {self.dump(value, margin)}"
             for key, value in added.items()
         )
         if not members:
-            yield start + 1, end, text[start + 1 : end].rstrip() + lines + self.newline + outer
-            return
+            return start + 1, end, text[start + 1 : end].rstrip() + lines + self.newline + outer
         last = members[-1]
-        after, comma, trailing = (last.end, ",", "") if last.comma is None else (last.comma + 1, "", ",")
+        if last.comma is None:
+            after = last.end
+            comma = ","
+            trailing_comma = ""
+        else:
+            after = last.comma + 1
+            comma = ""
+            trailing_comma = ","
         if not _BREAK.search(text, start, end):
-            yield after, after, f"{comma} {json.dumps(added)[1:-1]}{trailing}"
-            return
+            return after, after, f"{comma} {json.dumps(added)[1:-1]}{trailing_comma}"
         # A comment at the end of the last member's line is about that member, so it stays there.
         rest = _REST_OF_LINE.match(text, after)
         at = rest.end() if rest else after
-        yield after, at, comma + text[after:at] + lines + trailing
+        return after, at, comma + text[after:at] + lines + trailing_comma
 
     def _remove(self, member: JsonMember) -> Splice:
-        text, start = self.text, member.start
+        text = self.text
+        start = member.start
         end = member.end if member.comma is None else member.comma + 1
         gap = _TO_NEXT_LINE.match(text, end)
         assert gap is not None
-        if kept := self._comments(start, end, self._margin(start)):
-            return start, gap.end() if gap[1] else end, kept.rstrip(" \t")
-        bare = start
-        while text[bare - 1] in " \t":
-            bare -= 1
-        if text[bare - 1] not in "\r\n":
-            return bare, end, ""
-        return bare if gap[1] else start, gap.end(), ""
+        ends_line = bool(gap[1])
+        if comments := self._comments(start, end, self._margin(start)):
+            return start, gap.end() if ends_line else end, comments.rstrip(" \t")
+        before_spaces = start
+        while text[before_spaces - 1] in " \t":
+            before_spaces -= 1
+        if text[before_spaces - 1] not in "\r\n":
+            return before_spaces, end, ""
+        return before_spaces if ends_line else start, gap.end(), ""
 
     def _margin(self, offset: int) -> str:
-        start = self.text.rfind("\n", 0, offset) + 1
-        margin = _INDENT.match(self.text, self.text.rfind("\r", start, offset) + 1 or start)
+        margin = _INDENT.match(self.text, line_bounds(self.text, offset)[0])
         return margin[0] if margin else ""
 
     def _comments(self, start: int, end: int, margin: str) -> str:
@@ -137,7 +147,9 @@ def _by_first_key(values: Values) -> dict[str, dict[Keys, Any]]:
 
 def _joined(values: Values) -> Any:
     """The one value that contains all of these."""
-    top: dict[str, Any] = {}
+    if () in values:
+        return values[()]
+    joined: dict[str, Any] = {}
     for keys, value in values.items():
-        put(top, ("", *keys), value)
-    return top[""]
+        put(joined, keys, value)
+    return joined

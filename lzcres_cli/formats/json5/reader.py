@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, NoReturn
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
-from lzcres_cli.formats.editor import Uneditable, line_of
+from lzcres_cli.formats.splice import line_of
+from lzcres_cli.formats.values import Uneditable
 
 JsonDialect = Literal["JSON", "JSONC", "JSON5"]
 MAX_DEPTH = 100
@@ -23,9 +23,8 @@ _NAME = re.compile(r"(?![0-9])(?:[\w$]|\\u[0-9a-fA-F]{4})++")
 _HEX = re.compile(r"[-+]?0[xX][0-9a-fA-F]{1,200}")
 _NUMBER = re.compile(r"[-+]?(?:Infinity|NaN|(?:(?:0|[1-9][0-9]*+)\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?)")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(\r\n|[\s\S]))")
-_ESCAPED = dict(zip("bfnrtv0", "\b\f\n\r\t\v\0", strict=True)) | dict.fromkeys(
-    ("\r\n", "\r", "\n", "\u2028", "\u2029"), ""
-)
+_ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "0": "\0"}
+_LINE_BREAKS = ("\r\n", "\r", "\n", "\u2028", "\u2029")
 
 
 def _no_constant(word: str) -> NoReturn:
@@ -74,7 +73,10 @@ class JsonReader:
         while not self.text.startswith(closer, at):
             if found and found[-1].comma is None:
                 self._fail(at)
-            key, value_start = self._key(at) if closer == "}" else ("", at)
+            key = ""
+            value_start = at
+            if closer == "}":
+                key, value_start = self._key(at)
             value, end = self._value(value_start, depth + 1)
             after = self.skip(end)
             comma = after if self.text.startswith(",", after) else None
@@ -86,12 +88,14 @@ class JsonReader:
 
     def _key(self, at: int) -> tuple[str, int]:
         if self.dialect == "JSON5" and (name := _NAME.match(self.text, at)):
-            key, end = _unescape(name[0]), name.end()
+            key = _unescape(name[0])
+            end = name.end()
         elif self.text.startswith(('"', "'"), at):
             key, end = self._value(at, 0)
         else:
             self._fail(at)
-        if not self.text.startswith(":", colon := self.skip(end)):
+        colon = self.skip(end)
+        if not self.text.startswith(":", colon):
             self._fail(colon)
         return key, self.skip(colon + 1)
 
@@ -116,13 +120,13 @@ class JsonReader:
             return int(match[0], 16), match.end()
         if match := _NUMBER.match(self.text, at):
             whole = re.fullmatch(r"[-+]?[0-9]{1,200}", match[0])
-            return int(match[0]) if whole else float(match[0]), match.end()
+            number = int(match[0]) if whole else float(match[0])
+            return number, match.end()
         return None
 
     def _fail(self, at: int) -> NoReturn:
         if found := self.text[at : at + 1]:
-            reason = _("{format} does not allow {found} here.")
-            reason = reason.format(format=self.dialect, found=quoted(found))
+            reason = _("{format!s} does not allow {found} here.", format=self.dialect, found=found)
         else:
             reason = _("The file ends in the middle of a value.")
         raise Uneditable(reason, line_of(self.text, at))
@@ -130,7 +134,9 @@ class JsonReader:
 
 def _unescape(text: str) -> str:
     def character(match: re.Match[str]) -> str:
-        return chr(int(match[1] or match[2], 16)) if match[3] is None else _ESCAPED.get(match[3], match[3])
+        if digits := match[1] or match[2]:
+            return chr(int(digits, 16))
+        return "" if match[3] in _LINE_BREAKS else _ESCAPED.get(match[3], match[3])
 
     # The round trip joins the two halves of an escaped emoji.
     return _ESCAPE.sub(character, text).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

@@ -1,33 +1,37 @@
-"""Edits YAML with `yaml.edit`."""
+"""The editor of YAML config files."""
 
 from collections.abc import Collection
 from typing import Any
 
 from lzcres_cli.core.source import Source
-from lzcres_cli.formats.editor import Editor, Uneditable, Values
-from lzcres_cli.formats.yaml.edit import remove_keys, set_values
-from lzcres_cli.formats.yaml.editing import Keys
+from lzcres_cli.formats.editor import Editor, unsafe_change
+from lzcres_cli.formats.splice import spliced
+from lzcres_cli.formats.values import Keys, Uneditable, Values
+from lzcres_cli.formats.yaml import splices
 from lzcres_cli.formats.yaml.nodes import Document
-from lzcres_cli.formats.yaml.reader import read_yaml
+from lzcres_cli.formats.yaml.reader import parse_document
 
 
 class YamlEditor(Editor):
     def parse(self, text: str) -> Any:
-        value = _document(Source("", text)).top.plain()
-        return {} if value is None else value
+        return _document(text).plain()
 
     def _put(self, text: str, values: Values) -> str:
-        source = Source("", text)
-        return source.edited(set_values(_document(source), values)).text
+        try:
+            return spliced(text, splices.setting(_document(text), values.items()))
+        except Uneditable:
+            raise unsafe_change(values) from None
 
     def _drop(self, text: str, places: Collection[Keys]) -> str:
-        source = Source("", text)
-        return source.edited(remove_keys(_document(source), places)).text
+        try:
+            return spliced(text, splices.removing(_document(text), places))
+        except Uneditable:
+            raise unsafe_change(places) from None
 
 
-def _document(source: Source) -> Document:
-    root, problems = read_yaml(source)
-    if problems:
-        where = problems[0].where
-        raise Uneditable(problems[0].message, None if isinstance(where, str) else where.line)
-    return Document("", source, root)
+def _document(text: str) -> Document:
+    document = parse_document(Source("", text))
+    if document.problems:
+        problem = document.problems[0]
+        raise Uneditable(problem.message, None if isinstance(problem.where, str) else problem.where.line)
+    return document

@@ -8,7 +8,6 @@ import yaml
 
 from lzcres_cli.core.findings import ProblemKind, ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Text, line_bounds
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.respell import NAME, Respeller
@@ -36,7 +35,12 @@ class ComposeError(Exception):
     """The text is valid for libyaml, but the builder rejects it or it exceeds a limit."""
 
     def __init__(self, kind: ProblemKind, start: int, end: int, message: str, hint: str) -> None:
-        self.kind, self.start, self.end, self.message, self.hint = kind, start, end, message, hint
+        super().__init__(message)
+        self.kind = kind
+        self.start = start
+        self.end = end
+        self.message = message
+        self.hint = hint
 
 
 @dataclass(slots=True)
@@ -125,7 +129,12 @@ class Composer:
         style = event.style or ""
         if style in ("|", ">"):
             self._check_block_header(event)
-        value = _tagged(event, raw) if event.tag else raw if style else typed(raw)
+        if event.tag:
+            value = _tagged(event, raw)
+        elif style:
+            value = raw
+        else:
+            value = typed(raw)
         end = min(event.end_mark.index, len(self.origin.text))
         node = Node(value, self.origin, min(event.start_mark.index, end), end, style, raw)
         self.last = node
@@ -140,13 +149,11 @@ class Composer:
         if not (header := _BLOCK_HEADER.match(self._spelling.text, event.start_mark.index)):
             return
         at = header.start(1)
+        column = at - line_bounds(header.string, at)[0]
         if header[2]:
-            message, hint = _("A comment needs a space before its `#`."), _("Add a space before `#`.")
-        elif (
-            self._open
-            and self._open[-1].key
-            and at - line_bounds(header.string, at)[0] <= self._open[-1].column
-        ):
+            message = _("A comment needs a space before its `#`.")
+            hint = _("Add a space before `#`.")
+        elif self._open and self._open[-1].key and column <= self._open[-1].column:
             message = _("This value must be indented more than its key.")
             hint = _("Move it to the same line as its key.")
         else:
@@ -157,7 +164,8 @@ class Composer:
         self._grow(event, 1, 1)
         if event.tag not in _COLLECTION_TAGS:
             raise _unknown_tag(event)
-        style = ("{" if mapping else "[") if event.flow_style else ""
+        bracket = "{" if mapping else "["
+        style = bracket if event.flow_style else ""
         node = Node({} if mapping else [], self.origin, event.start_mark.index, event.end_mark.index, style)
         self._open.append(_OpenCollection(node, event.anchor, self._count - 1))
         if event.anchor:
@@ -172,15 +180,13 @@ class Composer:
         self._attach(done.node, done.depth)
 
     def _alias(self, event: Any) -> None:
-        name = quoted("*" + self._spelling.original(event.anchor))
+        name = "*" + self._spelling.original(event.anchor)
         if event.anchor not in self._anchors:
-            message = _(
-                "YAML reads {alias!s} as an alias, but there is no anchor with that name.", alias=name
-            )
+            message = _("YAML reads {alias} as an alias, but there is no anchor with that name.", alias=name)
             raise _error("unquoted", event, message, _("If the value is text, put it in quotes."))
         if (target := self._anchors[event.anchor]) is None:
             message = _(
-                "The alias {alias!s} is circular: it is inside the value that it refers to.", alias=name
+                "The alias {alias} is circular: it is inside the value that it refers to.", alias=name
             )
             raise _error("limit", event, message, _("Replace the alias with an explicit value."))
         node, size, depth = target
@@ -202,7 +208,8 @@ class Composer:
             if not node.style and not node.raw.isascii() and self._on_a_new_line(node):
                 self.suspects.append(node)
         else:
-            node.key, parent.key = parent.key, None
+            node.key = parent.key
+            parent.key = None
             self._store(parent, node.key, node)
 
     def _on_a_new_line(self, key: Node) -> bool:
@@ -222,19 +229,20 @@ class Composer:
         if parent.merged and name in parent.merged:
             parent.merged.remove(name)
         elif name in entries and len(self.problems) < 20:
-            message = _("Duplicate key {key}: it is already defined on line {line}.")
-            message = message.format(key=quoted(name), line=entries[name].key_span.line)
+            line = entries[name].key_span.line
+            message = _("Duplicate key {key}: it is already defined on line {line:d}.", key=name, line=line)
             self.problems.append(ReadProblem("duplicate-key", key.span, message, _("Remove one of the two.")))
         entries[name] = node
 
     def _merge(self, parent: _OpenCollection, node: Node) -> None:
-        entries, taken = parent.node.entries, parent.merged or set()
-        for part in node.value if isinstance(node.value, list) else [node]:
+        entries = parent.node.entries
+        taken = parent.merged or set()
+        parts = node.value if isinstance(node.value, list) else [node]
+        for part in parts:
             if not isinstance(part.value, dict):
                 message = _("`<<` can only merge mappings, but this value is not a mapping.")
-                raise ComposeError(
-                    "syntax", part.start, part.end, message, _("Use an alias that refers to a mapping.")
-                )
+                hint = _("Use an alias that refers to a mapping.")
+                raise ComposeError("syntax", part.start, part.end, message, hint)
             fresh = {name: child for name, child in part.value.items() if name not in entries}
             entries.update(fresh)
             taken.update(fresh)
@@ -243,8 +251,9 @@ class Composer:
 
 def _tagged(event: Any, raw: str) -> Scalar | list[Node] | dict[str, Node]:
     name = event.tag.removeprefix(_CORE)
-    if not raw and not event.style and name in ("!", "seq", "map"):
-        return [] if name == "seq" else {} if name == "map" else None
+    empty_values: dict[str, list[Node] | dict[str, Node] | None] = {"!": None, "seq": [], "map": {}}
+    if not raw and not event.style and name in empty_values:
+        return empty_values[name]
     if event.tag == "!" or name in ("str", "binary"):
         return raw
     if name not in _TAGGED:

@@ -35,13 +35,13 @@ class Frontmatter:
 
 
 def read_frontmatter(source: Source) -> Frontmatter:
-    text, front = source.text, Frontmatter()
+    text = source.text
+    front = Frontmatter()
     if source.bom:
         message = _("The file starts with a byte order mark (BOM), which hides the opening `---`.")
         fix = Edit(source.path, 0, 0, "", drop_bom=True)
-        front.problems.append(
-            ReadProblem("bom", _line(source, 0), message, _("Save the file as UTF-8 without a BOM."), (fix,))
-        )
+        hint = _("Save the file as UTF-8 without a BOM.")
+        front.problems.append(ReadProblem("bom", _line(source, 0), message, hint, (fix,)))
     first = len(text) - len(text.lstrip(_BLANK))
     rest = text[first:]
     opening = _FENCE.match(rest)
@@ -68,11 +68,26 @@ def read_frontmatter(source: Source) -> Frontmatter:
     return front
 
 
+def set_key(source: Source, front: Frontmatter, key: str, value: str) -> tuple[Edit, ...]:
+    """The edit that sets a top-level key to a value that is already YAML. A new `name` goes first."""
+    root = front.root
+    if root is None or root.style:
+        return ()
+    if node := root.entries.get(key):
+        return node.rewrite(value if node.start < node.end else f" {value}")
+    at = front.end
+    indent = ""
+    if root.entries:
+        indent = " " * (source.position(root.span.start)[1] - 1)
+        if key == "name":
+            at = line_bounds(source.text, root.span.start)[0]
+    return (Edit(source.path, at, at, f"{indent}{key}: {value}{source.newline}"),)
+
+
 def _unclosed(source: Source, first: int) -> ReadProblem:
     message = _("The frontmatter that starts here is never closed.")
-    return ReadProblem(
-        "fence", _line(source, first), message, _("Add a line containing only `---` after the last key.")
-    )
+    hint = _("Add a line containing only `---` after the last key.")
+    return ReadProblem("fence", _line(source, first), message, hint)
 
 
 def _line(source: Source, offset: int) -> Span:

@@ -5,6 +5,7 @@ from typing import Any
 
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.source import Edit, Source, Span, Text
+from lzcres_cli.formats.values import Place
 from lzcres_cli.formats.yaml.scalars import Scalar, js_string
 
 
@@ -45,6 +46,30 @@ class Node:
         """A non-null scalar as the builder would print it, or None."""
         return None if self.value is None or isinstance(self.value, list | dict) else js_string(self.value)
 
+    @property
+    def is_flow(self) -> bool:
+        return self.style in ("[", "{")
+
+    @property
+    def is_block_scalar(self) -> bool:
+        return self.style in ("|", ">")
+
+    def child(self, key: str | int) -> "Node | None":
+        """An entry or an item, even if it is null."""
+        if isinstance(key, str):
+            return self.entries.get(key)
+        return self.items[key] if 0 <= key < len(self.items) else None
+
+    def place_of(self, node: "Node") -> Place | None:
+        """The keys and indexes that lead from here to `node`."""
+        if node is self:
+            return ()
+        children: list[tuple[str | int, Node]] = [*self.entries.items(), *enumerate(self.items)]
+        for key, child in children:
+            if (below := child.place_of(node)) is not None:
+                return (key, *below)
+        return None
+
     def get(self, *keys: str) -> "Node | None":
         """The value under these keys, unless it is absent or null."""
         node = self
@@ -77,7 +102,7 @@ class Node:
 
     def rewrite(self, text: str) -> tuple[Edit, ...]:
         """The edit that replaces this value with `text`, if that is safe."""
-        safe = self.verbatim and self.style not in ("|", ">") and not self.span.text.startswith(("&", "!"))
+        safe = self.verbatim and not self.is_block_scalar and not self.span.text.startswith(("&", "!"))
         return (self.span.replace(text),) if safe else ()
 
 
@@ -99,3 +124,7 @@ class Document:
     def top(self) -> Node:
         """The root, or an empty placeholder if the file did not parse."""
         return self.root or Node(None, self.source or Source(self.path, ""), 0, 0)
+
+    def plain(self) -> Any:
+        """The value as dicts, lists and scalars. An empty file is an empty mapping."""
+        return {} if self.top.value is None else self.top.plain()

@@ -6,9 +6,9 @@ import yaml
 
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.source import Patchwork, Text, line_bounds
+from lzcres_cli.core.source import Patchwork, Source, Text, line_bounds
 from lzcres_cli.formats.yaml.events import ComposeError, Composer, too_deep
-from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.formats.yaml.typos import Typo, earlier_typo, find_typo, punctuation
 
 MAX_REPAIRS = 30
@@ -21,6 +21,11 @@ _TAB_ONLY = re.compile(r"(?<![^\r\n]) *\t[ \t]*+(?=[\r\n#]|\Z)")
 _SURROGATES = re.compile(r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
 
 
+def parse_document(source: Source) -> Document:
+    root, problems = read_yaml(source)
+    return Document(source.path, source, root, problems)
+
+
 def read_yaml(text: Text, prose: bool = False) -> tuple[Node | None, list[ReadProblem]]:
     """Parse YAML into its root (None if parsing fails) and a list of problems.
 
@@ -28,9 +33,10 @@ def read_yaml(text: Text, prose: bool = False) -> tuple[Node | None, list[ReadPr
     """
     problems: list[ReadProblem] = []
     for attempt in range(1, MAX_REPAIRS + 1):
-        special = _SPECIAL.search(text.text)
-        composer = Composer(text, _RESTORE if special else {})
-        outcome = _compose(composer, text.text.translate(_PLACEHOLDERS) if special else text.text, prose)
+        has_special = _SPECIAL.search(text.text)
+        content = text.text.translate(_PLACEHOLDERS) if has_special else text.text
+        composer = Composer(text, _RESTORE if has_special else {})
+        outcome = _compose(composer, content, prose)
         if outcome is None:
             return composer.root or Node(None, text, 0, 0), problems + composer.problems
         if isinstance(outcome, ReadProblem):
@@ -55,24 +61,27 @@ def _compose(composer: Composer, content: str, prose: bool) -> Typo | ReadProble
     except yaml.reader.ReaderError:
         bad = yaml.reader.Reader.NON_PRINTABLE.search(content)
         at = bad.start() if bad else 0
-        message = _("YAML does not allow the control character {code}.")
-        code = f"U+{ord(content[at]):04X}"
-        return ReadProblem("syntax", text.span(at, at + 1), message.format(code=code), _("Remove it."))
+        message = _("YAML does not allow the control character {code!s}.", code=f"U+{ord(content[at]):04X}")
+        return ReadProblem("syntax", text.span(at, at + 1), message, _("Remove it."))
     return _silent_typo(composer)
 
 
 def _silent_typo(composer: Composer) -> Typo | None:
     """Find a typo that parses without error: the file becomes one string, or the typo joins a key."""
-    root, text = composer.root, composer.origin
-    lone = [root] if root and root.string and not root.style else []
-    for node in (*lone, *composer.suspects):
+    root = composer.root
+    text = composer.origin
+    suspects = composer.suspects
+    if root and root.string and not root.style:
+        suspects = [root, *suspects]
+    for node in suspects:
         if typo := punctuation(text, *line_bounds(text.text, node.start)):
             return typo
     return None
 
 
 def _explain(composer: Composer, error: yaml.MarkedYAMLError, prose: bool) -> Typo | ReadProblem:
-    text, content = composer.origin, composer.origin.text
+    text = composer.origin
+    content = text.text
     at = min(error.problem_mark.index if error.problem_mark else 0, len(content))
     context = min(error.context_mark.index, len(content)) if error.context_mark else at
     start, end = line_bounds(content, at)
@@ -81,16 +90,16 @@ def _explain(composer: Composer, error: yaml.MarkedYAMLError, prose: bool) -> Ty
     reason = f"{error.context or ''} {error.problem or ''}"
     if content.startswith("```", at):
         message = _("This is a Markdown code fence, not YAML.")
-        return ReadProblem(
-            "syntax", text.span(at, end), message, _("Remove this line and the closing fence.")
-        )
+        hint = _("Remove this line and the closing fence.")
+        return ReadProblem("syntax", text.span(at, end), message, hint)
     if "depth" in reason:  # libyaml looks ahead in brackets, and reaches its own limit before ours
         return ReadProblem("limit", text.span(at, at), *too_deep())
     offsets = [context, at] if re.search("simple key|flow|quoted scalar", reason) else [at]
     if typo := earlier_typo(composer.last, start, prose) or find_typo(text, offsets, prose):
         return typo
     message, hint, at_context = _wording(reason)
-    at = context if at_context else at
+    if at_context:
+        at = context
     return ReadProblem("syntax", text.span(at, max(at, line_bounds(content, at)[1])), message, hint)
 
 
@@ -108,9 +117,8 @@ def _portability(text: Text, start: int, end: int, reason: str) -> Typo | None:
             "The builder accepts it, but other YAML parsers do not."
         )
         span = text.span(*pair.span())
-        problem = ReadProblem(
-            "portability", span, message, _("Write the character without escaping it."), (span.replace(char),)
-        )
+        hint = _("Write the character without escaping it.")
+        problem = ReadProblem("portability", span, message, hint, (span.replace(char),))
         return Typo(problem, [(*pair.span(), char)])
     return None
 
@@ -134,10 +142,7 @@ def _wording(reason: str) -> tuple[str, str, bool]:
     if "tab" in reason:
         return _("YAML does not allow a tab here."), _("Indent with spaces."), False
     if "cannot start any token" in reason:
-        return (
-            _("A YAML value cannot start with this character."),
-            _("If the value is text, put it in quotes."),
-            False,
-        )
+        hint = _("If the value is text, put it in quotes.")
+        return _("A YAML value cannot start with this character."), hint, False
     hint = _("Compare its indentation with the lines above, and quote any value that contains `: `.")
     return _("This line does not match the surrounding YAML structure."), hint, False

@@ -12,6 +12,7 @@ import yaml
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.source import Text, line_bounds
+from lzcres_cli.formats.splice import spliced
 
 # An anchor or an alias as js-yaml reads it, perhaps after a tag. libyaml stops at a dot or at Chinese.
 NAME = re.compile(r"(?:![^ \t\r\n]*+[ \t\r\n]++)?([&*])([^ \t\r\n,\[\]{}]++)")
@@ -26,7 +27,8 @@ class Respeller:
     """Only what the parser failed on is changed, since the same characters may be text elsewhere."""
 
     def __init__(self, origin: Text, text: str) -> None:
-        self.origin, self.text = origin, text
+        self.origin = origin
+        self.text = text
         self.problems: list[ReadProblem] = []
         self._placeholders: dict[str, str] = {}
 
@@ -47,9 +49,7 @@ class Respeller:
             return False
         name = match[2]
         if name not in self._placeholders:
-            spellings = map("".join, product(string.ascii_letters, repeat=min(len(name), 2)))
-            padded = (each.ljust(len(name), "_") for each in spellings)
-            if not (free := next((each for each in padded if "&" + each not in self.text), None)):
+            if (free := self._free_name(len(name))) is None:
                 return False
             self._placeholders[name] = free
             message = _(
@@ -61,16 +61,24 @@ class Respeller:
         self._swap(match.start(2), self._placeholders[name])
         return True
 
+    def _free_name(self, length: int) -> str | None:
+        for letters in product(string.ascii_letters, repeat=min(length, 2)):
+            name = "".join(letters).ljust(length, "_")
+            if "&" + name not in self.text:
+                return name
+        return None
+
     def _tab_at(self, offset: int) -> bool:
         match = _DASH_AND_TAB.match(self.text, line_bounds(self.text, offset)[0])
         if not match or match.start(1) != offset:
             return False
         message = _("A tab follows this `-`. The builder accepts that, but other YAML parsers do not.")
-        span, spaces = self.origin.span(*match.span(1)), " " * len(match[1])
+        span = self.origin.span(*match.span(1))
+        spaces = " " * len(match[1])
         edits = (span.replace(spaces),) if span.text == match[1] else ()
         self.problems.append(ReadProblem("portability", span, message, _("Replace it with a space."), edits))
         self._swap(offset, spaces)
         return True
 
     def _swap(self, offset: int, new: str) -> None:
-        self.text = self.text[:offset] + new + self.text[offset + len(new) :]
+        self.text = spliced(self.text, [(offset, offset + len(new), new)])

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 
 _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -74,8 +75,6 @@ def js_string(value: Scalar) -> str:
         if not math.isfinite(value):
             return json.dumps(value)
         if value == 0 or 1e-6 <= abs(value) < 1e21:
-            from decimal import Decimal
-
             return format(Decimal(repr(value + 0.0)).normalize(), "f")
         return re.sub(r"e([-+])0", r"e\1", repr(value))
     return str(value)

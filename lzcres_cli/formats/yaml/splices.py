@@ -1,46 +1,227 @@
-"""Works out the text to replace for one YAML edit, in block or flow style. `edit` verifies the result."""
+"""Works out the text to replace for a YAML edit, in block or flow style. The caller proves the result.
+
+Each function raises Uneditable if a value has another type, or is shared through an anchor.
+"""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lzcres_cli.core.source import Source, line_bounds
-from lzcres_cli.formats.yaml.editing import Splice, hash_comments
-from lzcres_cli.formats.yaml.emit import block, flow, inline
+from lzcres_cli.formats.splice import Splice, hash_comments
+from lzcres_cli.formats.values import Place, Uneditable, put
+from lzcres_cli.formats.yaml.emit import block, flow, inline, uncommented
 from lzcres_cli.formats.yaml.nodes import Document, Node
 
 _BREAK = re.compile(r"\r\n?|\n|\Z")
 _ANCHOR = re.compile(r"&([^\s,\[\]{}]+)")
 _COMMA = re.compile(r"((?:\s|#[^\r\n]*+)*+),[ \t]*")
+_DASH = re.compile(r" *(-)(?:\s|\Z)")
 _LOOSE_LINES = re.compile(r"(?:[ \t]*+(?:#[^\r\n]*+)?(?:\r\n?|\n|\Z))*+")
+_END_MARKER = re.compile(r"^\.\.\.\s*\Z", re.MULTILINE)
 _JSON_START = re.compile(r'\{\s*["}]')
 
 
 class Lookup(NamedTuple):
     source: Source
-    parent: Node
+    parent: Node  # the root is its own parent
     node: Node  # the deepest value that exists
-    missing: Sequence[str]  # the keys below it
+    missing: tuple[str, ...]  # the keys below it
     in_flow: bool
     as_json: bool
 
 
-class UnsafeEdit(Exception):
-    """The edit cannot be made."""
-
-
-def look_up(document: Document, keys: Sequence[str]) -> Lookup:
+def look_up(document: Document, place: Sequence[str | int]) -> Lookup:
     assert document.source is not None
-    parent = node = document.top
-    text, in_flow = document.source.text, False
-    while keys and keys[0] in node.entries:
-        in_flow = in_flow or node.style == "{"
-        parent, node, keys = node, node.entries[keys[0]], keys[1:]
-        anchor = _ANCHOR.match(text, node.span.start)
-        if (anchor and "*" + anchor[1] in text) or node.style == "*" or not _is_inside(node, parent):
-            raise UnsafeEdit
+    text = document.source.text
+    node = document.top
+    parent = node
+    in_flow = False
+    while place and (child := node.child(place[0])):
+        anchor = _ANCHOR.match(text, child.span.start)
+        if (anchor and "*" + anchor[1] in text) or child.style == "*" or not _is_inside(child, node):
+            raise Uneditable
+        in_flow = in_flow or node.is_flow
+        parent = node
+        node = child
+        place = place[1:]
+    if any(isinstance(key, int) for key in place):
+        raise Uneditable  # a list has no such item
     as_json = bool(_JSON_START.match(text, document.top.span.start))
-    return Lookup(document.source, parent, node, keys, in_flow, as_json)
+    return Lookup(document.source, parent, node, tuple(map(str, place)), in_flow, as_json)
+
+
+def setting(
+    document: Document, values: Iterable[tuple[Place, Any]], after: str | None = None
+) -> list[Splice]:
+    """Add or replace values. A new key goes last, or `after` a sibling."""
+    splices = []
+    additions: dict[Node, tuple[Lookup, dict[str, Any]]] = {}
+    for place, value in values:
+        found = look_up(document, place)
+        if found.missing:
+            _found, new = additions.setdefault(found.node, (found, {}))
+            put(new, found.missing, value)
+        else:
+            splices.append(_replace(found, value))
+    # Where a mapping and its last value both grow at the same offset, the inner one comes first.
+    for node in sorted(additions, key=lambda node: -node.start):
+        found, new = additions[node]
+        splices.append(inserting(found, new, after))
+    return splices
+
+
+def _replace(found: Lookup, value: Any) -> Splice:
+    text = found.source.text
+    node = found.node
+    start = node.span.start
+    end = node.span.end
+    line_end = line_bounds(text, start)[1]
+    is_inline = end <= line_end and not node.is_block_scalar and (node.style or not _children(node))
+    needs_block = not is_inline or (isinstance(value, dict) and value)
+    if needs_block and not found.in_flow:
+        return _replace_block(found, value)
+    if found.in_flow:
+        new = flow(value, found.as_json)
+    else:
+        has_comment = bool(text[end:line_end].strip())
+        new = inline(uncommented(value) if has_comment else value)
+    if start == end and not text[:start].rstrip().endswith(":"):
+        raise Uneditable  # a key without a colon, as in `{key}`
+    if start == end and text[start - 1] == ":":
+        new = " " + new
+    return start, end, new
+
+
+def _replace_block(found: Lookup, value: Any) -> Splice:
+    source = found.source
+    node = found.node
+    start, mark, end = _bounds(source.text, node)
+    column = mark - start
+    lines = block({node.key.raw: value} if node.key else [value], column)
+    new = "".join(line + source.newline for line in lines)
+    comments = hash_comments(source.text[start:end] + source.newline, column)
+    lead = source.text[start:mark]  # it has a dash if this is the first key of a list item
+    return start, end, comments + lead + new[column:]
+
+
+def inserting(found: Lookup, new: Any, after: str | None = None) -> Splice:
+    """Add the entries of a mapping, or the items of a list, to a value of the same type or to null."""
+    node = found.node
+    if node.value is not None and not isinstance(node.value, type(new)):
+        raise Uneditable
+    if (after is not None and after not in node.entries) or (node.value and not _children(node)):
+        raise Uneditable
+    if found.in_flow and node.value is None:
+        return _replace(found, new)
+    previous = node.entries[after] if after else None
+    becomes_block = node.value == {} and node.key and not found.in_flow
+    if node.is_flow and not becomes_block:
+        return _insert_flow(found, new, previous)
+    return _insert_block(found, new, previous)
+
+
+def _insert_flow(found: Lookup, new: Any, after: Node | None) -> Splice:
+    text = found.source.text
+    node = found.node
+    children = _children(node)
+    added = flow(new, found.as_json)[1:-1]
+    if not children:
+        at = text.index(node.style, node.span.start) + 1
+        return at, at, added
+    previous = after or children[-1]
+    start = previous.key_span.start
+    lead = text[line_bounds(text, start)[0] : start]
+    gap = " " if lead.strip() else found.source.newline + lead
+    return previous.span.end, previous.span.end, f",{gap}{added}"
+
+
+def _insert_block(found: Lookup, new: Any, after: Node | None) -> Splice:
+    text = found.source.text
+    newline = found.source.newline
+    node = found.node
+    span = node.span
+    children = _children(node)
+    at = _next_line(text, (after or node).span.end)
+    if node is found.parent and after is None:  # past trailing comments, which may close a `#@build` block
+        last = _after_last_line(text)
+        at = max(at, last) if children else last
+    if children:
+        margin = _column(children[-1])
+    elif node.key:
+        margin = _column(node) + 2
+    else:
+        margin = 0
+    lines = newline.join(block(new, margin))
+    if at < len(text) or text[-1:] in "\r\n":
+        added = lines + newline
+    elif node.entries and span.end == at and _ends_in_block_scalar(node):
+        # For PyYAML, a line break added here would become part of that scalar. The new key goes before it.
+        at = _bounds(text, children[-1])[0]
+        added = lines + newline
+    else:
+        added = newline + lines
+    if not children and span.text:  # a written `null` or `{}` is replaced
+        return len(text[: span.start].rstrip(" \t")), at, text[span.end : at] + added
+    return at, at, added
+
+
+def _after_last_line(text: str) -> int:
+    marker = _END_MARKER.search(text)
+    body = text[: marker.start()] if marker else text
+    return _next_line(text, len(body.rstrip()))
+
+
+def removing(document: Document, places: Iterable[Place]) -> list[Splice]:
+    """Remove keys with their values, and list items. Their comments stay."""
+    removed: dict[Node, set[Node]] = {}
+    for place in places:
+        found = look_up(document, place)
+        if found.missing:
+            raise Uneditable
+        removed.setdefault(found.parent, set()).add(found.node)
+    assert document.source is not None
+    splices: list[Splice] = []
+    for parent, nodes in removed.items():
+        remove = _remove_flow if parent.is_flow else _remove_block
+        splices += remove(document.source.text, parent, nodes)
+    return splices
+
+
+def _remove_flow(text: str, parent: Node, nodes: Collection[Node]) -> Iterator[Splice]:
+    for node in nodes:
+        start = node.key_span.start
+        end = node.span.end
+        last_line = max(start, line_bounds(text, end)[0])
+        comments = hash_comments(text[start:last_line])
+        if comma := _COMMA.match(text, end):
+            end = comma.end()
+            if "#" in comma[1]:
+                comments += comma[1]
+        yield start, end, " " + comments if comments else ""
+    children = _children(parent)
+    kept = [child for child in children if child not in nodes]
+    has_trailing_comma = _COMMA.match(text, children[-1].span.end)
+    if kept and not has_trailing_comma and (comma := _COMMA.match(text, kept[-1].span.end)):
+        yield comma.end(1), comma.end(), " " if text.startswith("#", comma.end()) else ""
+
+
+def _remove_block(text: str, parent: Node, nodes: Collection[Node]) -> Iterator[Splice]:
+    if parent.key and len(nodes) == len(parent.items or parent.entries):  # it must not become null
+        colon = text.index(":", parent.key_span.end) + 1
+        yield colon, colon, " []" if parent.items else " {}"
+    scalar_is_open = False
+    for node in _children(parent):
+        if node not in nodes:
+            scalar_is_open = _ends_in_block_scalar(node)
+            continue
+        start, mark, end = _bounds(text, node)
+        if scalar_is_open and (loose := _LOOSE_LINES.match(text, end)):
+            end = loose.end()  # blank lines and indented comments would become part of that scalar
+        kept = hash_comments(text[start:end], mark - start)
+        if dash := text[start:mark].rstrip():  # this is the first key of a list item
+            kept += dash + node.span.source.newline
+        yield start, end, kept
 
 
 def _is_inside(child: Node, parent: Node) -> bool:
@@ -54,117 +235,30 @@ def _children(node: Node) -> list[Node]:
     return sorted(own, key=lambda child: child.start)
 
 
-def replace_value(found: Lookup, value: Any) -> Splice:
-    source, node, span = found.source, found.node, found.node.span
-    one_line = span.end <= line_bounds(source.text, span.start)[1]
-    is_inline = one_line and node.style not in ("|", ">") and (node.style or not _children(node))
-    if not found.in_flow and (not is_inline or (isinstance(value, dict) and value)):
-        assert node.key is not None
-        start, end = line_bounds(source.text, node.key_span.start)[0], _next_line(source.text, span.end)
-        lines = "".join(line + source.newline for line in block({node.key.raw: value}, _column(node)))
-        kept = hash_comments(source.text[start:end] + source.newline, _column(node))
-        return start, end, kept + lines
-    text = flow(value, found.as_json) if found.in_flow else inline(value)
-    if not span.text and not source.text[: span.start].rstrip().endswith(":"):
-        raise UnsafeEdit  # a key without a colon, as in `{key}`
-    return span.start, span.end, " " + text if not span.text and source.text[span.start - 1] == ":" else text
-
-
-def insert_into(found: Lookup, new: Any, after: str | None = None) -> Splice:
-    """Add the entries of a mapping, or the items of a list, to a value of the same type or to null."""
-    source, node, children = found.source, found.node, _children(found.node)
-    if node.value is not None and not isinstance(node.value, type(new)):
-        raise UnsafeEdit
-    if (after is not None and after not in node.entries) or (node.value and not children):
-        raise UnsafeEdit
-    if found.in_flow and node.value is None:
-        return replace_value(found, new)
-    previous = node.entries[after] if after else None
-    empty_mapping = node.value == {} and node.key and not found.in_flow
-    if node.style not in ("[", "{") or empty_mapping:
-        return _insert_block(source, node, new, previous)
-    text = flow(new, found.as_json)[1:-1]
-    if not children:
-        at = source.text.index(node.style, node.span.start) + 1
-        return at, at, text
-    previous = previous or children[-1]
-    before = source.text[line_bounds(source.text, previous.key_span.start)[0] : previous.key_span.start]
-    gap = " " if before.strip() else source.newline + before
-    return previous.span.end, previous.span.end, f",{gap}{text}"
-
-
-def _insert_block(source: Source, node: Node, new: Any, after: Node | None) -> Splice:
-    text, span, children = source.text, node.span, _children(node)
-    at = _next_line(text, (after or node).span.end)
-    if node.key is None and after is None:  # past trailing comments, which may close a `#@build` block
-        end_marker = re.search(r"^\.\.\.\s*\Z", text, re.MULTILINE)
-        last = _next_line(text, len(text[: end_marker.start() if end_marker else None].rstrip()))
-        at = max(at, last) if children else last
-    start, kept = at, ""
-    if not children:
-        margin = _column(node) + 2 if node.key else 0
-        if span.text:  # a written `null` or `{}` is replaced
-            start, kept = len(text[: span.start].rstrip(" \t")), text[span.end : at]
-    elif node.entries:
-        margin = _column(children[-1])
-    elif dash := re.search(r"^[ \t]*(?=-(\s|$))", text[line_bounds(text, span.start)[0] : span.end], re.M):
-        margin = len(dash[0])
-    else:
-        raise UnsafeEdit
-    unterminated = at == len(text) and text[-1:] not in "\r\n"
-    if unterminated and node.entries and span.end == at and _ends_in_block_scalar(node):
-        # For PyYAML, a line break added here would become part of that scalar. The new key goes before it.
-        start = at = line_bounds(text, children[-1].key_span.start)[0]
-        unterminated = False
-    lines = source.newline.join(block(new, margin))
-    return start, at, kept + (source.newline + lines if unterminated else lines + source.newline)
-
-
-def remove_from(text: str, parent: Node, nodes: Collection[Node]) -> Iterable[Splice]:
-    """Remove entries from a mapping, and keep their comments."""
-    return (_remove_flow if parent.style == "{" else _remove_block)(text, parent, nodes)
-
-
-def _remove_flow(text: str, parent: Node, nodes: Collection[Node]) -> Iterable[Splice]:
-    children = _children(parent)
-    for node in nodes:
-        start, end = node.key_span.start, node.span.end
-        comments = hash_comments(text[start : max(start, line_bounds(text, end)[0])])
-        comma = _COMMA.match(text, end)
-        kept = comments + (comma[1] if comma and "#" in comma[1] else "")
-        yield start, comma.end() if comma else end, kept and " " + kept
-    last = next((child for child in reversed(children) if child not in nodes), None)
-    if (
-        last
-        and not _COMMA.match(text, children[-1].span.end)
-        and (comma := _COMMA.match(text, last.span.end))
-    ):
-        yield comma.end(1), comma.end(), " " if text.startswith("#", comma.end()) else ""
-
-
-def _remove_block(text: str, parent: Node, nodes: Collection[Node]) -> Iterable[Splice]:
-    if parent.key and len(nodes) == len(parent.entries):  # without `{}` the parent would become null
-        colon = text.index(":", parent.key_span.end) + 1
-        yield colon, colon, " {}"
-    scalar_is_open = False
-    for node in _children(parent):
-        if node not in nodes:
-            scalar_is_open = _ends_in_block_scalar(node)
-            continue
-        start, end = line_bounds(text, node.key_span.start)[0], _next_line(text, node.span.end)
-        if scalar_is_open and (loose := _LOOSE_LINES.match(text, end)):
-            end = loose.end()  # blank lines and indented comments would become part of that scalar
-        yield start, end, hash_comments(text[start:end], _column(node))
-
-
 def _ends_in_block_scalar(node: Node) -> bool:
     children = _children(node)
-    return _ends_in_block_scalar(children[-1]) if children else node.style in ("|", ">")
+    return _ends_in_block_scalar(children[-1]) if children else node.is_block_scalar
+
+
+def _bounds(text: str, node: Node) -> tuple[int, int, int]:
+    """For a value in a block: the start of its first line, its key or dash, and the end of its last line."""
+    mark = node.key_span.start if node.key else _dash(text, node)
+    return line_bounds(text, mark)[0], mark, _next_line(text, node.span.end)
 
 
 def _column(node: Node) -> int:
-    key = node.key_span
-    return key.source.position(key.start)[1] - 1
+    source = node.key_span.source  # it may be an included file
+    start, mark, _end = _bounds(source.text, node)
+    return mark - start
+
+
+def _dash(text: str, item: Node) -> int:
+    start = line_bounds(text, item.span.start)[0]
+    while not (dash := _DASH.match(text, start)):
+        if start == 0:
+            raise Uneditable
+        start = line_bounds(text, start - 1)[0]
+    return dash.start(1)
 
 
 def _next_line(text: str, end: int) -> int:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from lzcres_cli.core.findings import ProblemKind, ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Text, line_bounds
+from lzcres_cli.formats.splice import Splice
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import double_quoted
 
@@ -28,7 +28,7 @@ _CLOSED_QUOTE = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'""")
 
 class Typo(NamedTuple):
     problem: ReadProblem
-    changes: list[tuple[int, int, str]]  # the edits that let parsing continue
+    changes: list[Splice]  # the edits that let parsing continue
 
 
 def find_typo(text: Text, offsets: Iterable[int], prose: bool) -> Typo | ReadProblem | None:
@@ -37,7 +37,10 @@ def find_typo(text: Text, offsets: Iterable[int], prose: bool) -> Typo | ReadPro
     for start, end in lines:
         if typo := _tab(text, start, end) or punctuation(text, start, end):
             return typo
-    return next(filter(None, (_unquoted(text, start, end, prose) for start, end in lines)), None)
+    for start, end in lines:
+        if typo := _unquoted(text, start, end, prose):
+            return typo
+    return None
 
 
 def earlier_typo(last: Node | None, error_line: int, prose: bool) -> Typo | ReadProblem | None:
@@ -53,7 +56,7 @@ def earlier_typo(last: Node | None, error_line: int, prose: bool) -> Typo | Read
     return _unquoted(text, start, end, prose) if prose and (continues or truncated) else None
 
 
-def _typo(kind: ProblemKind, text: Text, change: tuple[int, int, str], message: str, hint: str) -> Typo:
+def _typo(kind: ProblemKind, text: Text, change: Splice, message: str, hint: str) -> Typo:
     start, end, new = change
     span = text.span(start, end)
     edits = (span.replace(new),) if span.text == text.text[start:end] else ()
@@ -75,39 +78,47 @@ def punctuation(text: Text, start: int, end: int) -> Typo | None:
         message = _("This line is indented with a full-width or no-break space, which YAML reads as text.")
         return _typo("punctuation", text, (*match.span(1), spaces), message, _("Indent with spaces."))
     if match := _WIDE_COLON.match(text.text, start, end):
-        message = _("{key} is followed by a full-width colon, so YAML does not read it as a key.")
+        message = _(
+            "{key} is followed by a full-width colon, so YAML does not read it as a key.", key=match[1]
+        )
     elif match := _TIGHT_COLON.match(text.text, start, end):
         message = _(
-            "The colon after {key} must be followed by an ordinary space, or YAML does not read it as a key."
+            "The colon after {key} must be followed by an ordinary space, or YAML does not read it as a key.",
+            key=match[1],
         )
     else:
         return None
     hint = _("Write {fix}, with an ASCII colon and a space.", fix=match[1] + ": ")
     change = (*match.span(2), ":" if match.end() == end else ": ")
-    return _typo("punctuation", text, change, message.format(key=quoted(match[1])), hint)
+    return _typo("punctuation", text, change, message, hint)
 
 
 def _unquoted(text: Text, start: int, end: int, prose: bool) -> Typo | ReadProblem | None:
     if not (match := _VALUE.match(text.text, start, end)):
         return None
-    key, begin = match[1], match.end()
-    comment = (_OUR_COMMENT if prose else _COMMENT).search(text.text, begin, end)
+    key = match[1]
+    begin = match.end()
     indent = (match.start(1) if key else text.text.index("-", start)) - start
-    rest = re.compile(rf"(?:[ \t]*\r?\n {{{indent + 1},}}[^\s#][^\r\n]*)+").match(text.text, end)
-    nested = rest and re.search(rf"\n *(?:- |{_NESTED_KEY})", rest[0])  # as opposed to a continued sentence
-    stop = comment.start() if comment else rest.end() if rest and not nested else end
-    value = text.text[begin:stop].rstrip(" \t")
-    span, hint = text.span(begin, begin + len(value)), _("Put the whole value in double quotes.")
+    deeper_lines = re.compile(rf"(?:[ \t]*\r?\n {{{indent + 1},}}[^\s#][^\r\n]*)+").match(text.text, end)
+    # They are either a list or a mapping, or the rest of a sentence.
+    nested = deeper_lines and re.search(rf"\n *(?:- |{_NESTED_KEY})", deeper_lines[0])
+    comment_start = _OUR_COMMENT if prose else _COMMENT
+    if comment := comment_start.search(text.text, begin, end):
+        end = comment.start()
+    elif deeper_lines and not nested:
+        end = deeper_lines.end()
+    value = text.text[begin:end].rstrip(" \t")
+    span = text.span(begin, begin + len(value))
     if key not in (None, "name", "description") and re.match(_NESTED_KEY, value):
         hint = _("Move the second key to its own indented line, or quote the value if it is text.")
         return ReadProblem("unquoted", span, _("This line has two keys."), hint)
     if _has_inner_quotes(value):
         hint = _("Write `''` for a quote inside single quotes, or `\\\"` inside double quotes.")
-        return ReadProblem(
-            "unquoted", span, _("An unescaped quote inside the value ends the value early."), hint
-        )
+        message = _("An unescaped quote inside the value ends the value early.")
+        return ReadProblem("unquoted", span, message, hint)
     if not (reason := _why_quotes(value, keyed=bool(key))):
         return None
+    hint = _("Put the whole value in double quotes.")
     if nested:
         return ReadProblem("unquoted", span, reason, hint)
     return _typo("unquoted", text, (begin, begin + len(value), quote_lines(value)), reason, hint)
@@ -122,7 +133,8 @@ def _has_inner_quotes(value: str) -> bool:
 def quote_lines(value: str) -> str:
     """Put a plain value in double quotes, keeping how its line breaks fold."""
     parts = re.split(r"(\r?\n)", value)
-    return '"' + "".join(p if p.endswith("\n") else double_quoted(p)[1:-1] for p in parts) + '"'
+    escaped = "".join(part if part.endswith("\n") else double_quoted(part)[1:-1] for part in parts)
+    return f'"{escaped}"'
 
 
 def _why_quotes(value: str, keyed: bool) -> str | None:

@@ -6,15 +6,36 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lzcres_cli.core.source import Source
-from lzcres_cli.formats.yaml.edit import append_item, remove_key, set_value
-from lzcres_cli.formats.yaml.nodes import Document
-from lzcres_cli.formats.yaml.reader import read_yaml
+from lzcres_cli.formats.yaml.edit import (
+    append_item,
+    append_items,
+    can_edit,
+    insert_first,
+    remove_key,
+    remove_keys,
+    set_value,
+    surround_lines,
+)
+from lzcres_cli.formats.yaml.emit import Commented
+from lzcres_cli.formats.yaml.reader import parse_document
 
 
-def edited(text, edit, keys, *arguments):
+def edited(text, edit, place, *arguments):
     source = Source("", text)
-    root, problems = read_yaml(source)
-    return source.edited(edit(Document("", source, root, list(problems)), keys.split("."), *arguments)).text
+    keys = [int(key) if key.isdigit() else key for key in place.split(".")]
+    return source.edited(edit(parse_document(source), keys, *arguments)).text
+
+
+def remove_items(document, keys, *indexes):
+    return remove_keys(document, [(*keys, index) for index in indexes])
+
+
+def prepend(document, keys, new):
+    return insert_first(document.top.get(*keys), new)
+
+
+def surround(document, keys, before, after):
+    return surround_lines(document.top.get(*keys), before, after)
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -43,6 +64,19 @@ def edited(text, edit, keys, *arguments):
         ('{"a": 1, "b": 2}', (set_value, "v", "1.5.2", "a"), '{"a": 1, "v": "1.5.2", "b": 2}'),
         ('{\n  "a": 1\n}\n', (append_item, "list", {"k": "x"}), '{\n  "a": 1,\n  "list": [{"k": "x"}]\n}\n'),
         ("a: {b: 1, c: 2}\n", (remove_key, "a.c"), "a: {b: 1}\n"),
+        ("a:\n- b: 1\n- b: 2\nc: 3\n", (set_value, "a.0.d", 4), "a:\n- b: 1\n  d: 4\n- b: 2\nc: 3\n"),
+        ("a:\n- b: 1\n  c: 2\n", (set_value, "a.0.b", {"k": 1}), "a:\n- b:\n    k: 1\n  c: 2\n"),
+        ("a:\n- b: 1\n- x\n", (set_value, "a.0", {"k": 1}), "a:\n- k: 1\n- x\n"),
+        ("a: [{b: 1}]\n", (set_value, "a.0.c", Commented(2, "why")), "a: [{b: 1, c: 2}]\n"),
+        ("a: 1\n", (set_value, "a", Commented(2, "two\nlines")), "a: 2  # two lines\n"),
+        ("a: 1 # c\n", (set_value, "a", Commented(2, "why")), "a: 2 # c\n"),
+        ("a:\n- x", (append_items, "a", [{"k": Commented(1, "why")}, 2]), "a:\n- x\n- k: 1  # why\n- 2"),
+        ("a:\n- b: 1\n  c: 2\n", (remove_key, "a.0.b"), "a:\n-\n  c: 2\n"),
+        ("a:\n  - x # c\n  - y\n  -\n    k: 1\n", (remove_items, "a", 0, 2), "a:\n  # c\n  - y\n"),
+        ("a:\n- x\nb: 1\n", (remove_key, "a.0"), "a: []\nb: 1\n"),
+        ("a: [x, y, z]\n", (remove_items, "a", 0, 2), "a: [y]\n"),
+        ("a: # c\n    - x\n", (prepend, "a", ["w"]), "a: # c\n    - w\n    - x\n"),
+        ("a: |\n  x\nb: 1\n", (surround, "a", ["("], [")"]), "a: |\n  (\n  x\n  )\nb: 1\n"),
     ],
 )
 def test_an_edit_changes_nothing_else(before, change, after, newline):
@@ -60,10 +94,19 @@ def test_an_edit_changes_nothing_else(before, change, after, newline):
         ("routs: []\n", (append_item, "routes", 2)),
         ("a: [\n", (set_value, "b", 2)),
         ("a: 1\n", (remove_key, "b")),
+        ("a: [1]\n", (set_value, "a.1", 2)),
+        ("a:\n- b: 1\n", (remove_key, "a.0.b")),
     ],
 )
 def test_an_unsafe_edit_is_not_made(text, change):
     assert edited(text, *change) == text
+
+
+def test_a_node_has_a_place_that_can_be_edited_unless_it_is_shared():
+    document = parse_document(Source("", "a:\n- &x {k: 1}\n- {k: 2}\nb: *x\n"))
+    places = [document.top.place_of(item.get("k")) for item in document.top.items_at("a")]
+    assert places == [("a", 0, "k"), ("a", 1, "k")]
+    assert [can_edit(document, place) for place in places] == [False, True]
 
 
 VALUES = st.recursive(
