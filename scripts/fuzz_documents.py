@@ -25,7 +25,7 @@ from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.lint.rules.scenario.files import check_scenario
 from lzcres_cli.lint.rules.sidecar.file import check_server_file
-from lzcres_cli.lint.rules.tool import checks
+from lzcres_cli.lint.tools import lint_tools
 from lzcres_cli.project.server_file import ServerFile
 from lzcres_cli.project.tests import UNIQUE, Snapshot
 
@@ -136,7 +136,7 @@ def openapi(data: bytes) -> None:
             file = ServerFile(_document(json.dumps({"version": 1, "api": "http://a", "tools": tools})))
             assert not _errors(file), _errors(file)
             listed = [served_tool(each, file.definitions).definition for each in file.operations]
-            findings = [f.message for f in checks.check("", listed, "a") if f.severity != "note"]
+            findings = [f.message for f in lint_tools("", listed, "a") if f.severity != "note"]
             assert not findings, findings
 
 

@@ -11,8 +11,8 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.server import connection as server
-from lzcres_cli.lint.rules.tool import checks as tools
 from lzcres_cli.lint.rules.tool import health, replies
+from lzcres_cli.lint.tools import lint_tools
 from lzcres_cli.mcp.client import redirects
 from lzcres_cli.mcp.client.channels import Streamable
 from lzcres_cli.mcp.client.failure import Failure
@@ -63,7 +63,7 @@ def check_tools(session: Session, listed: list[Any]) -> list[Finding]:
     target = session.wire.target
     key = (target.package, target.id)
     prefix = server_names([key])[key] if target.package else "app"
-    return tools.check(target.name, listed, prefix, classic=session.version != MODERN_VERSION)
+    return lint_tools(target.name, listed, prefix, classic=session.version != MODERN_VERSION)
 
 
 async def optional_list(report: Report, session: Session, kind: str) -> list[Any]:

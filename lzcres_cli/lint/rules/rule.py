@@ -24,7 +24,7 @@ from typing import Any, ClassVar, Protocol, TypeVar
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.project.rules.rule import Rule
 
-__all__ = ["Rule", "Subject", "check", "checks_for"]
+__all__ = ["Check", "Rule", "Subject", "check", "checks_for"]
 
 
 class Subject(Protocol):

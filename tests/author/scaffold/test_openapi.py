@@ -14,7 +14,7 @@ from lzcres_cli.author.openapi.document import ApiDocument
 from lzcres_cli.author.openapi.loading import MAX_BYTES
 from lzcres_cli.core import i18n
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.lint.rules.tool.checks import check as check_tools
+from lzcres_cli.lint.tools import lint_tools
 from lzcres_cli.project.server_file import load
 from support.linting import check
 from support.servers import serve
@@ -40,7 +40,7 @@ def problems(app):
         }
         for tool in load(app.server_file).operations
     ]
-    findings = [*check(app.folder), *(each for tool in tools for each in check_tools("", [tool], "s" * 24))]
+    findings = [*check(app.folder), *(each for tool in tools for each in lint_tools("", [tool], "s" * 24))]
     return [finding.message for finding in findings if finding.severity != "note"]
 
 

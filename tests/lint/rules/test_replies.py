@@ -1,11 +1,9 @@
-import subprocess
-import sys
-
 import pytest
 
 from lzcres_cli.cli.render.findings import render_findings
 from lzcres_cli.core import jsontext
-from lzcres_cli.lint.rules.tool import checks, replies
+from lzcres_cli.lint.rules.tool import replies
+from lzcres_cli.lint.tools import lint_tools
 from lzcres_cli.mcp.protocol import validation
 from support.mock_mcp import a_tool
 from support.snapshots import assert_snapshot
@@ -81,10 +79,4 @@ def test_a_number_with_exact_digits_is_a_number():
     result = {"content": [{"type": "text", "text": "", "annotations": {"priority": half}}]}
     tool = a_tool(outputSchema={"type": "object", "properties": {"a": {"type": "number", "minimum": half}}})
     assert replies.check("here", "tools/call", result, LEGACY) == []
-    assert [each for each in checks.check("here", [tool], "demo") if each.severity != "note"] == []
-
-
-def test_the_checks_import_no_slow_library():
-    code = "import sys, lzcres_cli.lint.rules.tool.checks\n"
-    code += "print({'mcp', 'pydantic', 'jsonschema'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    assert [each for each in lint_tools("here", [tool], "demo") if each.severity != "note"] == []

@@ -9,8 +9,8 @@ from lzcres_cli.cli.render.findings import render_findings
 from lzcres_cli.formats import json_schema as tool_schema
 from lzcres_cli.lint.rules.catalog import all_rules
 from lzcres_cli.lint.rules.skill import tool_mentions
-from lzcres_cli.lint.rules.tool import checks
 from lzcres_cli.lint.rules.tool.listed import STRING
+from lzcres_cli.lint.tools import lint_tools
 from lzcres_cli.project.skill import read_skill
 from lzcres_cli.project.tree import FolderTree
 from support.mock_mcp import a_tool, listing, probe_mock, rules_of
@@ -28,7 +28,7 @@ VALUES = st.recursive(
 
 
 def found(*listed, **options):
-    return [finding.rule for finding in checks.check("here", listed, "demo", **options)]
+    return [finding.rule for finding in lint_tools("here", listed, "demo", **options)]
 
 
 def with_argument(argument, **more):
@@ -54,7 +54,7 @@ def test_the_report_of_the_bad_example(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = RULES[name].bad
     tools = json.loads(example["tools.json"])
-    findings = checks.check(f"{PACKAGE}/default", tools, "demo")
+    findings = lint_tools(f"{PACKAGE}/default", tools, "demo")
     assert_snapshot(name, render_findings(findings + mentioned(tmp_path, example.get("SKILL.md", ""), tools)))
 
 
@@ -133,7 +133,7 @@ def test_invalid_keywords_agree_with_the_metaschema(schema):
 @given(VALUES, st.dictionaries(KEYS, VALUES), st.sampled_from(["name", "annotations", "outputSchema", "a"]))
 def test_no_tool_list_crashes_the_checks(value, schema, key):
     listed = [value, a_tool(inputSchema=schema | {"type": "object"}) | {key: value}]
-    assert all(finding.message and finding.hint for finding in checks.check("here", listed, "demo"))
+    assert all(finding.message and finding.hint for finding in lint_tools("here", listed, "demo"))
 
 
 @pytest.mark.parametrize(
@@ -187,7 +187,7 @@ def test_a_misspelled_tool_gets_the_nearest_name(tmp_path):
 
 
 def severities(*listed):
-    return [(finding.rule, finding.severity) for finding in checks.check("here", listed, "demo")]
+    return [(finding.rule, finding.severity) for finding in lint_tools("here", listed, "demo")]
 
 
 @pytest.mark.parametrize(
@@ -243,5 +243,5 @@ def test_the_limits_of_a_list():
 @given(VALUES, st.dictionaries(KEYS, VALUES), st.booleans())
 def test_no_schema_crashes_the_checks(member, schema, classic):
     schema = {"properties": {"a": member, "b": schema}, "type": "object"}
-    findings = checks.check("here", [a_tool(inputSchema=schema, outputSchema=schema)], "demo", classic)
+    findings = lint_tools("here", [a_tool(inputSchema=schema, outputSchema=schema)], "demo", classic)
     assert all(finding.message and finding.hint for finding in findings)

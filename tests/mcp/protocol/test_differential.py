@@ -11,7 +11,8 @@ import pytest
 
 import programs
 from lzcres_cli.formats.json_schema import KEYWORDS
-from lzcres_cli.lint.rules.tool import checks, replies
+from lzcres_cli.lint.rules.tool import replies
+from lzcres_cli.lint.tools import lint_tools
 from lzcres_cli.mcp.protocol.javascript import javascript_error
 from lzcres_cli.mcp.protocol.messages import MODERN_VERSION
 from lzcres_cli.mcp.protocol.output import compile_errors
@@ -115,7 +116,7 @@ def test_the_rules_report_every_mismatch_and_fail_nothing_else(modern):
             findings = replies.check("here", method, result, version)
             rejected = bool(result_mismatches(method, result, modern))
             if method == "tools/list":
-                listed = checks.check("here", result["tools"], "demo", classic=not modern)
+                listed = lint_tools("here", result["tools"], "demo", classic=not modern)
                 findings += [finding for finding in listed if finding.severity == "error"]
                 rejected = rejected or not (modern or we_accept(TYPESCRIPT, method, result, modern))
             assert bool(findings) == rejected, label
@@ -196,7 +197,7 @@ def test_an_output_schema_that_fails_every_call_is_reported(ask, sdk, modern):
     tools += [with_output({}, **{"$schema": dialect}) for dialect in DIALECTS]
     result = ENVELOPE | {"content": [], "structuredContent": {}}
     theirs = ask(sdk, [case("tools/call", result, modern, tool) for tool in tools])
-    ours = [not checks.check("here", [tool], "demo", classic=not modern) for tool in tools]
+    ours = [not lint_tools("here", [tool], "demo", classic=not modern) for tool in tools]
     assert [each for each in disagreements(members + DIALECTS, ours, theirs) if "we accept" in each] == []
 
 

@@ -11,8 +11,7 @@ from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Source, Span
 from lzcres_cli.formats.json_schema import properties_of, walk
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.tool.checks import name_of
-from lzcres_cli.lint.rules.tool.listed import example
+from lzcres_cli.lint.rules.tool.listed import example, name_of
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.mcp.protocol.messages import at
 from lzcres_cli.project.markdown import Fences

@@ -1,8 +1,10 @@
 """Rules for arguments that are valid JSON Schema, but that some model APIs reject."""
 
+from collections.abc import Iterator
+
+from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, listed
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.json_schema import (
     COMBINATORS,
     SchemaPath,
@@ -14,8 +16,14 @@ from lzcres_cli.formats.json_schema import (
     value_schemas,
     walk,
 )
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.tool.listed import STRING, ListedTool, example, quoted_json
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.tool.listed import (
+    STRING,
+    ToolSubject,
+    dotted,
+    example,
+    quoted_json,
+)
 from lzcres_cli.mcp.protocol.javascript import javascript_error
 from lzcres_cli.mcp.protocol.names import ARGUMENT_NAME, argument_names
 from lzcres_cli.mcp.protocol.patterns import unsupported_by_apis
@@ -91,86 +99,141 @@ MISPLACED = Rule(
 )
 
 
-def check(tool: ListedTool) -> None:
-    root = tool.definition["inputSchema"]
-    if illegal := [name for name in properties_of(root) if not ARGUMENT_NAME.fullmatch(name)]:
-        message = _(
-            "The Anthropic API rejects these argument names, so Claude Code ignores tool {tool}: {names}."
-        )
-        hint = _("Use at most 64 ASCII letters, digits, `_`, `.` and `-`, for example {example}.")
+@check
+def check_names(tool: ToolSubject) -> Iterator[Finding]:
+    illegal = [name for name in properties_of(tool.input_schema or {}) if not ARGUMENT_NAME.fullmatch(name)]
+    if illegal:
         suggestion = argument_names(illegal[:1])[illegal[0]]
-        tool.report(NAME, message, hint, names=listed(illegal[:5]), example=quoted(suggestion))
-    for path, schema in walk(root, ("inputSchema",)):
-        _check_patterns(tool, path, schema)
-    for path, schema in value_schemas(root, ("inputSchema",)):
-        _check_type(tool, path, schema)
-        _check_enum(tool, path, schema)
-        _check_members(tool, path, schema)
+        message = _(
+            "The Anthropic API rejects these argument names, so Claude Code ignores tool {tool}: {names!s}.",
+            tool=tool.name,
+            names=listed(illegal[:5]),
+        )
+        hint = _(
+            "Use at most 64 ASCII letters, digits, `_`, `.` and `-`, for example {example}.",
+            example=suggestion,
+        )
+        yield NAME.at(tool.where, message, hint)
 
 
-def _check_patterns(tool: ListedTool, path: SchemaPath, schema: JsonObject) -> None:
-    for keyword, pattern in patterns_of(schema):
-        if part := javascript_error(pattern):
-            message = _("{field} of tool {tool} contains {part}, which JavaScript clients cannot compile.")
-        elif part := unsupported_by_apis(pattern):
-            message = _(
-                "{field} of tool {tool} contains {part}. The OpenAI API is known to reject such patterns."
-            )
-        else:
-            continue
-        hint = _("Simplify the pattern, or remove it and check the value in the tool's code.")
-        tool.report(PATTERN, message, hint, (*path, keyword), part=quoted(part))
+@check
+def check_patterns(tool: ToolSubject) -> Iterator[Finding]:
+    for path, schema in walk(tool.input_schema, ("inputSchema",)):
+        for keyword, pattern in patterns_of(schema):
+            if part := javascript_error(pattern):
+                template = N_(
+                    "{field:.120} of tool {tool} contains {part}, which JavaScript clients cannot compile."
+                )
+            elif part := unsupported_by_apis(pattern):
+                template = N_(
+                    "{field:.120} of tool {tool} contains {part}. "
+                    "The OpenAI API is known to reject such patterns."
+                )
+            else:
+                continue
+            message = _(template, field=dotted((*path, keyword)), tool=tool.name, part=part)
+            hint = _("Simplify the pattern, or remove it and check the value in the tool's code.")
+            yield PATTERN.at(tool.where, message, hint)
 
 
-def _check_type(tool: ListedTool, path: SchemaPath, schema: JsonObject) -> None:
-    # A branch of a combinator may take its type from its parent.
-    if len(path) < 2 or schema.keys() & {"type", "$ref", *COMBINATORS} or path[-2] in COMBINATORS:
+@check
+def check_values(tool: ToolSubject) -> Iterator[Finding]:
+    if tool.input_schema is None:
+        return
+    for path, schema in value_schemas(tool.input_schema, ("inputSchema",)):
+        yield from _check_type(tool, path, schema)
+        yield from _check_enum(tool, path, schema)
+        yield from _check_members(tool, path, schema)
+
+
+def _is_branch(path: SchemaPath) -> bool:
+    """Whether a schema is a branch of a combinator, which may take keywords from its parent."""
+    return len(path) >= 2 and path[-2] in COMBINATORS
+
+
+def _check_type(tool: ToolSubject, path: SchemaPath, schema: JsonObject) -> Iterator[Finding]:
+    if len(path) < 2 or _is_branch(path) or schema.keys() & {"type", "$ref", *COMBINATORS}:
         return
     implied = implied_type(schema)
-    message = _("{field} of tool {tool} has no `type`. The Kimi and Gemini APIs are known to reject this.")
     if implied or path[-2] == "properties":
-        hint, fix = _("Add a type, such as {example}."), f'`"type": "{implied or "string"}"`'
-        tool.report(UNTYPED, message, hint, path, severity=None if implied else "note", example=fix)
+        message = _(
+            "{field:.120} of tool {tool} has no `type`. The Kimi and Gemini APIs are known to reject this.",
+            field=dotted(path),
+            tool=tool.name,
+        )
+        hint = _("Add a type, such as {example}.", example=f'"type": "{implied or "string"}"')
+        yield UNTYPED.at(tool.where, message, hint, severity="warning" if implied else "note")
 
 
-def _check_enum(tool: ListedTool, path: SchemaPath, schema: JsonObject) -> None:
-    if not isinstance(values := schema.get("enum"), list):
+def _check_enum(tool: ToolSubject, path: SchemaPath, schema: JsonObject) -> Iterator[Finding]:
+    values = schema.get("enum")
+    if not isinstance(values, list):
         return
-    path, types = (*path, "enum"), set(types_of(schema))
-    types |= {"integer"} if "number" in types else set()
+    field = dotted((*path, "enum"))
     if not values:
-        message = _("{field} of tool {tool} is empty, so no value is valid.")
-        tool.report(ENUM, message, _("List the allowed values, or remove `enum`."), path)
+        message = _(
+            "{field:.120} of tool {tool} is empty, so no value is valid.", field=field, tool=tool.name
+        )
+        yield ENUM.at(tool.where, message, _("List the allowed values, or remove `enum`."))
+    types = set(types_of(schema))
+    if "number" in types:
+        types.add("integer")
+    note_given = False  # an enum can have thousands of numbers
     for value in values:
         if value == "":
-            message = _("{field} of tool {tool} contains {value}. The Gemini API is known to reject this.")
             hint = _("Remove the value. To make an argument optional, omit it from `required`.")
-            tool.report(ENUM, message, hint, path, value=quoted_json(value))
-        elif value is not None and types and type_of_value(value) not in types:
-            message = _("{field} of tool {tool} contains {value}, which does not match its `type`.")
-            tool.report(ENUM, message, _("Change the value or the type."), path, value=quoted_json(value))
-        elif not isinstance(value, str):
-            message = _("{field} of tool {tool} contains {value}. The Gemini API is known to reject this.")
+            yield ENUM.at(tool.where, _gemini_rejects(tool, field, value), hint)
+            return
+        if value is not None and types and type_of_value(value) not in types:
+            message = _(
+                "{field:.120} of tool {tool} contains {value!s}, which does not match its `type`.",
+                field=field,
+                tool=tool.name,
+                value=quoted_json(value),
+            )
+            yield ENUM.at(tool.where, message, _("Change the value or the type."))
+            return
+        if not isinstance(value, str) and not note_given:
             hint = _("Use strings, or list the values in the description.")
-            tool.report(ENUM, message, hint, path, severity="note", value=quoted_json(value))
+            yield ENUM.at(tool.where, _gemini_rejects(tool, field, value), hint, severity="note")
+            note_given = True
 
 
-def _check_members(tool: ListedTool, path: SchemaPath, schema: JsonObject) -> None:
+def _gemini_rejects(tool: ToolSubject, field: str, value: object) -> str:
+    return _(
+        "{field:.120} of tool {tool} contains {value!s}. The Gemini API is known to reject this.",
+        field=field,
+        tool=tool.name,
+        value=quoted_json(value),
+    )
+
+
+def _check_members(tool: ToolSubject, path: SchemaPath, schema: JsonObject) -> Iterator[Finding]:
     keyword = next((key for key in ("properties", "required") if schema.get(key)), None)
-    if keyword and types_of(schema) and "object" not in types_of(schema):
+    types = types_of(schema)
+    if keyword and types and "object" not in types:
         if isinstance(schema[keyword], dict | list):
             message = _(
-                "{field} of tool {tool} applies only to objects. The Gemini API is known to reject this."
+                "{field:.120} of tool {tool} applies only to objects. "
+                "The Gemini API is known to reject this.",
+                field=dotted((*path, keyword)),
+                tool=tool.name,
             )
-            hint = _("Move it to the object that it describes, or remove it.")
-            tool.report(MISPLACED, message, hint, (*path, keyword))
+            yield MISPLACED.at(
+                tool.where, message, _("Move it to the object that it describes, or remove it.")
+            )
         return
-    inherits = schema.keys() & {"$ref", "patternProperties", *COMBINATORS} or set(path[-2:-1]) & {
-        *COMBINATORS
-    }
-    if isinstance(required := schema.get("required"), list) and not inherits:
-        unknown = [name for name in required if isinstance(name, str) and name not in properties_of(schema)]
-        if unknown:
-            message = _("{field} of tool {tool} names {names}, which `properties` does not list.")
-            hint = _("Describe the argument under `properties`, or remove it from `required`.")
-            tool.report(REQUIRED, message, hint, (*path, "required"), names=listed(unknown[:5]))
+    required = schema.get("required")
+    inherits = _is_branch(path) or schema.keys() & {"$ref", "patternProperties", *COMBINATORS}
+    if inherits or not isinstance(required, list):
+        return
+    unknown = [name for name in required if isinstance(name, str) and name not in properties_of(schema)]
+    if unknown:
+        message = _(
+            "{field:.120} of tool {tool} names {names!s}, which `properties` does not list.",
+            field=dotted((*path, "required")),
+            tool=tool.name,
+            names=listed(unknown[:5]),
+        )
+        hint = _("Describe the argument under `properties`, or remove it from `required`.")
+        yield REQUIRED.at(tool.where, message, hint)

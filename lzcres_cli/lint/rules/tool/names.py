@@ -1,9 +1,11 @@
 """Rules for a tool's name."""
 
+from collections.abc import Iterator
+
+from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.tool.listed import ListedTool, example
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.tool.listed import ToolSubject, example
 from lzcres_cli.mcp.protocol.names import ILLEGAL_IN_FUNCTION, MAX_FUNCTION_NAME
 
 NAME_LONG = Rule(
@@ -41,25 +43,38 @@ NAME_REPEATED = Rule(
 )
 
 
-def check(tool: ListedTool, server: str, count: int) -> None:
-    """`count` is the number of tools that have this name."""
-    name, prefix = tool.definition["name"], f"mcp__{server}__"
+@check
+def check_length(tool: ToolSubject) -> Iterator[Finding]:
+    prefix = f"mcp__{tool.server}__"
     limit = MAX_FUNCTION_NAME - len(prefix)
-    if len(name) > limit:
+    if len(tool.name) > limit:
         message = _(
-            "Tool name {tool} has {length} characters. With the prefix {prefix}, it exceeds the "
-            "64-character limit of Claude Code and the OpenAI API."
+            "Tool name {tool} has {length:d} characters. With the prefix {prefix}, it exceeds the "
+            "64-character limit of Claude Code and the OpenAI API.",
+            tool=tool.name,
+            length=len(tool.name),
+            prefix=prefix,
         )
-        hint = _("Shorten the name to {limit} characters or fewer.")
-        tool.report(NAME_LONG, message, hint, length=len(name), prefix=quoted(prefix), limit=limit)
-    if not name or ILLEGAL_IN_FUNCTION.search(name):
-        message = _("The OpenAI and Anthropic APIs reject the tool name {tool}.")
-        hint = _("Use only ASCII letters, digits, `_` and `-`, for example {example}.")
-        suggestion = ILLEGAL_IN_FUNCTION.sub("_", name).strip("_") or "add_todo"
-        tool.report(NAME_CHARACTERS, message, hint, example=quoted(suggestion))
-    if count > 1:
+        hint = _("Shorten the name to {limit:d} characters or fewer.", limit=limit)
+        yield NAME_LONG.at(tool.where, message, hint)
+
+
+@check
+def check_characters(tool: ToolSubject) -> Iterator[Finding]:
+    if not tool.name or ILLEGAL_IN_FUNCTION.search(tool.name):
+        suggestion = ILLEGAL_IN_FUNCTION.sub("_", tool.name).strip("_") or "add_todo"
+        message = _("The OpenAI and Anthropic APIs reject the tool name {tool}.", tool=tool.name)
+        hint = _("Use only ASCII letters, digits, `_` and `-`, for example {example}.", example=suggestion)
+        yield NAME_CHARACTERS.at(tool.where, message, hint)
+
+
+@check
+def check_copies(tool: ToolSubject) -> Iterator[Finding]:
+    if tool.copies > 1:
         message = _(
-            "{count} tools are named {tool}. Only one can be called, and mcporter rejects the tool list."
+            "{count:d} tools are named {tool}. Only one can be called, and mcporter rejects the tool list.",
+            count=tool.copies,
+            tool=tool.name,
         )
         hint = _("Give each tool a unique name, or remove the duplicate registration.")
-        tool.report(NAME_REPEATED, message, hint, count=count)
+        yield NAME_REPEATED.at(tool.where, message, hint)

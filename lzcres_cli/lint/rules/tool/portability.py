@@ -1,10 +1,12 @@
 """Rules for input schemas that are valid, but that some model APIs reject."""
 
+from collections.abc import Iterator
+
+from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.json_schema import COMBINATORS, Resolver, types_of, walk
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.tool.listed import STRING, ListedTool, example
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.tool.listed import STRING, ToolSubject, dotted, example
 
 ROOT_COMBINATOR = Rule(
     "tool-root-combinator",
@@ -63,36 +65,63 @@ REFERENCE = Rule(
 )
 
 
-def check(tool: ListedTool) -> None:
-    root = tool.definition["inputSchema"]
-    if combinator := next((key for key in (*COMBINATORS, "enum", "not") if key in root), None):
+@check
+def check_top_level(tool: ToolSubject) -> Iterator[Finding]:
+    root = tool.input_schema
+    if root is None:
+        return
+    combinator = next((key for key in (*COMBINATORS, "enum", "not") if key in root), None)
+    if combinator:
         message = _(
             "`inputSchema` of tool {tool} has {keyword} at the top level, "
-            "which the Anthropic and OpenAI APIs reject."
+            "which the Anthropic and OpenAI APIs reject.",
+            tool=tool.name,
+            keyword=combinator,
         )
         hint = _(
             "List every argument under `properties`, and check the allowed combinations in the tool's code."
         )
-        tool.report(ROOT_COMBINATOR, message, hint, keyword=quoted(combinator))
+        yield ROOT_COMBINATOR.at(tool.where, message, hint)
     elif "properties" not in root:
         message = _(
-            "`inputSchema` of tool {tool} has no `properties`. The OpenAI API is known to reject this."
+            "`inputSchema` of tool {tool} has no `properties`. The OpenAI API is known to reject this.",
+            tool=tool.name,
         )
-        tool.report(NO_PROPERTIES, message, _("Add {example}."), example='`"properties": {}`')
+        yield NO_PROPERTIES.at(tool.where, message, _("Add {example}.", example='"properties": {}'))
+
+
+@check
+def check_subschemas(tool: ToolSubject) -> Iterator[Finding]:
+    root = tool.input_schema
+    if root is None:
+        return
     resolver = Resolver(root)
     for path, schema in walk(root, ("inputSchema",)):
         if "array" in types_of(schema) and "items" not in schema:
             message = _(
-                "{field} of tool {tool} is an array without `items`, which the OpenAI API and VS Code reject."
+                "{field:.120} of tool {tool} is an array without `items`, "
+                "which the OpenAI API and VS Code reject.",
+                field=dotted(path),
+                tool=tool.name,
             )
-            hint = _("Specify the type of the items, for example {example}.")
-            tool.report(ARRAY_ITEMS, message, hint, path, example='`"items": {"type": "string"}`')
+            hint = _(
+                "Specify the type of the items, for example {example}.", example='"items": {"type": "string"}'
+            )
+            yield ARRAY_ITEMS.at(tool.where, message, hint)
         if isinstance(schema.get("type"), list):
             message = _(
-                "{field} of tool {tool} has a list as its `type`. The Gemini API is known to reject this."
+                "{field:.120} of tool {tool} has a list as its `type`. "
+                "The Gemini API is known to reject this.",
+                field=dotted(path),
+                tool=tool.name,
             )
             hint = _("Use a single type. To make an argument optional, omit it from `required`.")
-            tool.report(TYPE_LIST, message, hint, path)
-        if isinstance(reference := schema.get("$ref"), str) and resolver.resolve(reference) is not None:
-            message = _("{field} of tool {tool} uses `$ref`. The Gemini API is known to reject this.")
-            tool.report(REFERENCE, message, _("Replace the `$ref` with the definition itself."), path)
+            yield TYPE_LIST.at(tool.where, message, hint)
+        reference = schema.get("$ref")
+        if isinstance(reference, str) and resolver.resolve(reference) is not None:
+            message = _(
+                "{field:.120} of tool {tool} uses `$ref`. The Gemini API is known to reject this.",
+                field=dotted(path),
+                tool=tool.name,
+            )
+            yield REFERENCE.at(tool.where, message, _("Replace the `$ref` with the definition itself."))

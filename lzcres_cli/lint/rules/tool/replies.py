@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _, listed, sentences
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.tool.listed import quoted_json
 from lzcres_cli.mcp.protocol.messages import MODERN_VERSION
@@ -60,33 +59,27 @@ def check(where: str, method: str, result: Mapping[str, Any], version: str | Non
     for each in result_mismatches(method, result, version == MODERN_VERSION):
         fields.setdefault(tuple(key for key in each.path if not key.isdigit()), each)
     severity: Severity = "error" if method in ("initialize", "tools/list") else "warning"
-    message = _(
-        "{field} in the result of {method} ({version}) is {value}, so the result is rejected by {sdks}."
-    )
-    return [
-        INVALID.at(
-            where,
-            message.format(
-                field=quoted(".".join(each.path), 120),
-                method=quoted(method),
-                version=version if version == MODERN_VERSION else _("before 2026-07-28"),
-                value=describe(each),
-                sdks=name_clients(each.clients),
-            ),
-            hint_for(each),
-            severity=severity,
+    findings = []
+    for mismatch in list(fields.values())[:MAX_FIELDS]:
+        message = _(
+            "{field:.120} in the result of {method} ({version!s}) is {value!s}, "
+            "so the result is rejected by {sdks!s}.",
+            field=".".join(mismatch.path),
+            method=method,
+            version=version if version == MODERN_VERSION else _("before 2026-07-28"),
+            value=describe(mismatch),
+            sdks=name_clients(mismatch.clients),
         )
-        for each in list(fields.values())[:MAX_FIELDS]
-    ]
+        findings.append(INVALID.at(where, message, hint_for(mismatch), severity=severity))
+    return findings
 
 
 def check_call(
     where: str, result: Mapping[str, Any], tool: Mapping[str, Any], version: str | None
 ) -> list[Finding]:
     """Check the result of a tool call, and its structured content against the tool's `outputSchema`."""
-    return check(where, "tools/call", result, version) + _check_structured(
-        where, result, tool.get("outputSchema"), version
-    )
+    findings = check(where, "tools/call", result, version)
+    return findings + _check_structured(where, result, tool.get("outputSchema"), version)
 
 
 def _check_structured(
@@ -96,23 +89,27 @@ def _check_structured(
         return []
     from lzcres_cli.mcp.protocol.validation import validate  # jsonschema is slow to import
 
-    # Only the TypeScript SDK checks formats, and only its 1.x checks the structured content of an error.
     modern = version == MODERN_VERSION
-    sdks = clients(modern) if not result.get("isError") else () if modern else (TYPESCRIPT,)
+    sdks: Sequence[str] = clients(modern)
+    if result.get("isError"):
+        if modern or "structuredContent" not in result:
+            return []
+        sdks = [TYPESCRIPT]  # only its 1.x checks the structured content of an error
     hint = _("Return `structuredContent` that matches the tool's `outputSchema`, or change the schema.")
     if "structuredContent" not in result:
-        message = _("`structuredContent` is missing, so the result is rejected by {sdks}.")
-        message = message.format(sdks=name_clients(sdks))
-        return [] if result.get("isError") else [INVALID.at(where, message, hint, severity="warning")]
-    if not sdks:
-        return []
-    for rejecting, check_formats in ((sdks, False), ([sdk for sdk in sdks if sdk == TYPESCRIPT], True)):
+        message = _(
+            "`structuredContent` is missing, so the result is rejected by {sdks!s}.", sdks=name_clients(sdks)
+        )
+        return [INVALID.at(where, message, hint, severity="warning")]
+    checking_formats = [sdk for sdk in sdks if sdk == TYPESCRIPT]
+    for rejecting, check_formats in ((sdks, False), (checking_formats, True)):
         verdict = validate(schema, result["structuredContent"], check_formats)
         if error := verdict.worst_error():
+            path, keyword = error
             message = _(
                 "{field:.120} does not match {keyword}, so the result is rejected by {sdks!s}.",
-                field=".".join(("structuredContent", *error[0])),
-                keyword=error[1],
+                field=".".join(("structuredContent", *path)),
+                keyword=keyword,
                 sdks=name_clients(rejecting),
             )
             return [INVALID.at(where, message, hint, severity="warning")]

@@ -6,13 +6,14 @@ from typing import Any
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.tool.listed import ListedTool, example
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.tool.listed import ToolListSubject, ToolSubject, example
 from lzcres_cli.project.rules.rule import Example
 
 MAX_TOOLS = 128
 MAX_BYTES = 200_000
 MAX_DESCRIPTION = 2048
+_SENT_TO_MODEL = ("name", "description", "inputSchema")
 
 
 def _numbered(count: int) -> Example:
@@ -52,26 +53,36 @@ def size_of(tools: Sequence[Any]) -> int:
     return len(json.dumps(tools, ensure_ascii=False, separators=(",", ":")).encode(errors="replace"))
 
 
-def check_list(where: str, tools: Sequence[Any]) -> Iterator[Finding]:
+@check
+def check_list(subject: ToolListSubject) -> Iterator[Finding]:
+    tools = subject.tools
     hint = _("Export only the tools that agents need, or split them into several providers.")
-    sent = [[t.get("name"), t.get("description"), t.get("inputSchema")] for t in tools if isinstance(t, dict)]
+    definitions = (tool for tool in tools if isinstance(tool, dict))
+    size = size_of([[tool.get(key) for key in _SENT_TO_MODEL] for tool in definitions])
     if len(tools) > MAX_TOOLS:
         message = _(
             "The server lists {count:d} tools. The OpenAI API accepts {limit:d} in one request.",
             count=len(tools),
             limit=MAX_TOOLS,
         )
-        yield LIST_LARGE.at(where, message, hint)
-    elif (size := size_of(sent)) > MAX_BYTES:
+        yield LIST_LARGE.at(subject.where, message, hint)
+    elif size > MAX_BYTES:
         message = _(
             "The tool definitions take {size:d} KB of the model's context in every request.",
             size=size // 1000,
         )
-        yield LIST_LARGE.at(where, message, hint)
+        yield LIST_LARGE.at(subject.where, message, hint)
 
 
-def check_description(tool: ListedTool) -> None:
-    if isinstance(text := tool.definition.get("description"), str) and len(text) > MAX_DESCRIPTION:
-        message = _("The description of tool {tool} has {length} characters. Claude Code keeps only {limit}.")
+@check
+def check_description_length(tool: ToolSubject) -> Iterator[Finding]:
+    text = tool.definition.get("description")
+    if isinstance(text, str) and len(text) > MAX_DESCRIPTION:
+        message = _(
+            "The description of tool {tool} has {length:d} characters. Claude Code keeps only {limit:d}.",
+            tool=tool.name,
+            length=len(text),
+            limit=MAX_DESCRIPTION,
+        )
         hint = _("Move the details to the descriptions of the arguments, or to a skill.")
-        tool.report(DESCRIPTION_LONG, message, hint, length=len(text), limit=MAX_DESCRIPTION)
+        yield DESCRIPTION_LONG.at(tool.where, message, hint)
