@@ -10,6 +10,7 @@ from lzcres_cli.author.dev.events import Emit, RequestLog
 from lzcres_cli.author.dev.ingress import Ingress, identity_headers, unsupported_proxy_target
 from lzcres_cli.author.dev.router import find_destination, no_backend
 from lzcres_cli.core.i18n import _
+from lzcres_cli.mcp.protocol.headers import ANSWERED_BY_HEADER
 from lzcres_cli.mcp.proxy.forward import Proxy, ProxyError, request_target
 from lzcres_cli.mcp.proxy.websocket import UpgradableProtocol
 from lzcres_cli.project.address import package_of_host
@@ -29,7 +30,8 @@ class Gateway:
         log = RequestLog(request.method, request.headers.get("host", ""), request_target(request))
         # A client sends a proxy the absolute URL, which takes precedence over Host.
         if absolute := re.fullmatch(r"(?i:http)://([^/?]*)/?(.*)", log.path):
-            log.host, log.path = absolute[1], "/" + absolute[2]
+            log.host = absolute[1]
+            log.path = "/" + absolute[2]
 
         def on_response(status: int) -> None:
             log.status = status
@@ -43,11 +45,14 @@ class Gateway:
             destination = find_destination(accepted, log)
             destination.remove_headers |= identity_headers(request.headers)
             destination.add_headers |= accepted.headers
+            destination.response_headers[ANSWERED_BY_HEADER] = "app"
             await self._proxy.forward(request, send, destination, on_response)
         except ProxyError as error:
             log.reason = error.reason
             on_response(error.status)
-            await PlainTextResponse(f"lzcres dev: {error.reason}\n", error.status)(scope, receive, send)
+            text = f"lzcres dev: {error.reason}\n"
+            response = PlainTextResponse(text, error.status, {ANSWERED_BY_HEADER: "gateway"})
+            await response(scope, receive, send)
         if not log.status:
             log.reason = _("The client disconnected before the backend responded.")
             self._emit(log)
@@ -58,7 +63,8 @@ def _check_supported(request: Request, log: RequestLog) -> None:
         log.host = ""
         raise unsupported_proxy_target()
     if log.path.startswith(NO_BACKEND_PATH):
-        log.host, log.path = "", log.path.removeprefix(NO_BACKEND_PATH).partition("?")[0]  # may have a token
+        log.host = ""
+        log.path = log.path.removeprefix(NO_BACKEND_PATH).partition("?")[0]  # may have a token
         raise no_backend()
 
 

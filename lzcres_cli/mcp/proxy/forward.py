@@ -1,16 +1,18 @@
 """Forwards a request to a backend and streams the response back, without buffering either."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
+import anyio
 import httpcore2
 import httpx2
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Send
 
 from lzcres_cli.core.i18n import _
+from lzcres_cli.mcp.client.wire import background
 from lzcres_cli.mcp.proxy.websocket import TakeOver, websocket_upgrade
 
 RawHeaders = list[tuple[bytes, bytes]]
@@ -45,13 +47,15 @@ class Destination:
     host: str
     remove_headers: set[str] = field(default_factory=set)  # in lowercase
     add_headers: dict[str, str] = field(default_factory=dict)
+    response_headers: dict[str, str] = field(default_factory=dict)  # these replace the backend's
 
 
 def request_target(request: Request) -> str:
     """The path and query string, exactly as the client sent them."""
-    path: bytes = request.scope["raw_path"]
-    query: bytes = request.scope["query_string"]
-    return (path + b"?" + query if query else path).decode("latin-1")
+    target: bytes = request.scope["raw_path"]
+    if query := request.scope["query_string"]:
+        target += b"?" + query
+    return target.decode("latin-1")
 
 
 class Proxy:
@@ -69,7 +73,7 @@ class Proxy:
         Cancels the backend's request if the client disconnects. Raises ProxyError if the backend fails.
         A WebSocket needs a server with `UpgradableProtocol`, and returns when either side closes it.
         """
-        received = asyncio.Event()
+        received = anyio.Event()
 
         async def body() -> AsyncIterator[bytes]:
             async for chunk in request.stream():
@@ -85,47 +89,53 @@ class Proxy:
         if not has_body:
             received.set()
         take_over = websocket_upgrade(request)
+        headers = _request_headers(request, destination)
+        if take_over:
+            headers += _UPGRADE
         outgoing = httpx2.Request(
             request.method,
             destination.origin,
-            headers=_request_headers(request, destination) + (_UPGRADE if take_over else []),
+            headers=headers,
             content=body() if has_body else None,
             # `target` sends the path as is, without normalizing dot segments or escapes.
             extensions={"target": destination.path.encode(), "timeout": {"connect": _CONNECT_SECONDS}},
         )
-        exchange = self._send(outgoing, send, destination.origin, on_response, take_over)
-        await _race(exchange, wait_for_disconnect())
+        exchange = partial(self._send, outgoing, send, destination, on_response, take_over)
+        await _race(exchange, wait_for_disconnect)
 
     async def _send(
         self,
         outgoing: httpx2.Request,
         send: Send,
-        origin: str,
+        destination: Destination,
         on_response: Callable[[int], None],
         take_over: TakeOver | None,
     ) -> None:
         try:
             response = await self._transport.handle_async_request(outgoing)
         except ClientDisconnect:
-            return None
+            return
         except httpx2.TransportError as error:
-            reason = _("No response from the backend at {origin}: {reason}")
-            detail = str(error) or type(error).__name__
-            sent = not isinstance(error, httpx2.ConnectError)
-            raise ProxyError(502, reason.format(origin=origin, reason=detail), sent=sent) from None
+            reason = _(
+                "No response from the backend at {origin!s}: {reason!s}",
+                origin=destination.origin,
+                reason=str(error) or type(error).__name__,
+            )
+            raise ProxyError(502, reason, sent=not isinstance(error, httpx2.ConnectError)) from None
         try:
             if take_over and response.status_code == 101:
                 on_response(response.status_code)
-                return await _tunnel(take_over, response)
+                await _tunnel(take_over, response)
+                return
             if not 200 <= response.status_code < 600:
                 reason = _(
                     "The backend at {origin!s} returned an invalid HTTP status: {status:d}.",
-                    origin=origin,
+                    origin=destination.origin,
                     status=response.status_code,
                 )
                 raise ProxyError(502, reason)
             on_response(response.status_code)
-            headers = _end_to_end(response.headers.raw)
+            headers = _response_headers(response, destination)
             await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
             async for chunk in response.aiter_raw():
                 await send({"type": "http.response.body", "body": chunk, "more_body": True})
@@ -133,7 +143,8 @@ class Proxy:
         except httpx2.TransportError:
             pass  # leave the response incomplete, so that the client sees the failure too
         finally:
-            await response.aclose()
+            with anyio.CancelScope(shield=True):
+                await response.aclose()
 
 
 async def _tunnel(take_over: TakeOver, response: httpx2.Response) -> None:
@@ -145,7 +156,7 @@ async def _tunnel(take_over: TakeOver, response: httpx2.Response) -> None:
             while data := await reader.read(_CHUNK_BYTES):
                 await backend.write(data)
             return
-        await asyncio.Event().wait()  # the backend's last bytes may say why it closed
+        await anyio.sleep_forever()  # the backend's last bytes may say why it closed
 
     async def downstream() -> None:
         while data := await backend.read(_CHUNK_BYTES):
@@ -156,20 +167,19 @@ async def _tunnel(take_over: TakeOver, response: httpx2.Response) -> None:
         async with take_over() as (reader, writer):
             fields = b"".join(b"%s: %s\r\n" % pair for pair in response.headers.raw)
             writer.write(b"HTTP/1.1 101 Switching Protocols\r\n" + fields + b"\r\n")
-            await _race(upstream(), downstream())
+            await _race(downstream, upstream)
 
 
-async def _race(*jobs: Awaitable[None]) -> None:
-    """Run until one of the jobs ends, then cancel the others."""
-    tasks = [asyncio.ensure_future(job) for job in jobs]
-    try:
-        done, _pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-    for task in done:
-        task.result()
+async def _race(first: Callable[[], Awaitable[None]], second: Callable[[], Awaitable[None]]) -> None:
+    """Run two jobs until one ends, then cancel the other."""
+    async with background() as tasks:
+
+        async def run_second() -> None:
+            await second()
+            tasks.cancel_scope.cancel()
+
+        tasks.start_soon(run_second)
+        await first()
 
 
 def _end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> RawHeaders:
@@ -184,5 +194,14 @@ def _end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> RawHeaders:
 def _request_headers(request: Request, destination: Destination) -> RawHeaders:
     removed = {"host", "expect", *destination.remove_headers}
     kept = [(name, value) for name, value in _end_to_end(request.headers.raw) if name.decode() not in removed]
-    added = [(name.encode(), value.encode()) for name, value in destination.add_headers.items()]
-    return [(b"Host", destination.host.encode("latin-1")), *kept, *added]
+    return [(b"Host", destination.host.encode("latin-1")), *kept, *_encoded(destination.add_headers)]
+
+
+def _response_headers(response: httpx2.Response, destination: Destination) -> RawHeaders:
+    replaced = {name.lower().encode() for name in destination.response_headers}
+    kept = [(name, value) for name, value in _end_to_end(response.headers.raw) if name not in replaced]
+    return kept + _encoded(destination.response_headers)
+
+
+def _encoded(headers: dict[str, str]) -> RawHeaders:
+    return [(name.encode(), value.encode()) for name, value in headers.items()]

@@ -7,6 +7,7 @@ import socket
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
+import anyio
 import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
@@ -73,13 +74,16 @@ async def serving(
         timeout_keep_alive=120,  # longer than the usual client timeouts, so that clients close first
     )
     server = _ServerWithoutSignals(config)
+    # uvicorn needs asyncio, and a task that no cancel scope reaches: it stops only through its flags.
     task = asyncio.create_task(server.serve([listener]))
     try:
         yield
     finally:
-        server.should_exit = server.force_exit = True
-        while not task.done():
-            for connection in list(server.server_state.connections):
-                connection.transport.abort()  # an open stream would never end by itself
-            await asyncio.wait([task], timeout=0.05)
+        server.should_exit = True
+        server.force_exit = True
+        with anyio.CancelScope(shield=True):
+            while not task.done():
+                for connection in list(server.server_state.connections):
+                    connection.transport.abort()  # an open stream would never end by itself
+                await asyncio.wait([task], timeout=0.05)
         task.result()

@@ -1,4 +1,7 @@
-"""Passes WebSockets through as bytes, so that subprotocols, compression and close codes stay end to end."""
+"""Passes WebSockets through as bytes, so that subprotocols, compression and close codes stay end to end.
+
+This uses asyncio, because the connection is uvicorn's.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable

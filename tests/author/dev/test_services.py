@@ -80,6 +80,7 @@ def test_each_service_gets_only_its_own_requests(dev):
     web, admin = environment(dev), environment(dev, "/admin/")
     assert (admin["ROLE"], "KEY" in admin, "ROLE" in web) == ("admin", False, False)
     assert dev.ask("/db/").status == 502
+    assert [dev.ask(path).headers["Lzcres-Answered-By"] for path in ("/", "/db/")] == ["app", "gateway"]
     assert environment(dev, ticket=dev.guest_ticket)["pid"] == web["pid"]
 
 
