@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from lzcres_cli import __version__
-from lzcres_cli.cli.main import COMMANDS
+from lzcres_cli.cli.commands import COMMANDS
 from support.project import REPOSITORY, run
 
 

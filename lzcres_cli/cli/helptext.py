@@ -2,12 +2,14 @@
 
 import re
 import shutil
+import textwrap
 from collections.abc import Iterator
 from enum import Enum
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
+from lzcres_cli.cli.commands import installed_commands
 from lzcres_cli.cli.output import echo, paint
 from lzcres_cli.cli.table import align
 from lzcres_cli.core.errors import UsageError
@@ -16,57 +18,28 @@ from lzcres_cli.core.safe import width
 
 _WIDE = "\u2e80-\u9fff\uff00-\uffef"
 _WORD = rf"\s*(?:[^\s{_WIDE}]+|[{_WIDE}])[，。；：、！？）]*"  # slow to compile, so only on use
-# The first help page, which must fit 24 lines of 80 columns.
-JOBS = {
-    N_("Create"): {
-        "init": N_("Create a project"),
-        "add": N_("Add a skill, an MCP provider or an import"),
-    },
-    N_("Check"): {
-        "validate": N_("Check projects, skills and built packages"),
-        "test": N_("Run scenarios, and find breaking changes"),
-        "explain": N_("Explain a rule"),
-    },
-    N_("Packaging"): {
-        "build": N_("Build an LPK"),
-        "inspect": N_("Show what is in an LPK"),
-        "vendor": N_("Pack lzcres and Python wheels into an app"),
-    },
-    N_("Connect"): {
-        "dev": N_("Run apps locally, without a box"),
-        "probe": N_("Connect to a provider as agents do"),
-        "call": N_("Run one tool"),
-    },
-    N_("On a box"): {
-        "serve": N_("Serve a REST API or a stdio server over MCP"),
-        "discover": N_("List the imported skills and providers"),
-        "export": N_("Install them into an agent"),
-        "bridge": N_("Serve imported providers over stdio"),
-        "relay": N_("Run an unmodified agent for one user"),
-    },
-}
 _USAGE_ERRORS = {
     r"No such option:? (?P<name>\S+) \(Possible options: (?P<close>.*)\)": N_(
-        "Unknown option {name}. Did you mean {close}?"
+        "Unknown option {name!s}. Did you mean {close!s}?"
     ),
-    r"No such option:? (?P<name>\S+)": N_("Unknown option {name}."),
+    r"No such option:? (?P<name>\S+)": N_("Unknown option {name!s}."),
     r"No such command (?P<name>.*)\. Did you mean (?P<close>.*)\?": N_(
-        "Unknown command {name}. Did you mean {close}?"
+        "Unknown command {name!s}. Did you mean {close!s}?"
     ),
-    r"No such command (?P<name>.*)\.": N_("Unknown command {name}."),
+    r"No such command (?P<name>.*)\.": N_("Unknown command {name!s}."),
     r"Missing command\.": N_("Missing command."),
-    r"Missing argument '(?P<name>[^']*)'\.[\s\S]*": N_("Missing argument {name}."),
-    r"Option (?P<name>\S+) requires .*": N_("Option {name} requires a value."),
-    r"Option (?P<name>\S+) does not take a value\.": N_("Option {name} does not take a value."),
-    r"Got unexpected extra argument\S* \((?P<words>.*)\)": N_("Too many arguments: {words}"),
+    r"Missing argument '(?P<name>[^']*)'\.[\s\S]*": N_("Missing argument {name!s}."),
+    r"Option (?P<name>\S+) requires .*": N_("Option {name!s} requires a value."),
+    r"Option (?P<name>\S+) does not take a value\.": N_("Option {name!s} does not take a value."),
+    r"Got unexpected extra argument\S* \((?P<words>.*)\)": N_("Too many arguments: {words!s}"),
     r"Invalid value for (?P<name>.*?)(?<!env var): (?P<value>.*) is not one of (?P<choices>.*)\.": N_(
-        "{name} must be one of {choices}, not {value}."
+        "{name!s} must be one of {choices!s}, not {value!s}."
     ),
     r"Invalid value for (?P<name>.*?)(?<!env var): (?P<value>.*) is not a valid (?:int|float).*": N_(
-        "{name} must be a number, not {value}."
+        "{name!s} must be a number, not {value!s}."
     ),
     r"Invalid value for (?P<name>.*?)(?<!env var): (?P<value>.*) is not in the range (?P<range>.*)\.": N_(
-        "{name} must be in the range {range}, not {value}."
+        "{name!s} must be in the range {range!s}, not {value!s}."
     ),
 }
 
@@ -82,7 +55,8 @@ def columns() -> int:
 
 def wrap(text: str, indent: str = "") -> str:
     """Fill by display width. Chinese may break between any two characters, but not before punctuation."""
-    lines, room = [""], columns() - len(indent)
+    lines = [""]
+    room = columns() - len(indent)
     for word in re.findall(_WORD, " ".join(text.split())):
         if lines[-1] and width(lines[-1] + word) > room:
             lines.append("")
@@ -93,7 +67,7 @@ def wrap(text: str, indent: str = "") -> str:
 def usage_error(message: str, command_path: str) -> UsageError:
     for pattern, template in _USAGE_ERRORS.items():
         if match := re.fullmatch(pattern, message):
-            message = _(template).format(**match.groupdict())
+            message = _(template, **match.groupdict())
             break
     return UsageError(message, _("Run `{command!s} --help` for usage.", command=command_path))
 
@@ -101,17 +75,24 @@ def usage_error(message: str, command_path: str) -> UsageError:
 def _table(title: str, rows: list[tuple[str, str]]) -> Iterator[str]:
     if not rows:
         return
-    yield from ("", paint(title, "bold"))
+    yield ""
+    yield paint(title, "bold")
     margin = min(max(len(name) for name, _text in rows), 24) + 4 if columns() >= 60 else 6
     for name, text in rows:
         filled = wrap(text, " " * margin)
-        fits = len(name) + 4 <= margin
-        yield "  " + paint(name, "note") + (filled[len(name) + 2 :] if fits else "\n" + filled)
+        label = "  " + paint(name, "note")
+        if len(name) + 4 <= margin:
+            yield label + filled[len(name) + 2 :]
+        else:
+            yield label
+            yield filled
 
 
 def _value_name(parameter: Any) -> str:
     choices = getattr(parameter.type, "choices", None)
-    return str(parameter.metavar or ("|".join(choices) if choices else parameter.name.upper()))
+    if parameter.metavar:
+        return str(parameter.metavar)
+    return "|".join(choices) if choices else str(parameter.name.upper())
 
 
 def _row(parameter: Any) -> tuple[str, str]:
@@ -149,18 +130,24 @@ def _page(command: Any, context: Any) -> Iterator[str]:
     yield from _table(_("Arguments:"), arguments)
     yield from _table(_("Options:"), [_row(p) for p in parameters if p.param_type_name == "option"])
     if command.epilog:
-        yield from ("", paint(_("Examples:"), "bold"), *(f"  {line}" for line in command.epilog.split("\n")))
+        yield ""
+        yield paint(_("Examples:"), "bold")
+        yield textwrap.indent(command.epilog, "  ")
 
 
 def _overview(group: Any, context: Any) -> Iterator[str]:
-    yield from (wrap(group.help), "", f"{paint(_('Usage:'), 'bold')} lzcres [OPTIONS] COMMAND", "")
+    yield wrap(group.help) + "\n"
+    yield f"{paint(_('Usage:'), 'bold')} lzcres [OPTIONS] COMMAND\n"
     rows = []
-    for job, summaries in JOBS.items():
-        for index, name in enumerate(name for name in summaries if name in group.commands):
-            rows.append((paint("" if index else _(job), "bold"), paint(name, "note"), _(summaries[name])))
-    yield from (*align(rows, ""), "")
-    options = ", ".join(_row(p)[0].split(", ")[-1] for p in group.get_params(context) if p.name != "help")
-    yield wrap(f"{_('Options:')} {options}")
+    last_job = None
+    for name, entry in installed_commands().items():
+        heading = "" if entry.job == last_job else _(entry.job)
+        rows.append((paint(heading, "bold"), paint(name, "note"), _(entry.summary)))
+        last_job = entry.job
+    yield from align(rows, "")
+    yield ""
+    options = [_row(parameter)[0] for parameter in group.get_params(context) if parameter.name != "help"]
+    yield wrap(f"{_('Options:')} {', '.join(options)}")
     yield wrap(_("Run `{command!s} --help` for usage.", command="lzcres COMMAND"))
 
 

@@ -3,33 +3,47 @@
 import gc
 import importlib
 import os
-import re
 import sys
 from contextlib import suppress
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from lzcres_cli import __version__
-from lzcres_cli.cli import commands, output
-from lzcres_cli.cli.helptext import Group, usage_error
+from lzcres_cli.cli import output
+from lzcres_cli.cli.commands import COMMANDS, installed_commands
+from lzcres_cli.cli.helptext import Command, Group, usage_error
+from lzcres_cli.cli.paths import expand_path_parameters
 from lzcres_cli.core import i18n
 from lzcres_cli.core.errors import LzcresError, UsageError, innermost
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_message
 
-# Each module of `commands` is a command, and has a `register(app)` function.
-COMMANDS = tuple(
-    sorted(name[:-3] for name in os.listdir(commands.__path__[0]) if re.match(r"[a-z]+\.py$", name))
-)
+
+class _Root(Group):
+    """Lists the commands from their table, and imports only the one that is named."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        for name, entry in installed_commands().items():
+            self.commands[name] = Command(name, help=_(entry.summary))
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name = args[0]
+        if name in self.commands:
+            self.commands[name] = load_command(name)
+        elif name in COMMANDS:
+            message = _("This copy of lzcres was packed for a box, and has no command {name}.", name=name)
+            raise UsageError(message, _("Run it on your own computer."))
+        return super().resolve_command(ctx, args)
 
 
-def make_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+def root_command(completion: bool = True) -> Any:
     app = typer.Typer(
         name="lzcres",
-        cls=Group,
+        cls=_Root,
         help=_("Create, check and build Lazycat packages with skills and MCP providers."),
-        add_completion=len(names) > 1,
+        add_completion=completion,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
@@ -42,9 +56,16 @@ def make_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     ) -> None:
         """Both options are dealt with before this runs."""
 
-    for name in names:
-        importlib.import_module(f"{__package__}.commands.{name}").register(app)
-    return app
+    return typer.main.get_command(app)
+
+
+def load_command(name: str) -> Any:
+    app = typer.Typer(rich_markup_mode=None)
+    importlib.import_module(f"{__package__}.commands.{name}").register(app)
+    command = typer.main.get_group(app).commands[name]
+    if sys.platform == "win32":
+        expand_path_parameters(command)
+    return command
 
 
 def _show_version(asked: bool) -> None:
@@ -56,28 +77,26 @@ def _show_version(asked: bool) -> None:
 def _take_language(arguments: list[str]) -> list[str]:
     """`--lang` may appear anywhere, and must be known before any help text is made."""
     end = arguments.index("--") if "--" in arguments else len(arguments)
-    kept, words = [], iter(arguments[:end])
+    kept = []
+    words = iter(arguments[:end])
     for word in words:
         name, sign, value = word.partition("=")
         if name != "--lang":
             kept.append(word)
-        elif language := i18n.normalise(value := value if sign else next(words, "")):
-            i18n.set_language(language)
-        else:
-            message = _("Unsupported language {language}.", language=value)
+            continue
+        tag = value if sign else next(words, "")
+        language = i18n.normalise(tag)
+        if language is None:
+            message = _("Unsupported language {language}.", language=tag)
             raise UsageError(message, _("Use `--lang en` or `--lang zh`."))
+        i18n.set_language(language)
     return kept + arguments[end:]
 
 
 def _dispatch(arguments: list[str]) -> int:
     arguments = _take_language(arguments)
-    # Loading only the command that was asked for keeps start-up short.
-    app = make_app((arguments[0],) if arguments and arguments[0] in COMMANDS else COMMANDS)
-    command = typer.main.get_command(app)
-    if sys.platform == "win32":
-        from lzcres_cli.cli.paths import expand_path_parameters
-
-        expand_path_parameters(command)
+    names_a_command = bool(arguments) and arguments[0] in COMMANDS
+    command = root_command(completion=not names_a_command)  # its options are slow to make
     try:
         code = command(arguments, prog_name="lzcres", standalone_mode=False)
     except typer.TyperException as error:

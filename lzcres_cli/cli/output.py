@@ -16,6 +16,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Literal, TextIO
 
 from lzcres_cli.core import jsontext
+from lzcres_cli.core.findings import Severity
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.masking import conceal as conceal
 from lzcres_cli.core.masking import masked
@@ -23,8 +24,6 @@ from lzcres_cli.core.safe import printable, printable_lines
 
 if TYPE_CHECKING:
     from rich.console import Console
-
-    from lzcres_cli.core.findings import Severity
 
 Style = Literal["bold", "dim", "error", "warning", "note", "good"]
 _CODES = {"bold": "1", "dim": "2", "error": "1;31", "warning": "1;33", "note": "1;36", "good": "1;32"}
@@ -110,16 +109,19 @@ def echo_json(data: object) -> None:
 
 
 def echo_message(message: object) -> None:
-    """Print a masked JSON-RPC message on one line, in ASCII so that the locale does not matter."""
+    """Print a JSON-RPC message on one line, in ASCII so that the locale does not matter.
+
+    The caller masks its payload: a short secret could also match one of the protocol's own words.
+    """
     _write(sys.stdout, jsontext.dumps(message, separators=(",", ":")) + "\n")
 
 
-def severity_word(severity: "Severity") -> str:
+def severity_word(severity: Severity) -> str:
     return {"error": _("error"), "warning": _("warning"), "note": _("note")}[severity]
 
 
 def diagnostic(
-    severity: "Severity",
+    severity: Severity,
     message: str,
     hint: str = "",
     *,
@@ -145,7 +147,7 @@ def _indented(text: str) -> str:
     return printable_lines(text).replace("\n", "\n  ")
 
 
-def print_error(message: str, hint: str = "", severity: "Severity" = "error") -> None:
+def print_error(message: str, hint: str = "", severity: Severity = "error") -> None:
     notice(diagnostic(severity, message, hint, stream=sys.stderr))
 
 
@@ -168,7 +170,7 @@ def unpainted(text: str) -> str:
 
 
 def _console(stream: TextIO) -> "Console":
-    from rich.console import Console
+    from rich.console import Console  # slow to import, and only a long run needs it
 
     # rich would read `[/mcp]` as markup and `:smile:` as a picture.
     colours: Literal["standard"] | None = "standard" if colourful(stream) else None

@@ -18,9 +18,8 @@ _PATH_METAVAR = re.compile(r"FILE|DIR|FOLDER")
 def expand_path_parameters(command: Any) -> None:
     """Make the parameters of a command expand their values, if their type or metavar says they are paths."""
     for parameter in command.params:
-        if parameter.type.name in ("path", "file", "directory") or _PATH_METAVAR.search(
-            parameter.metavar or ""
-        ):
+        has_path_type = parameter.type.name in ("path", "file", "directory")
+        if has_path_type or _PATH_METAVAR.search(parameter.metavar or ""):
             parameter.type_cast_value = _expanding(parameter, parameter.type_cast_value)
     for subcommand in getattr(command, "commands", {}).values():
         expand_path_parameters(subcommand)
@@ -31,20 +30,22 @@ def _expanding(parameter: Any, convert: Callable[[Any, Any], Any]) -> Callable[[
         if isinstance(value, list | tuple):
             value = [path for word in value for path in expand(str(word))]
         elif isinstance(value, str):
-            pattern, (value, *others) = value, expand(value)
-            if others:
-                message = _(
-                    "{pattern} matches {count:d} paths, but only one is allowed here.",
-                    pattern=pattern,
-                    count=len(others) + 1,
-                )
-                raise UsageError(
-                    message,
-                    _("Pass one of them, such as {path:.200}.", path=value),
-                )
+            value = _only_match(value)
         return convert(context, value)
 
     return expand_and_convert
+
+
+def _only_match(pattern: str) -> str:
+    paths = expand(pattern)
+    if len(paths) > 1:
+        message = _(
+            "{pattern} matches {count:d} paths, but only one is allowed here.",
+            pattern=pattern,
+            count=len(paths),
+        )
+        raise UsageError(message, _("Pass one of them, such as {path:.200}.", path=paths[0]))
+    return paths[0]
 
 
 def expand(word: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 from lzcres_cli.cli.output import paint, unpainted
+from lzcres_cli.core.masking import masked
 from lzcres_cli.core.safe import printable, shorten, width
 
 
@@ -13,6 +14,7 @@ def pad(text: str, columns: int) -> str:
 
 
 def truncate(text: str, columns: int) -> str:
+    text = masked(text)
     if width(text) <= columns:
         return text
     text = text[:columns]
@@ -38,7 +40,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     The first column stays whole, to be copied. Without room for columns, the other cells go below it.
     """
     room = shutil.get_terminal_size((120, 0)).columns - 3
-    cells = [headings, *([printable(shorten(cell, 300)) for cell in row] for row in rows)]
+    cells = [headings]
+    cells += [[printable(shorten(cell, 300)) for cell in row] for row in rows]
     first, *middle, _last = _widths(cells)
     widths = [first, *(min(columns, 36) for columns in middle)]
     widths.append(room - sum(widths) - 2 * len(widths))

@@ -51,7 +51,8 @@ def atomic_file(path: Path, mode: int = 0o666, *, keep_hard_links: bool = True) 
         except OSError as error:
             if not old or error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
                 raise
-            temporary, in_place = Path(tempfile.gettempdir(), temporary.name), True
+            temporary = Path(tempfile.gettempdir(), temporary.name)
+            in_place = True
             handle = os.open(temporary, _CREATE, 0o600)
         with open(handle, "wb") as file:
             yield file
@@ -64,7 +65,8 @@ def atomic_file(path: Path, mode: int = 0o666, *, keep_hard_links: bool = True) 
             _overwrite(temporary, target)
     except OSError as error:
         if error.filename is None or str(error.filename) in (str(temporary), str(target)):
-            error.filename, error.filename2 = str(path), None  # the temporary name means nothing to the user
+            error.filename = str(path)  # the temporary name means nothing to the user
+            error.filename2 = None
         raise
     finally:
         with suppress(OSError):
@@ -239,8 +241,8 @@ def adopt(path: Path) -> None:
     if parent.st_uid == 0:
         return
     with suppress(OSError):  # some file systems and containers do not allow it
-        if not path.is_symlink():
-            for _folder, folders, files, handle in os.fwalk(path, topdown=False) if path.is_dir() else ():
+        if path.is_dir() and not path.is_symlink():
+            for _folder, folders, files, handle in os.fwalk(path, topdown=False):
                 for name in folders + files:
                     os.chown(name, parent.st_uid, parent.st_gid, dir_fd=handle, follow_symlinks=False)
         os.chown(path, parent.st_uid, parent.st_gid, follow_symlinks=False)

@@ -12,6 +12,9 @@ from pathlib import Path
 
 from lzcres_cli.core.safe import quoted
 
+if sys.platform == "win32":
+    import ctypes
+
 LANGUAGES = ("en", "zh")
 _CATALOG = Path(__file__).parent.parent / "locale/zh_CN/LC_MESSAGES/lzcres.mo"
 _chosen: str | None = None
@@ -40,8 +43,6 @@ def _environment_tag() -> str:
         if tag := os.environ.get(variable):
             return tag
     if sys.platform == "win32":
-        import ctypes
-
         return locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "")
     return ""
 

@@ -1,5 +1,6 @@
 """A lock between lzcres processes. It leaves no file, and the system releases it if its holder is killed."""
 
+import hashlib
 import os
 import sys
 import time
@@ -25,32 +26,25 @@ def locked(folder: Path, timeout: float = 60) -> Iterator[None]:
                     seconds=f"{timeout:g}",
                     path=folder,
                 )
-                raise UsageError(
-                    message,
-                    _("Wait for it to finish, or stop it, then try again."),
-                )
+                raise UsageError(message, _("Wait for it to finish, or stop it, then try again."))
             time.sleep(0.05)
         yield
 
 
 if sys.platform == "win32":
+    from lzcres_cli.core.windows import mutex
 
     @contextmanager
     def _lock(folder: Path) -> Iterator[Callable[[], bool]]:
-        import hashlib
-
-        from lzcres_cli.core.windows import mutex
-
         name = os.fsencode(os.path.normcase(os.path.realpath(folder)))
         with mutex(f"lzcres-{hashlib.sha256(name).hexdigest()}") as acquire:
             yield acquire
 
 else:
+    import fcntl
 
     @contextmanager
     def _lock(folder: Path) -> Iterator[Callable[[], bool]]:
-        import fcntl
-
         def acquire() -> bool:
             try:
                 fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -12,7 +12,6 @@ import html
 import re
 import threading
 from collections.abc import Callable, Collection, Iterator
-from itertools import takewhile
 from typing import Any, TypeVar, cast
 
 HIDDEN = "[lzcres:hidden-secret]"  # the mask in what a model reads, which must not pass for data
@@ -106,14 +105,23 @@ def _could_be_a_word(secret: str) -> bool:
 
 
 def _spans(text: str, secret: str, truncated: bool) -> Iterator[tuple[int, int]]:
-    needle, end = secret[:6] if truncated else secret, 0
+    needle = secret[:6] if truncated else secret
+    end = 0
     while needle and (start := text.find(needle, end)) >= 0:
-        end = start + sum(takewhile(bool, map(str.__eq__, secret, text[start : start + len(secret)])))
+        end = start + _shared_length(secret, text[start : start + len(secret)])
         found = end == len(text) or end - start >= min(12, len(secret))
         if found and not (_could_be_a_word(secret) and _splits_a_word(text, start, end)):
             yield start, end
         else:
             end = start + 1
+
+
+def _shared_length(first: str, second: str) -> int:
+    """The length of the start that two texts have in common."""
+    for index, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return index
+    return min(len(first), len(second))
 
 
 def _splits_a_word(text: str, start: int, end: int) -> bool:

@@ -24,8 +24,13 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.signals import exit_on_signals
 
+if sys.platform == "win32":
+    from lzcres_cli.core.windows import CREATE_SUSPENDED, Job
+
 if TYPE_CHECKING:
     import asyncio
+
+    from anyio.abc import Process
 
 GRACE_SECONDS = 5  # between SIGTERM and SIGKILL
 OWN_SCRIPTS = sysconfig.get_path("scripts")
@@ -69,6 +74,30 @@ def running(
 
 
 @asynccontextmanager
+async def open_process(
+    command: str | Sequence[str], *, terminal: bool = False, grace: float = GRACE_SECONDS, **options: Any
+) -> AsyncIterator["Process"]:
+    """Like `running`, for anyio. The process inherits the streams that `options` do not redirect."""
+    import anyio  # slow to import, and `build` does not need it
+
+    child = _Child(command, terminal, {"stdin": None, "stdout": None, "stderr": None, **options})
+    with anyio.CancelScope(shield=True):
+        process = await anyio.open_process(child.command, **child.options)
+    child.started(process.pid)
+    try:
+        yield process
+    finally:
+        try:
+            with anyio.CancelScope(shield=True):
+                for _step in child.stopping(grace):
+                    await anyio.sleep(watchdog.POLL_SECONDS)
+        finally:
+            child.kill()
+            with anyio.move_on_after(GRACE_SECONDS, shield=True):
+                await process.aclose()
+
+
+@asynccontextmanager
 async def running_async(
     command: str | Sequence[str], *, terminal: bool = False, grace: float = GRACE_SECONDS, **options: Any
 ) -> AsyncIterator["asyncio.subprocess.Process"]:
@@ -100,12 +129,12 @@ async def running_async(
                 process._transport.close()  # type: ignore[attr-defined]  # no public way to close the pipes
 
 
-async def wait_for_exit(process: "asyncio.subprocess.Process") -> int:
+async def wait_for_exit(process: "Process | asyncio.subprocess.Process") -> int:
     """Return the exit code as a shell would. Unlike `wait`, this does not wait for the pipes to close."""
-    import asyncio
+    import anyio
 
     while (code := process.returncode) is None:
-        await asyncio.sleep(watchdog.POLL_SECONDS)
+        await anyio.sleep(watchdog.POLL_SECONDS)
     return code if code >= 0 else 128 - code
 
 
@@ -113,10 +142,10 @@ class _Child:
     """The steps of starting and stopping a process that differ between systems."""
 
     def __init__(self, command: str | Sequence[str], terminal: bool, options: dict[str, Any]) -> None:
-        self.command, self.options, self._marker = command, dict(options), ""
+        self.command = command
+        self.options = dict(options)
+        self._marker = ""
         if sys.platform == "win32":
-            from lzcres_cli.core.windows import CREATE_SUSPENDED
-
             self.command = _windows_command(command, options)
             group = 0 if terminal else subprocess.CREATE_NEW_PROCESS_GROUP
             self.options["creationflags"] = CREATE_SUSPENDED | group  # so that it starts inside the job
@@ -132,8 +161,6 @@ class _Child:
     def started(self, pid: int) -> None:
         self._pid = pid
         if sys.platform == "win32":
-            from lzcres_cli.core.windows import Job
-
             self._tree = Job(pid)
         else:
             self._tree = watchdog.ProcessTree(pid, self._marker)
@@ -158,7 +185,8 @@ class _Child:
 def _windows_command(command: str | Sequence[str], options: dict[str, Any]) -> str | Sequence[str]:
     if not isinstance(command, str):
         # Windows itself ignores the child's PATH and folder, and does not find scripts such as `npx.cmd`.
-        name, path = command[0], (options.get("env") or os.environ).get("PATH")
+        name = command[0]
+        path = (options.get("env") or os.environ).get("PATH")
         located = os.path.join(options.get("cwd") or "", name) if os.path.dirname(name) else name
         return [shutil.which(located, path=path) or name, *command[1:]]
     if len(command.strip().splitlines()) > 1:

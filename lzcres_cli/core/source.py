@@ -75,10 +75,12 @@ class Source:
 
     def edited(self, edits: Iterable[Edit]) -> "Source":
         parts: list[str] = []
-        done, bom = 0, self.bom
+        done = 0
+        bom = self.bom
         for edit in compatible(edits):
             parts += [self.text[done : edit.start], edit.text]
-            done, bom = edit.end, bom and not edit.drop_bom
+            done = edit.end
+            bom = bom and not edit.drop_bom
         return Source(self.path, "".join(parts) + self.text[done:], bom)
 
 
@@ -108,7 +110,8 @@ class Patchwork:
         """Each piece is a text, a range in it, and a replacement for that range (None to copy it)."""
         self._pieces = [(origin, 0, 0, False)]
         self._starts = [0]
-        parts, size = [], 0
+        parts = []
+        size = 0
         for text, start, end, replacement in pieces:
             part = text.text[start:end] if replacement is None else replacement
             if part:

@@ -9,6 +9,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+import yaml
+
 from lzcres_cli.core.assets import asset_folder
 from lzcres_cli.core.i18n import language
 
@@ -20,7 +22,8 @@ def render(template: str, fields: Mapping[str, str]) -> dict[str, str]:
         return re.sub(r"@@(\w+)@@", lambda match: fields[match[1]], text)
 
     folder = asset_folder("templates") / template
-    files, comments = {}, _comments(folder.parent) | _comments(folder)
+    comments = _comments(folder.parent) | _comments(folder)
+    files = {}
     for path in sorted(folder.rglob("*")):
         if path.is_file() and "__pycache__" not in path.parts and not path.stem.endswith(".zh"):
             translated = path.with_name(f"{path.stem}.{language()}{path.suffix}")
@@ -36,6 +39,4 @@ def _comments(folder: Path) -> dict[str, str]:
     table = folder / f"comments.{language()}.yml"
     if not table.exists():
         return {}
-    import yaml  # English needs no table
-
     return dict(yaml.safe_load(table.read_bytes()))

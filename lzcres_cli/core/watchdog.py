@@ -1,7 +1,11 @@
 """Finds and signals process trees, and cleans up after lzcres if it is killed.
 
-This file also runs as a separate process, so it uses only the standard library. It reads lines of JSON
-from stdin, each the full list of what there is to clean up, and acts on the last one when stdin is closed.
+This file also runs as a separate process. It reads lines of JSON from stdin, each the full list of what
+there is to clean up, and acts on the last one when stdin is closed.
+
+It reads the process table itself, because psutil is out of reach: the watchdog runs without
+site-packages, so that it starts at once and outlives a deleted environment, and psutil would add a
+compiled wheel to each app on a box.
 """
 
 import json
@@ -13,6 +17,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import zip_longest
 
 MARKER = "LZCRES_PROCESS_TREE"
 POLL_SECONDS = 0.02
@@ -40,8 +45,8 @@ class ProcessTree:
             for pid, _parent, group in table
             if pid in self._known or group == self._pid or self._marked(pid)
         }
-        while more := {pid for pid, parent, _group in table if parent in found} - found:
-            found |= more
+        while children := {pid for pid, parent, _group in table if parent in found} - found:
+            found |= children
         self._known = found
         return found
 
@@ -78,7 +83,8 @@ def _processes() -> Iterator[tuple[int, int, int]]:
         rows = []
         for name in filter(str.isdigit, os.listdir("/proc")):
             with suppress(OSError), open(f"/proc/{name}/stat", "rb") as file:
-                rows.append([name.encode(), *file.read().rpartition(b")")[2].split()[:3]])
+                fields = file.read().rpartition(b")")[2].split()  # after the name, which may have spaces
+                rows.append([name.encode(), *fields[:3]])
     else:
         command = ["/bin/ps", "-A", "-o", "pid=", "-o", "state=", "-o", "ppid=", "-o", "pgid="]
         listing = subprocess.run(command, capture_output=True, timeout=10).stdout
@@ -89,13 +95,13 @@ def _processes() -> Iterator[tuple[int, int, int]]:
 
 
 def main() -> None:
-    processes, folders = [], []
+    processes = []
+    folders = []
     for line in sys.stdin:
         with suppress(ValueError):  # lzcres was killed while it wrote the line
             processes, folders = json.loads(line)
     trees = [ProcessTree(pid, marker, daemons=True) for pid, marker in processes]
-    stopping = [tree.stopping(1) for tree in trees]
-    while stopping := [steps for steps in stopping if next(steps, True) is None]:
+    for _round in zip_longest(*(tree.stopping(1) for tree in trees)):  # all of them at the same time
         time.sleep(POLL_SECONDS)
     for tree in trees:
         tree.kill()

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import translate
-from lzcres_cli.cli.main import COMMANDS
+from lzcres_cli.cli.commands import COMMANDS
 from lzcres_cli.project.rules.examples import MCP
 from support.project import run, write
 

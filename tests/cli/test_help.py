@@ -1,6 +1,6 @@
 import pytest
 
-from lzcres_cli.cli.main import COMMANDS
+from lzcres_cli.cli.commands import COMMANDS
 from lzcres_cli.core.safe import width
 from support.project import run
 

@@ -11,7 +11,7 @@ import termios
 
 import pytest
 
-from lzcres_cli.cli.main import COMMANDS
+from lzcres_cli.cli.commands import COMMANDS
 from lzcres_cli.core.safe import width
 from lzcres_cli.project.rules.examples import MCP, SKILL, build, skill_text
 from support.namespace import isolated

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 import anyio
 import pytest
 
-from lzcres_cli.core.processes import running, running_async, wait_for_exit
+from lzcres_cli.core.processes import open_process, running, wait_for_exit
 from support.emulator import python_line
 from support.project import LZCRES, write
 from support.servers import wait_until
@@ -63,8 +63,8 @@ def test_a_canceled_task_lets_the_process_clean_up(tmp_path):
 
     async def main():
         with anyio.CancelScope() as scope:
-            async with running_async(script, grace=60, cwd=tmp_path, stdout=subprocess.PIPE) as process:
-                await process.stdout.readline()
+            async with open_process(script, grace=60, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+                await process.stdout.receive()
                 scope.cancel()
                 await anyio.sleep_forever()
 
@@ -75,9 +75,9 @@ def test_a_canceled_task_lets_the_process_clean_up(tmp_path):
 def test_the_exit_code_does_not_wait_for_an_orphan_that_has_the_pipe():
     async def main():
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        async with running_async("read line; sleep 500 & echo $line; exit 3", **pipes) as process:
-            process.stdin.write(b"hello\n")
-            return await wait_for_exit(process), await process.stdout.readline()
+        async with open_process("read line; sleep 500 & echo $line; exit 3", **pipes) as process:
+            await process.stdin.send(b"hello\n")
+            return await wait_for_exit(process), await process.stdout.receive()
 
     assert asyncio.run(asyncio.wait_for(main(), 60)) == (3, b"hello\n")
 

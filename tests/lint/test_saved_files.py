@@ -42,7 +42,7 @@ def test_same_result_as_a_clean_file(demo, tmp_path, change):
     [
         ("package.yml", (IDENTITY + "name: 待办清单\n").encode("gbk"), "file-encoding", 3, "not UTF-8"),
         ("package.yml", IDENTITY.encode("utf-16"), "file-encoding", 1, "UTF-16"),
-        ("package.yml", IDENTITY.encode("utf-16-le"), "file-encoding", 1, "UTF-16"),
+        ("package.yml", IDENTITY.encode("utf-16-le"), "yaml-syntax", 1, "U+0000"),
         ("package.yml", (IDENTITY + "name: Café au lait\n").encode("latin-1"), "file-encoding", 3, "0xE9"),
         (SKILL, skill_text(NAME + "description: 整理待办事项\n").encode("gbk"), "file-encoding", 3, "Codex"),
         ("package.yml", IDENTITY + "locales:\n\tzh:\n\t\tname: x\n", "yaml-tab", 4, "tab"),

@@ -9,17 +9,18 @@ import json
 import tempfile
 from pathlib import Path
 
-import typer
-
 import lzcres_cli
-from lzcres_cli.cli.main import make_app
+from lzcres_cli.cli.commands import COMMANDS
+from lzcres_cli.cli.main import load_command, root_command
 from lzcres_cli.lint.rules.catalog import all_rules
 from support.project import PACKAGE, run, write
 from support.servers import TICKET, free_port, guarded, sdk_app, serve
 
 
 def command_line(command=None, path="lzcres"):
-    command = command or typer.main.get_command(make_app())
+    if command is None:
+        command = root_command()
+        command.commands = {name: load_command(name) for name in COMMANDS}
     yield f"command {path}"
     for parameter in command.params:
         if parameter.param_type_name == "option":

@@ -11,6 +11,7 @@ from lzcres_cli.author.package.documents import document_items, package_format, 
 from lzcres_cli.author.package.items import ArchiveItem, join_small_chunks
 from lzcres_cli.author.package.sources import Sources
 from lzcres_cli.author.package.tar import tar_chunks, tar_size
+from lzcres_cli.author.package.zip import write_zip
 from lzcres_cli.core.atomic import atomic_file, make_folders
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
@@ -75,8 +76,6 @@ def _write(path: Path, format: LpkFormat, items: list[ArchiveItem], progress: Pr
     # A hard link to the earlier package is a backup of it, and must keep its content.
     with atomic_file(path, keep_hard_links=False) as file:
         if format == "v1":
-            from lzcres_cli.author.package.zip import write_zip
-
             write_zip(file, items, _counter(progress, sum(item.size for item in items)))
         else:
             advance = _counter(progress, tar_size(items))

@@ -11,6 +11,7 @@ from lzcres_cli.author.package.blockers import raise_if_blocking
 from lzcres_cli.author.package.items import CHUNK, ArchiveItem, file_item, quoted_path, scan
 from lzcres_cli.author.package.tar import tar_chunks, tar_size
 from lzcres_cli.author.package.times import content_times
+from lzcres_cli.author.package.zip import write_zip
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
 from lzcres_cli.lint.rules.project.exports import check_stray_entries
@@ -79,8 +80,6 @@ class Sources:
     def _extension(self, path: str) -> ArchiveItem:
         if self._inside(path).is_file():
             return file_item("extension.zip", self._inside(path))
-        from lzcres_cli.author.package.zip import write_zip
-
         file = self._temp_file()
         write_zip(file, self._plain_files(self._folder(path), ""))
         size = file.seek(0, os.SEEK_END)

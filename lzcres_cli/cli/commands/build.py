@@ -2,18 +2,22 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from lzcres_cli.author.package.items import quoted_path
+from lzcres_cli.author.package.package import BuiltPackage
+from lzcres_cli.author.package.pipeline import build_package
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.output import echo, notice, paint, progress
+from lzcres_cli.cli.render.findings import render_counts, render_findings
+from lzcres_cli.cli.render.inspect import format_name, size_text
+from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable, shell_path
-
-if TYPE_CHECKING:
-    from lzcres_cli.author.package.package import BuiltPackage
-    from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.signals import exit_on_signals
+from lzcres_cli.project.tree import display_path
 
 
 def register(app: typer.Typer) -> None:
@@ -49,9 +53,6 @@ def build(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help=_("Build even if validation finds errors."))] = False,
 ) -> None:
-    from lzcres_cli.author.package.pipeline import build_package
-    from lzcres_cli.core.signals import exit_on_signals
-
     with exit_on_signals():
         package = build_package(
             folder,
@@ -66,8 +67,6 @@ def build(
 
 
 def _print_findings(findings: list["Finding"]) -> None:
-    from lzcres_cli.cli.render.findings import render_counts, render_findings
-
     if shown := [finding for finding in findings if finding.severity != "note"]:
         echo(render_findings(shown).removesuffix("\n"))
     if len(shown) < len(findings):
@@ -81,10 +80,6 @@ def _print_findings(findings: list["Finding"]) -> None:
 
 
 def _print_result(package: "BuiltPackage") -> None:
-    from lzcres_cli.author.package.items import quoted_path
-    from lzcres_cli.cli.render.inspect import format_name, size_text
-    from lzcres_cli.project.tree import display_path
-
     for path in package.other_packages:
         notice(_("Skipped {path!s}: it is a package in the output folder.", path=quoted_path(path)))
     for path in package.special_files:

@@ -3,16 +3,16 @@
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from lzcres_cli.author.package.inspect import Inspection, inspect_lpk
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.output import echo, echo_json, progress
+from lzcres_cli.cli.render.inspect import render
+from lzcres_cli.core.findings import fails
 from lzcres_cli.core.i18n import _
-
-if TYPE_CHECKING:
-    from lzcres_cli.author.package.inspect import Inspection
 
 
 class InspectFormat(StrEnum):
@@ -34,10 +34,6 @@ def inspect(
     ],
     format: Annotated[InspectFormat, typer.Option(help=_("The output format."))] = InspectFormat.text,
 ) -> None:
-    from lzcres_cli.author.package.inspect import inspect_lpk
-    from lzcres_cli.cli.render.inspect import render
-    from lzcres_cli.core.findings import fails
-
     with progress(_("Reading")) as update:
         inspection = inspect_lpk(file, update)
     if format is InspectFormat.json:

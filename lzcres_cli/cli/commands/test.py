@@ -4,10 +4,15 @@ import os
 from pathlib import Path
 from typing import Annotated, Literal
 
+import anyio
 import typer
 
+from lzcres_cli.author.scenarios.run import Result, Suite
+from lzcres_cli.author.scenarios.steps import GUEST_VARIABLE
 from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
+from lzcres_cli.cli.render import test as render
+from lzcres_cli.cli.render.formats import as_annotation
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
 from lzcres_cli.core.i18n import _
 from lzcres_cli.mcp.client.target import TargetOptions
@@ -43,12 +48,6 @@ def test(
         str | None, typer.Option(metavar="ID", help=_("The package id. Default: the project in this folder."))
     ] = None,
 ) -> None:
-    import anyio
-
-    from lzcres_cli.author.scenarios.run import Result, Suite
-    from lzcres_cli.author.scenarios.steps import GUEST_VARIABLE
-    from lzcres_cli.cli.render import test as render
-
     def show(result: Result) -> None:
         if form == "text":
             output.echo(render.render_result(result))
@@ -63,8 +62,6 @@ def test(
         output.echo(render.as_junit(suite))
     else:
         if form == "github":
-            from lzcres_cli.cli.render.formats import as_annotation
-
             for finding in render.as_findings(suite):
                 output.echo_workflow(as_annotation(finding))
         for line in render.render_ending(suite):

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from lzcres_cli.author.package.vendor.npm import NpmPackage
+from lzcres_cli.author.package.vendor.pack import pack
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.output import echo, print_error
 from lzcres_cli.core.errors import UsageError
@@ -52,9 +54,6 @@ def vendor(
         ),
     ] = None,
 ) -> None:
-    from lzcres_cli.author.package.vendor.npm import NpmPackage
-    from lzcres_cli.author.package.vendor.pack import pack
-
     if python is not None and not re.fullmatch(r"3\.\d\d", python):
         raise UsageError(
             _("Invalid Python version {version}.", version=python),

@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING
 
+from lzcres_cli.author.package.inspect import ExportedResource, Inspection, PackedFile
 from lzcres_cli.cli.output import paint
 from lzcres_cli.cli.render.findings import render_findings
 from lzcres_cli.cli.table import align
 from lzcres_cli.core.i18n import _, ngettext
 from lzcres_cli.core.safe import printable
+from lzcres_cli.project.lpk.signature import Signature
 from lzcres_cli.project.runtime import PROVIDERS, SKILL_FILE, SKILLS
-
-if TYPE_CHECKING:
-    from lzcres_cli.author.package.inspect import ExportedResource, Inspection, PackedFile
-    from lzcres_cli.project.lpk.signature import Signature
 
 MAX_FILES = 20
 

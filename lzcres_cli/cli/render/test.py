@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from xml.etree import ElementTree
 
 from lzcres_cli.author.scenarios.run import Result, Suite
 from lzcres_cli.cli.output import diagnostic, paint
@@ -119,7 +120,6 @@ def as_findings(suite: Suite) -> Iterator[Finding]:
 
 def as_junit(suite: Suite) -> str:
     """A test case for each scenario and each snapshot. The XML is ASCII, whatever the terminal's encoding."""
-    from xml.etree import ElementTree
 
     def legal(text: str) -> str:
         return printable(text).replace("\ufffe", "").replace("\uffff", "")
