@@ -30,9 +30,10 @@ from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.legacy_sse import LegacySse
 from lzcres_cli.mcp.client.target import Target
 from lzcres_cli.mcp.client.wire import Wire, background
-from lzcres_cli.project.lpk.archive import ArchiveError, LpkTree, read_lpk
-from lzcres_cli.project.lpk.member import Member
+from lzcres_cli.project.lpk.archive import LpkTree, read_lpk
+from lzcres_cli.project.lpk.member import ArchiveError, Member
 from lzcres_cli.project.lpk.signature import read_signature
+from lzcres_cli.project.manifest.render import deployed_manifest
 from lzcres_cli.project.project import PackedProject, Project
 from lzcres_cli.project.tree import Entry
 from support import archives, yaml_documents
@@ -149,7 +150,7 @@ def manifest(data: bytes) -> None:
     _check_problems(project.manifest.document.problems)
     _check_places(project.manifest.document.root, exact=False)
     _sometimes_lint(project, data)
-    project.deployed({"a": "x"}).containers("a")
+    deployed_manifest(project, {"a": "x"}).containers("a")
     with suppress(CheckFailed):
         list(document_items(project, read_metadata(project)))
 

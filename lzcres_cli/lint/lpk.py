@@ -6,7 +6,8 @@ from lzcres_cli.core.findings import Finding, in_order
 from lzcres_cli.core.progress import Progress, no_progress
 from lzcres_cli.lint.project import LintOptions, lint_project
 from lzcres_cli.lint.rules.package import archive
-from lzcres_cli.project.lpk.archive import ArchiveError, open_lpk
+from lzcres_cli.project.lpk.archive import open_lpk
+from lzcres_cli.project.lpk.member import ArchiveError
 from lzcres_cli.project.lpk.signature import read_signature
 from lzcres_cli.project.project import PackedProject
 from lzcres_cli.project.tree import display_path

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lzcres_cli.core.source import Patchwork, Source, Text
 from lzcres_cli.formats.yaml.nodes import Document, Node
-from lzcres_cli.project.reading import read_document
+from lzcres_cli.project.reading import read_document, read_source
 from lzcres_cli.project.tree import Tree, join
 
 BUILD_FILE = "lzc-build.yml"
@@ -27,7 +27,10 @@ class Build(NamedTuple):
     @property
     def parsed(self) -> bool:
         """Whether every file was parsed, so that a key that is not found is really missing."""
-        return all(d.root is not None and isinstance(d.root.value, dict | None) for d in self.documents)
+        return all(
+            document.root is not None and isinstance(document.root.value, dict | None)
+            for document in self.documents
+        )
 
     @property
     def script(self) -> str | None:
@@ -55,20 +58,41 @@ def project_path(text: str) -> str:
 
 def read_build(tree: Tree, path: str, variables: Mapping[str, str] | None = None) -> Build:
     """Read a build file. Without `variables`, `${NAME}` is not expanded."""
-    dev = posixpath.basename(path) == DEV_BUILD_FILE
-    parent = join(posixpath.dirname(path), BUILD_FILE)
-    paths = [parent] if dev and tree.exists(parent) else []
-    paths += [path] if tree.exists(path) else []
+    is_dev = posixpath.basename(path) == DEV_BUILD_FILE
+    layers = [join(posixpath.dirname(path), BUILD_FILE), path] if is_dev else [path]
+    paths = [each for each in layers if tree.exists(each)]
     documents = [read_document(tree, each, lambda source: expand(source, variables or {})) for each in paths]
     entries = {key: node for document in documents for key, node in document.top.entries.items()}
     origin = documents[-1].top.origin if documents else Source(tree.label(path), "")
-    return Build(documents, "dev" if dev else "release", Node(entries, origin, 0, 0))
+    return Build(documents, "dev" if is_dev else "release", Node(entries, origin, 0, 0))
 
 
 def expand(source: Source, variables: Mapping[str, str]) -> Text:
     """Expand each `${NAME}`. `$NAME` and undefined variables are left for the shell."""
-    changes, size = [], 0
+    changes = []
+    size = 0
     for match in VARIABLE.finditer(source.text):
-        if match[1] in variables and (size := size + len(variables[match[1]])) <= _MAX_EXPANSION:
-            changes.append((*match.span(), variables[match[1]]))
+        value = variables.get(match[1])
+        if value is None:
+            continue
+        size += len(value)
+        if size > _MAX_EXPANSION:
+            break
+        changes.append((match.start(), match.end(), value))
     return Patchwork.replacing(source, changes) if changes else source
+
+
+def script_text(tree: Tree, script: str) -> str:
+    """The text of a buildscript and of the project's scripts that it mentions. Nothing is run."""
+    named = {project_path(word) for word in re.findall(r"[\w./-]+", script)[:200]}
+    if "make" in named:
+        named.add("Makefile")
+    if named & {"npm", "pnpm", "yarn"}:
+        named.add("package.json")
+    texts = [script]
+    for path in sorted(named):
+        if not path.startswith("/") and tree.is_file(path):
+            source, _problems = read_source(tree, path)
+            if source:
+                texts.append(source.text)
+    return "\n".join(texts)

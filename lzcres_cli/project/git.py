@@ -16,22 +16,23 @@ def is_singled_out(path: Path) -> bool:
     path = Path(os.path.realpath(path))
     repository = next((folder for folder in path.parents if os.path.lexists(folder / ".git")), None)
     folders = [folder for folder in path.parents if repository is None or folder.is_relative_to(repository)]
-    lists = [(folder, _read(folder / ".gitignore")) for folder in folders]
+    files = [(folder, folder / ".gitignore") for folder in folders]
     if repository:
-        lists.append((repository, _read(_git_folder(repository) / "info/exclude")))
-    lists = [(folder, patterns) for folder, patterns in lists if patterns]
-    if not _is_ignored(path, "", lists) or _is_ignored(path.with_name("any other file"), "", lists):
+        files.append((repository, _git_folder(repository) / "info/exclude"))
+    lists = [(folder, patterns) for folder, file in files if (patterns := _read(file))]
+    if not _is_ignored(path, lists) or _is_ignored(path.with_name("any other file"), lists):
         return False
-    if any(_is_ignored(folder, "/", lists) for folder in folders):
+    if any(_is_ignored(folder, lists, is_folder=True) for folder in folders):
         return False
     return not (repository and _is_tracked(path, repository))
 
 
-def _is_ignored(path: Path, suffix: str, lists: list[tuple[Path, bytes]]) -> bool:
+def _is_ignored(path: Path, lists: list[tuple[Path, bytes]], is_folder: bool = False) -> bool:
     """The nearest list that mentions the path decides."""
     for folder, patterns in lists:
         if folder in path.parents:
-            verdict = _parse(patterns).check_file(path.relative_to(folder).as_posix() + suffix).include
+            name = path.relative_to(folder).as_posix()
+            verdict = _parse(patterns).check_file(f"{name}/" if is_folder else name).include
             if verdict is not None:
                 return verdict
     return False

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # Python functions that take `host=`, and classes that take `(host, port)`.
 _TAKES_HOST = re.compile(
     r"run(?:_app|_simple|_async|_http_async)?|serve|start_server|make_server|FastMCP|TCPSite"
@@ -18,7 +17,9 @@ _TAKES_PAIR = re.compile(r"\w*(?:HTTP|TCP|WSGI)Server")
 _LOOPBACK_BY_DEFAULT = {"mcp", "fastmcp", "uvicorn", "flask"}
 _JS_COMMENT = re.compile(r"(?m)^[ \t]*(?://|/?\*).*")
 _JS_LISTEN = re.compile(r"\.listen\(((?:[^()]|\([^()]{0,200}\)){0,300})")
-_JS_VALUE = r"""(?:process\.env\.(?P<variable>\w+) *(?:\|\||\?\?) *)?["'`](?P<text>[^"'`\n]*)["'`]"""
+_JS_VALUE = re.compile(
+    r"""(?:process\.env\.(?P<variable>\w+) *(?:\|\||\?\?) *)?["'`](?P<text>[^"'`\n]*)["'`]"""
+)
 
 
 class Address(NamedTuple):
@@ -54,7 +55,7 @@ def _python(code: str, environment: Mapping[str, str]) -> Iterator[Address]:
             value = constants.get(host.id, host) if isinstance(host, ast.Name) else host
             yield _python_value(value, environment)
         elif has_default and _serves_http(call):
-            yield Address(LOOPBACK[0], call.lineno)
+            yield Address("127.0.0.1", call.lineno)
 
 
 def _imports(nodes: list[ast.AST]) -> set[str]:
@@ -107,11 +108,16 @@ def _python_value(node: ast.expr, environment: Mapping[str, str]) -> Address:
     match node:
         case ast.Constant(str(host)):
             return Address(host, node.lineno)
-        case ast.Call(args=[ast.Constant(str(name)), ast.Constant(str(default))]) | ast.BoolOp(
-            ast.Or(), [ast.Call(args=[ast.Constant(str(name))]), ast.Constant(str(default))]
-        ) if re.search(r"\b(?:environ\.get|getenv)\(", ast.unparse(node)):
+        case ast.Call(args=[ast.Constant(str(name)), ast.Constant(str(default))]) if _reads_variable(node):
             return _from_variable(name, default, node.lineno, environment)
+        case ast.BoolOp(ast.Or(), [ast.Call(args=[ast.Constant(str(name))]), ast.Constant(str(default))]):
+            if _reads_variable(node):
+                return _from_variable(name, default, node.lineno, environment)
     return Address(None, node.lineno)
+
+
+def _reads_variable(node: ast.expr) -> bool:
+    return bool(re.search(r"\b(?:environ\.get|getenv)\(", ast.unparse(node)))
 
 
 def _javascript(code: str, environment: Mapping[str, str]) -> Iterator[Address]:
@@ -122,7 +128,8 @@ def _javascript(code: str, environment: Mapping[str, str]) -> Iterator[Address]:
         expression = host[1].strip() if host else ""
         if expression.isidentifier() and (constant := re.search(rf"\bconst {expression} *= *(.*)", code)):
             expression = constant[1].rstrip("; \r")
-        if not (value := re.fullmatch(_JS_VALUE, expression)):
+        value = _JS_VALUE.fullmatch(expression)
+        if value is None:
             yield Address(None, line)
         elif value["variable"]:
             yield _from_variable(value["variable"], value["text"], line, environment)

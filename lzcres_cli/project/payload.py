@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 from lzcres_cli.project.tree import Tree
 
@@ -23,15 +23,16 @@ class PayloadFile(NamedTuple):
         return cls(lambda: content.open("rb"), executable)
 
 
+def content_digest(file: BinaryIO) -> bytes:
+    return hashlib.file_digest(cast(io.BufferedIOBase, file), "sha256").digest()
+
+
 def digest_files(files: Mapping[str, PayloadFile]) -> str:
     """SHA-256 of the names and contents. lzcres-export.json stores it, so it must not change."""
     total = hashlib.sha256()
     for name in sorted(files):
-        content = hashlib.sha256()
         with files[name].open() as file:
-            while chunk := file.read(1 << 16):
-                content.update(chunk)
-        total.update(os.fsencode(name) + b"\0" + content.digest())
+            total.update(os.fsencode(name) + b"\0" + content_digest(file))
     return total.hexdigest()
 
 
@@ -45,7 +46,7 @@ def copy_files(files: Mapping[str, PayloadFile], target: Path) -> None:
             shutil.copyfileobj(source, copy)
         if file.executable:
             mode = path.stat().st_mode
-            path.chmod(mode | (mode & 0o444) >> 2)
+            path.chmod(mode | (mode & 0o444) >> 2)  # whoever can read it can run it
 
 
 def tree_digest(tree: Tree, folder: str) -> str:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.nodes import Document, Node
@@ -15,18 +15,16 @@ from lzcres_cli.project.buildfile import (
     Build,
     project_path,
     read_build,
+    script_text,
 )
-from lzcres_cli.project.buildscript import script_text
+from lzcres_cli.project.manifest.manifest import Manifest, read_manifest
+from lzcres_cli.project.manifest.parameters import Parameter, read_parameters
+from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.provider import ProviderFile, read_provider
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.runtime import ENTRY_FILES, PROVIDERS, SKILLS, subfolders
 from lzcres_cli.project.skill import SkillFile, read_skill
 from lzcres_cli.project.tree import Tree, join
-
-if TYPE_CHECKING:
-    from lzcres_cli.project.manifest.manifest import Manifest
-    from lzcres_cli.project.manifest.parameters import Parameter, Value
-    from lzcres_cli.project.manifest.services import Service
 
 PACKAGE_FILE = "package.yml"
 PACKED_MANIFEST = "manifest.yml"
@@ -85,7 +83,7 @@ class Project:
     @cached_property
     def build(self) -> Build:
         bare = read_build(self.tree, self.build_file)
-        if not any(d.source and "${" in d.source.text for d in bare.documents):
+        if not any(document.source and "${" in document.source.text for document in bare.documents):
             return bare
         return read_build(self.tree, self.build_file, self.variables)
 
@@ -106,23 +104,21 @@ class Project:
         return self.build.manifest_path
 
     @cached_property
-    def manifest(self) -> "Manifest | None":
+    def manifest(self) -> Manifest | None:
         return self._read_manifest(self.manifest_path, self.build)
 
-    def _read_manifest(self, path: str, build: Build) -> "Manifest | None":
+    def _read_manifest(self, path: str, build: Build) -> Manifest | None:
         if not self.tree.exists(path):
             return None
-        from lzcres_cli.project.manifest.manifest import read_manifest  # slow to import
-
         return read_manifest(self.tree, path, build.profile, build.envs)
 
     @cached_property
-    def services(self) -> "dict[str, Service]":
+    def services(self) -> dict[str, Service]:
         return self.manifest.containers(self.package or "") if self.manifest else {}
 
     @property
     def parameters_path(self) -> str:
-        return "deploy_params.yml" if self.packed else self.build.path("deploy_params") or PARAMETERS_FILE
+        return self.build.path("deploy_params") or PARAMETERS_FILE
 
     @cached_property
     def parameters_file(self) -> Document | None:
@@ -130,43 +126,22 @@ class Project:
         return read_document(self.tree, path) if self.tree.exists(path) else None
 
     @cached_property
-    def parameters(self) -> "dict[str, Parameter]":
-        from lzcres_cli.project.manifest.parameters import read_parameters
-
+    def parameters(self) -> dict[str, Parameter]:
         return read_parameters(self.parameters_file.top) if self.parameters_file else {}
-
-    def deployed(
-        self, given: Mapping[str, str], system: "Mapping[str, Value] | None" = None
-    ) -> "Manifest | None":
-        """The manifest with parameter values, their defaults and the `.S` values in `system` filled in."""
-        from lzcres_cli.project.manifest.manifest import read_manifest
-        from lzcres_cli.project.manifest.parameters import parameter_values
-        from lzcres_cli.project.manifest.render import render
-
-        if self.manifest is None:
-            return None
-        values, build = parameter_values(self.parameters, given), self.build
-        return read_manifest(
-            self.tree,
-            self.manifest_path,
-            build.profile,
-            build.envs,
-            lambda text: render(text, values, system or {}),
-        )
 
     @cached_property
     def metadata(self) -> Node:
         """The final package metadata: package.yml or the legacy manifest fields, plus overrides."""
         if self.package_file:
-            top, entries = self.package_file.top, dict(self.package_file.top.entries)
+            top = self.package_file.top
+            entries = dict(top.entries)
         else:
             top = self.manifest.top if self.manifest else Document(self.tree.label(PACKAGE_FILE)).top
             entries = {key: node for key, node in top.entries.items() if key in STATIC_FIELDS}
         for old, key in (("pkg_id", "package"), ("pkg_name", "name")):
             if node := self.build.top.get(old):
                 entries[key] = node
-        override = self.build.top.get("package_override")
-        for key, node in override.entries.items() if override else ():
+        for key, node in _entries(self.build.top, "package_override").items():
             if node.value is None:
                 entries.pop(key, None)
             else:
@@ -187,8 +162,9 @@ class Project:
     @property
     def permissions(self) -> list[Node]:
         """The required permissions, followed by the optional ones."""
-        lists = (self.metadata.items_at("permissions", need) for need in ("required", "optional"))
-        return [node for nodes in lists for node in nodes if node.string]
+        required = self.metadata.items_at("permissions", "required")
+        optional = self.metadata.items_at("permissions", "optional")
+        return [node for node in required + optional if node.string]
 
     @property
     def imports(self) -> list[Node]:
@@ -201,35 +177,29 @@ class Project:
         """The `resource_exports` entries that have a kind and a source. Duplicate kinds are dropped."""
         found: dict[str, Export] = {}
         for node in self.build.top.items_at("resource_exports"):
-            if (kind := node.text_at("kind")) and (source := node.text_at("source")):
+            kind = node.text_at("kind")
+            source = node.text_at("source")
+            if kind and source:
                 found.setdefault(kind, Export(kind, project_path(source), node))
         return list(found.values())[: MAX_KINDS + 1]  # one extra is enough to detect too many
 
     @property
     def sources(self) -> list[Source]:
         """The text of every configuration file."""
-        documents = [self.package_file, *self.build.documents, self.manifest and self.manifest.document]
-        documents.append(self.parameters_file)
+        manifest = self.manifest.document if self.manifest else None
+        documents = [self.package_file, *self.build.documents, manifest, self.parameters_file]
         included = self.manifest.included if self.manifest else []
         return [document.source for document in documents if document and document.source] + included
 
     @property
     def compose_services(self) -> list[str]:
         """The services that the Compose override defines or extends."""
-        return list(self._section("compose_override", "compose.override.yml", "services"))
+        return list(_entries(self.build.top, "compose_override", "services"))
 
     @property
     def images(self) -> dict[str, Node]:
-        """Embedded images by alias, from the build file or from a built package's lock file."""
-        return self._section(None, "images.lock", "images")
-
-    def _section(self, build_key: str | None, packed_file: str, key: str) -> dict[str, Node]:
-        if self.packed:
-            parent = read_document(self.tree, packed_file).root
-        else:
-            parent = self.build.top.get(build_key) if build_key else self.build.top
-        node = parent.get(key) if parent else None
-        return node.entries if node else {}
+        """The embedded images by alias."""
+        return _entries(self.build.top, "images")
 
     @cached_property
     def _script_text(self) -> str:
@@ -251,7 +221,9 @@ class Project:
                     yield Resource(export.kind, name, join(export.source, name))
 
     def _with_entry_file(self, kind: str) -> Iterator[Resource]:
-        return (r for r in self.resources(kind) if ENTRY_FILES[kind] in self.tree.listing(r.folder))
+        for resource in self.resources(kind):
+            if ENTRY_FILES[kind] in self.tree.listing(resource.folder):
+                yield resource
 
     @cached_property
     def providers(self) -> list[ProviderFile]:
@@ -275,6 +247,23 @@ class PackedProject(Project):
     def manifest_path(self) -> str:
         return PACKED_MANIFEST
 
+    @property
+    def parameters_path(self) -> str:
+        return "deploy_params.yml"
+
+    @property
+    def compose_services(self) -> list[str]:
+        return list(_entries(read_document(self.tree, "compose.override.yml").top, "services"))
+
+    @property
+    def images(self) -> dict[str, Node]:
+        return _entries(read_document(self.tree, "images.lock").top, "images")
+
     @cached_property
     def exports(self) -> list[Export]:
         return [Export(kind, f"{PACKED_EXPORTS}/{kind}") for kind in subfolders(self.tree, PACKED_EXPORTS)]
+
+
+def _entries(top: Node, *keys: str) -> dict[str, Node]:
+    node = top.get(*keys)
+    return node.entries if node else {}

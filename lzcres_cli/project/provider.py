@@ -20,8 +20,9 @@ class ProviderFile(NamedTuple):
     @property
     def endpoint(self) -> str | None:
         """The endpoint, or None if the file has errors or the endpoint is not a valid path."""
-        text = self.node.string if self.node and not self.document.errors else None
-        return text if text is not None and endpoint_problem(text) is None else None
+        if self.node is None or self.node.string is None or self.document.errors:
+            return None
+        return None if endpoint_problem(self.node.string) else self.node.string
 
 
 def read_provider(tree: Tree, folder: str, file: str = PROVIDER_FILE) -> ProviderFile:

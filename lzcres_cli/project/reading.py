@@ -22,9 +22,8 @@ def read_source(tree: Tree, path: str) -> tuple[Source | None, list[ReadProblem]
         return None, [_unreadable(tree, path, error)]
     if len(data) > MAX_FILE_BYTES:
         message = _("The file is larger than 1 MiB, the maximum size that lzcres reads.")
-        return None, [
-            ReadProblem("too-large", tree.place(path), message, _("Move some of the content to other files."))
-        ]
+        hint = _("Move some of the content to other files.")
+        return None, [ReadProblem("too-large", tree.place(path), message, hint)]
     source, problem = decode(label, data)
     return source, [problem] if problem else []
 
@@ -43,8 +42,7 @@ def _unreadable(tree: Tree, path: str, error: OSError) -> ReadProblem:
 
 def read_document(tree: Tree, path: str, prepare: Callable[[Source], Text] | None = None) -> Document:
     source, problems = read_source(tree, path)
-    document = Document(tree.label(path), source, None, problems)
-    if source is not None:
-        document.root, more = read_yaml(prepare(source) if prepare else source)
-        document.problems += more
-    return document
+    if source is None:
+        return Document(tree.label(path), None, None, problems)
+    root, yaml_problems = read_yaml(prepare(source) if prepare else source)
+    return Document(tree.label(path), source, root, problems + yaml_problems)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lzcres_cli.project.tree import Tree
+from lzcres_cli.project.tree import Tree, join
 
 DEFAULT_ROOT = "/lzcapp/run/resources"
 SKILLS = "skills"
@@ -33,8 +33,8 @@ def summary_path(kind: str) -> str:
 def subfolders(tree: Tree, folder: str) -> Iterator[str]:
     """Yield the names of non-hidden subfolders. Symlinks count, because a box may use them."""
     for name, kind in tree.listing(folder).items():
-        path = f"{folder}/{name}" if folder else name
-        if not name.startswith(".") and (kind == "dir" or (kind == "link" and tree.is_dir(path))):
+        is_folder = kind == "dir" or (kind == "link" and tree.is_dir(join(folder, name)))
+        if is_folder and not name.startswith("."):
             yield name
 
 

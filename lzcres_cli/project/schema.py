@@ -90,9 +90,9 @@ def plainly_valid(node: Node, schema: JsonObject) -> bool:
     if schema.get("additionalProperties") is False:
         return False
     for keyword, value in schema.items():
-        if keyword not in _NOT_ASSERTIONS and not (
-            keyword in _QUICK_CHECKS and _QUICK_CHECKS[keyword](node, value)
-        ):
+        if keyword in _NOT_ASSERTIONS:
+            continue
+        if keyword not in _QUICK_CHECKS or not _QUICK_CHECKS[keyword](node, value):
             return False
     return all(plainly_valid(child, rules) for _key, child, rules in children(node, schema) if rules)
 
@@ -107,20 +107,23 @@ def instance(node: Node) -> Any:
 def violations(root: Node, schema: JsonObject) -> Iterator[Violation]:
     if plainly_valid(root, schema):
         return
-    from jsonschema import Draft202012Validator
+    from jsonschema import Draft202012Validator  # slow to import
 
     seen: set[tuple[str | int, ...]] = set()
     for error in Draft202012Validator(schema).iter_errors(instance(root)):
-        path, node = tuple(error.absolute_path), root
+        path = tuple(error.absolute_path)
         if path in seen or not isinstance(error.schema, dict):
             continue  # report each value once; the schemas list `type` first
         seen.add(path)
+        node = root
         for part in path:
             node = node.items[part] if isinstance(part, int) else node.entries[part]
         keyword = str(error.validator)
-        missing = (
-            [key for key in error.schema["required"] if not node.get(key)] if keyword == "required" else [""]
-        )
-        yield from (Violation(node, path, keyword, error.schema, key) for key in missing)
+        if keyword == "required":
+            for key in error.schema["required"]:
+                if not node.get(key):
+                    yield Violation(node, path, keyword, error.schema, missing=key)
+        else:
+            yield Violation(node, path, keyword, error.schema)
         if len(seen) == MAX_VIOLATIONS:
             return

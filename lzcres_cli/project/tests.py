@@ -4,12 +4,11 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.tree import Tree, join
 
@@ -18,7 +17,8 @@ SNAPSHOT_SUFFIX = ".tools.json"
 SNAPSHOT_VERSION = 1
 MAX_SNAPSHOT_BYTES = 32 << 20
 VARIABLE = re.compile(r"\$(\$?)\{([^{}]*)\}")  # `$${name}` is the literal text `${name}`
-UNIQUE, ANY = "unique", "any"
+UNIQUE = "unique"
+ANY = "any"
 # What lets a pattern depend on the absence of text: an end anchor, or a negative look-around.
 RULES_OUT = re.compile(r"(?<!\\)(?:\\\\)*(?:\$|\\[ZzB]|\(\?<?!)")
 
@@ -32,19 +32,18 @@ _ACTION = re.compile(r"""[-{]\s*["']?(?:call|ask)["']? *[:：]|\n +(?:call|ask):
 class Snapshot:
     """A provider's tools by name, and the names that earlier snapshots had."""
 
-    tools: dict[str, dict[str, Any]] = field(default_factory=dict)
+    tools: dict[str, JsonObject] = field(default_factory=dict)
     removed_tools: frozenset[str] = frozenset()
     removed_arguments: dict[str, frozenset[str]] = field(default_factory=dict)
     package_version: str | None = None  # when it was taken
 
     def text(self) -> str:
         arguments = {tool: sorted(names) for tool, names in sorted(self.removed_arguments.items()) if names}
-        data = {
-            "version": SNAPSHOT_VERSION,
-            **({"package_version": self.package_version} if self.package_version else {}),
-            "tools": [self.tools[name] for name in sorted(self.tools)],
-            "removed": {"tools": sorted(self.removed_tools), "arguments": arguments},
-        }
+        data: JsonObject = {"version": SNAPSHOT_VERSION}
+        if self.package_version:
+            data["package_version"] = self.package_version
+        data["tools"] = [self.tools[name] for name in sorted(self.tools)]
+        data["removed"] = {"tools": sorted(self.removed_tools), "arguments": arguments}
         return jsontext.dumps(data, indent=2, ensure_ascii=False) + "\n"
 
 
@@ -117,11 +116,11 @@ def snapshot_providers(tree: Tree) -> list[str]:
 def read_snapshot(tree: Tree, provider: str) -> Snapshot:
     """Raises UsageError if the file is not a snapshot."""
     path = snapshot_path(provider)
-    shown = quoted(tree.label(path), 200)
+    label = tree.label(path)
     try:
         data = jsontext.loads(tree.read(path, MAX_SNAPSHOT_BYTES))
         if data["version"] > SNAPSHOT_VERSION:
-            message = _("{path!s} was written by a newer lzcres.", path=shown)
+            message = _("{path:.200} was written by a newer lzcres.", path=label)
             raise UsageError(message, _("Upgrade lzcres."))
         removed = data.get("removed", {})
         return Snapshot(
@@ -131,9 +130,9 @@ def read_snapshot(tree: Tree, provider: str) -> Snapshot:
             _name(data["package_version"]) if "package_version" in data else None,
         )
     except json.JSONDecodeError as error:
-        message = _("{path!s} is not valid JSON (line {line:d}).", path=shown, line=error.lineno)
+        message = _("{path:.200} is not valid JSON (line {line:d}).", path=label, line=error.lineno)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        message = _("{path!s} is not a snapshot of tools.", path=shown)
+        message = _("{path:.200} is not a snapshot of tools.", path=label)
     hint = _("Restore it from version control, or delete it and run `lzcres test --update`.")
     raise UsageError(message, hint)
 

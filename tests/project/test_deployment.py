@@ -3,6 +3,7 @@
 import pytest
 
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest.render import deployed_manifest
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.tree import FolderTree
 from support.linting import lay
@@ -19,7 +20,11 @@ PARAMETERS = """params:
 def deployed(folder, environment, **given):
     manifest = f"services:\n  web:\n    environment:\n      - A={environment}\n      - B=b\n"
     lay(folder, {"lzc-manifest.yml": manifest, "lzc-deploy-params.yml": PARAMETERS})
-    found = Project(FolderTree(folder)).deployed(given, {"BoxName": "box"}).containers("")["web"].environment
+    found = (
+        deployed_manifest(Project(FolderTree(folder)), given, {"BoxName": "box"})
+        .containers("")["web"]
+        .environment
+    )
     assert found["B"] == "b"
     return found["A"]
 

@@ -8,7 +8,8 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, did_you_mean, listed
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.project.manifest.manifest import Manifest
-from lzcres_cli.project.manifest.parameters import Parameter, Value, parameter_values
+from lzcres_cli.project.manifest.parameters import Parameter
+from lzcres_cli.project.manifest.render import Value, deployed_manifest, parameter_values
 from lzcres_cli.project.project import Project
 
 # Takes the place of a required value, so that only the services that use it need it.
@@ -27,7 +28,7 @@ class Params:
     def fill(self, project: Project, system: Mapping[str, Value] | None = None) -> Manifest:
         """The manifest as a box would deploy it. Raises UsageError if it does not parse."""
         marks = {name: _MISSING.format(index=index) for index, name in enumerate(self.missing)}
-        manifest = project.deployed(self.values | marks, system)
+        manifest = deployed_manifest(project, self.values | marks, system)
         if manifest is None or manifest.document.root is None:
             # The parser's own message is left out, because it may quote a secret.
             message = _(

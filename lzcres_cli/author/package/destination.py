@@ -11,7 +11,8 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.package.archive import check_layout
 from lzcres_cli.project.buildfile import BUILD_FILE, Build
-from lzcres_cli.project.lpk.archive import ArchiveError, open_lpk
+from lzcres_cli.project.lpk.archive import open_lpk
+from lzcres_cli.project.lpk.member import ArchiveError
 from lzcres_cli.project.project import PACKED_MANIFEST, PackedProject
 
 _INVALID_IN_FILE_NAME = re.compile(r'[\0-\x1f/\\:*?"<>|]')

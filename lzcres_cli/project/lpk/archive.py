@@ -13,9 +13,9 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.progress import Progress, no_progress
 from lzcres_cli.core.safe import printable
 from lzcres_cli.project.lpk.member import ArchiveError, Member, damaged, over_limit
+from lzcres_cli.project.lpk.tar_reader import TarReader
+from lzcres_cli.project.lpk.zip_reader import zip_members
 from lzcres_cli.project.tree import MAX_WALK_DEPTH, Entry, Kind, Tree, display_path
-
-__all__ = ["ArchiveError", "LpkTree", "open_lpk"]
 
 MAX_ENTRIES = 200_000
 _MAX_NAME_TOTAL = 32 << 20
@@ -33,11 +33,13 @@ class LpkTree(Tree):
     def __init__(
         self, name: str, file: BinaryIO, size: int, format: LpkFormat, members: Iterable[Member]
     ) -> None:
-        self.format, self.size = format, size
+        self.format = format
+        self.size = size
         self.unsafe: list[str] = []  # names that could be extracted outside the target folder
         self.repeated: list[str] = []
         self.entries: dict[str, Entry] = {"": _FOLDER}
-        self._name, self._file = name, file
+        self._name = name
+        self._file = file
         self._openers: dict[str, Callable[[], IO[bytes]]] = {}
         self._listings: dict[str, dict[str, Kind]] = {"": {}}
         self._name_total = 0
@@ -45,8 +47,8 @@ class LpkTree(Tree):
             self._add(member)
             if max(count, len(self.entries) - 1) > MAX_ENTRIES or self._name_total > _MAX_NAME_TOTAL:
                 message = _(
-                    "The package has more than {count!s} entries, or their names total more than 32 MiB.",
-                    count=f"{MAX_ENTRIES:,}",
+                    "The package has more than {count:,d} entries, or their names total more than 32 MiB.",
+                    count=MAX_ENTRIES,
                 )
                 raise over_limit(message)
         self._listings = {folder: dict(sorted(names.items())) for folder, names in self._listings.items()}
@@ -62,8 +64,11 @@ class LpkTree(Tree):
                 "{name} is nested more than {limit:d} folders deep.", name=member.name, limit=MAX_WALK_DEPTH
             )
             raise over_limit(message)
-        elif parts and self._place(path := "/".join(parts), member.entry) and member.entry.kind == "file":
-            self._openers[path] = member.open
+        elif parts:
+            path = "/".join(parts)
+            was_placed = self._place(path, member.entry)
+            if was_placed and member.entry.kind == "file":
+                self._openers[path] = member.open
 
     def _place(self, path: str, entry: Entry) -> bool:
         """Add an entry. The last file wins, as in extraction; files and folders never replace each other."""
@@ -130,12 +135,8 @@ def read_lpk(name: str, file: BinaryIO, progress: Progress = no_progress) -> Lpk
     start = file.read(512)
     # Check only the first bytes: by its last bytes, a tar that ends with a zip file looks like a zip.
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        from lzcres_cli.project.lpk.zip_reader import zip_members
-
         return LpkTree(name, file, size, "v1", zip_members(file, size, progress))
     if start[257:262] == b"ustar":
-        from lzcres_cli.project.lpk.tar_reader import TarReader
-
         return LpkTree(name, file, size, "v2", TarReader(file, size).members())
     raise _not_a_package(start)
 
@@ -143,13 +144,13 @@ def read_lpk(name: str, file: BinaryIO, progress: Progress = no_progress) -> Lpk
 def _not_a_package(start: bytes) -> ArchiveError:
     if not start:
         return damaged(_("The file is empty."))
-    if program := next((name for magic, name in _COMPRESSORS.items() if start.startswith(magic)), None):
-        reason = _(
-            "The file is compressed with {program!s}, but an LPK must be an uncompressed tar or a zip.",
-            program=program,
-        )
-        hint = _("Decompress it, or pack it again without compression.")
-        return ArchiveError("format", reason, hint)
+    for magic, program in _COMPRESSORS.items():
+        if start.startswith(magic):
+            reason = _(
+                "The file is compressed with {program!s}, but an LPK must be an uncompressed tar or a zip.",
+                program=program,
+            )
+            return ArchiveError("format", reason, _("Decompress it, or pack it again without compression."))
     if start.startswith(b"version https://git-lfs"):
         reason = _("The file is a Git LFS pointer, not the package itself.")
         return ArchiveError("format", reason, _("Run `git lfs pull`."))

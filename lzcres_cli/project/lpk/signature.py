@@ -4,9 +4,9 @@ import base64
 import hashlib
 import json
 from dataclasses import dataclass, field
-from typing import Any
 
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.progress import Progress, no_progress
 from lzcres_cli.project.lpk.archive import LpkTree
 
@@ -43,7 +43,8 @@ def read_signature(tree: LpkTree, progress: Progress = no_progress) -> Signature
         return None
     signature = Signature()
     lock = _read(tree, LOCK_FILE, _MAX_LOCK_BYTES)
-    if (objects := _objects(lock)) is None:
+    objects = _objects(lock)
+    if objects is None:
         signature.errors.append((LOCK_FILE, _("The signed list of file digests is missing or invalid.")))
         return signature
     if not names:
@@ -68,7 +69,7 @@ def _read(tree: LpkTree, path: str, limit: int) -> bytes:
     return tree.read(path, limit) if entry and entry.kind == "file" and entry.size <= limit else b""
 
 
-def _mapping(data: bytes) -> dict[str, Any]:
+def _mapping(data: bytes) -> JsonObject:
     try:
         value = json.loads(data)
     except (ValueError, RecursionError):
@@ -76,17 +77,20 @@ def _mapping(data: bytes) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _objects(lock: bytes) -> dict[str, dict[str, Any]] | None:
+def _objects(lock: bytes) -> dict[str, JsonObject] | None:
     # Limit the number of values: a file full of `{}` needs many times its size in memory when parsed.
     if lock.count(b"{") + lock.count(b"[") + lock.count(b",") > 500_000:
         return None
     items = _mapping(lock).get("objects")
-    if isinstance(items, list) and all(isinstance(i, dict) and isinstance(i.get("path"), str) for i in items):
-        return {item["path"]: item for item in items}
-    return None
+    if not isinstance(items, list):
+        return None
+    if not all(isinstance(item, dict) and isinstance(item.get("path"), str) for item in items):
+        return None
+    return {item["path"]: item for item in items}
 
 
 def _verify(tree: LpkTree, name: str, lock: bytes) -> tuple[SigningKey, str | None]:
+    # Slow to import, and few packages are signed.
     from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
     from cryptography.hazmat.primitives.serialization import load_pem_public_key
@@ -111,22 +115,33 @@ def _verify(tree: LpkTree, name: str, lock: bytes) -> tuple[SigningKey, str | No
     return SigningKey(key_id, fingerprint, True), None
 
 
-def _compare(tree: LpkTree, objects: dict[str, dict[str, Any]], progress: Progress) -> list[tuple[str, str]]:
-    present = {p: e for p, e in tree.entries.items() if e.kind != "dir" and not p.startswith("META/")}
-    total, done, found = sum(entry.size for entry in present.values()), 0, []
+def _compare(tree: LpkTree, objects: dict[str, JsonObject], progress: Progress) -> list[tuple[str, str]]:
+    present = {
+        path: entry
+        for path, entry in tree.entries.items()
+        if entry.kind != "dir" and not path.startswith("META/")
+    }
+    total = sum(entry.size for entry in present.values())
+    done = 0
+
+    def digest(path: str) -> str:
+        nonlocal done
+        content = hashlib.sha256()
+        with tree.open(path) as file:
+            while chunk := file.read(1 << 20):
+                content.update(chunk)
+                done += len(chunk)
+                progress(done, total)
+        return "sha256:" + content.hexdigest()
+
+    found = []
     for path in sorted(present.keys() | objects.keys()):
-        if path not in present:
+        entry = present.get(path)
+        signed = objects.get(path)
+        if entry is None:
             found.append((path, _("This file was removed after the package was signed.")))
-            continue
-        if path not in objects:
+        elif signed is None:
             found.append((path, _("This file was added after the package was signed.")))
-            continue
-        digest = hashlib.sha256()
-        if comparable := present[path].kind == "file" and present[path].size == objects[path].get("size"):
-            with tree.open(path) as file:
-                while chunk := file.read(1 << 20):
-                    digest.update(chunk)
-                    progress(done := done + len(chunk), total)
-        if not comparable or objects[path].get("digest") != "sha256:" + digest.hexdigest():
+        elif entry.kind != "file" or entry.size != signed.get("size") or digest(path) != signed.get("digest"):
             found.append((path, _("This file was changed after the package was signed.")))
     return found

@@ -25,8 +25,11 @@ _MAX_PADDING = 16 << 20
 _PAX = (tarfile.XHDTYPE, tarfile.SOLARIS_XHDTYPE)
 _EXTENSIONS = (*_PAX, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK)
 _KINDS: dict[bytes, Kind] = {
-    **dict.fromkeys((tarfile.REGTYPE, tarfile.AREGTYPE, tarfile.CONTTYPE), "file"),
-    **dict.fromkeys((tarfile.SYMTYPE, tarfile.LNKTYPE), "link"),
+    tarfile.REGTYPE: "file",
+    tarfile.AREGTYPE: "file",
+    tarfile.CONTTYPE: "file",
+    tarfile.SYMTYPE: "link",
+    tarfile.LNKTYPE: "link",
     tarfile.DIRTYPE: "dir",
 }
 _NO_DATA = (
@@ -40,9 +43,15 @@ _NO_DATA = (
 _RECORD = re.compile(rb"([0-9]{1,6}) ([^=]+)=")
 
 
+def _padded(size: int) -> int:
+    """Round a size up to whole blocks."""
+    return size + -size % BLOCK
+
+
 class TarReader:
     def __init__(self, file: BinaryIO, size: int) -> None:
-        self._file, self._size = file, size
+        self._file = file
+        self._size = size
         self._lock = threading.Lock()
         self._at = 0
 
@@ -60,7 +69,7 @@ class TarReader:
                 kind = "special"
             size = 0 if header.type in _NO_DATA else self._data_size(header, extras.get(b"size"))
             start = self._at
-            self._at += size + -size % BLOCK
+            self._at += _padded(size)
             if self._at > self._size:
                 raise damaged(_("The package is truncated in the middle of {name}.", name=name))
             yield Member(name, Entry(kind, size, header.mode & 0o7777), partial(self._open, start, size))
@@ -82,7 +91,7 @@ class TarReader:
                 return header, extras
             if header.size > MAX_EXTENSION_BYTES:
                 raise over_limit(_("An entry in the package has an extended header larger than 16 KiB."))
-            data = self._take(header.size + -header.size % BLOCK)[: header.size]
+            data = self._take(_padded(header.size))[: header.size]
             if header.type in _PAX:
                 extras |= self._records(data)
             elif header.type == tarfile.GNUTYPE_LONGNAME:
@@ -111,11 +120,14 @@ class TarReader:
         return header
 
     def _records(self, data: bytes) -> dict[bytes, bytes]:
-        records, at = {}, 0
+        records = {}
+        at = 0
         while at < len(data):
             match = _RECORD.match(data, at)
-            end = at + int(match[1]) if match else 0
-            if not match or end <= match.end() or data[end - 1 : end] != b"\n":
+            if match is None:
+                raise self._corrupt()
+            end = at + int(match[1])
+            if end <= match.end() or data[end - 1 : end] != b"\n":
                 raise self._corrupt()
             records[match[2]] = data[match.end() : end - 1]
             at = end
@@ -135,16 +147,16 @@ class TarReader:
             or self._take(self._size - self._at).strip(b"\0")
         ):
             message = _(
-                "The package has data after its end-of-archive marker at byte {offset!s}. "
+                "The package has data after its end-of-archive marker at byte {offset:,d}. "
                 "It may contain hidden files.",
-                offset=f"{end:,}",
+                offset=end,
             )
             raise damaged(message)
 
     def _corrupt(self) -> ArchiveError:
         message = _(
-            "The header at byte {offset!s} is corrupt, so the rest of the package cannot be read.",
-            offset=f"{self._at - BLOCK:,}",
+            "The header at byte {offset:,d} is corrupt, so the rest of the package cannot be read.",
+            offset=self._at - BLOCK,
         )
         return damaged(message)
 
@@ -153,13 +165,16 @@ class _Window(io.RawIOBase):
     """A read-only stream over one member's data."""
 
     def __init__(self, reader: TarReader, start: int, size: int) -> None:
-        self._reader, self._start, self._at, self._end = reader, start, start, start + size
+        self._reader = reader
+        self._start = start
+        self._end = start + size
+        self._at = start
 
     def seekable(self) -> bool:
         return True
 
     def seek(self, offset: int, whence: int = 0) -> int:
-        origin = (self._start, self._at, self._end)[whence]
+        origin = {os.SEEK_SET: self._start, os.SEEK_CUR: self._at, os.SEEK_END: self._end}[whence]
         self._at = min(max(origin + offset, self._start), self._end)
         return self._at - self._start
 

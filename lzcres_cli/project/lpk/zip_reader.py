@@ -12,14 +12,15 @@ from typing import BinaryIO
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.progress import Progress
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.lpk.member import Member, damaged, over_limit
 from lzcres_cli.project.tree import Entry, Kind
 
 MAX_INDEX_BYTES = 8 << 20
 MAX_RATIO = 200
 _ANY_RATIO_BELOW = 256 << 20
-_ENCRYPTED, _UTF8 = 0x1, 0x800
+_ENCRYPTED = 0x1
+_UTF8 = 0x800
+_END_RECORD_BYTES = 22
 _KINDS: dict[int, Kind] = {0: "file", stat.S_IFREG: "file", stat.S_IFDIR: "dir", stat.S_IFLNK: "link"}
 # A bad offset causes a failed seek, and an unknown version or flag raises NotImplementedError.
 _FAILURES = (
@@ -54,13 +55,12 @@ def zip_members(file: BinaryIO, size: int, progress: Progress) -> Iterator[Membe
         raise damaged(truncated) from None
     infos = archive.infolist()
     # A file that is truncated right after a nested zip ends with the nested zip's index.
-    if min((info.header_offset for info in infos), default=size - 22) != 0:
+    if min((info.header_offset for info in infos), default=size - _END_RECORD_BYTES) != 0:
         raise damaged(truncated)
     total = sum(info.file_size for info in infos)
     if total > max(_ANY_RATIO_BELOW, MAX_RATIO * size):
         message = _(
-            "The package expands to {ratio!s} times its size. It may be a zip bomb.",
-            ratio=f"{total // size:,}",
+            "The package expands to {ratio:,d} times its size. It may be a zip bomb.", ratio=total // size
         )
         raise over_limit(message)
     if sum(info.compress_size for info in infos) > size:
@@ -68,15 +68,16 @@ def zip_members(file: BinaryIO, size: int, progress: Progress) -> Iterator[Membe
     done = 0
     for info in infos:
         for count in _verify(archive, info):
-            progress(done := done + count, total)
+            done += count
+            progress(done, total)
         yield Member(_name(info), _entry(info), partial(archive.open, info))
 
 
 def _verify(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[int]:
-    name = quoted(_name(info))
+    name = _name(info)
     # `zipfile` does not limit memory use for other compression methods.
     if info.flag_bits & _ENCRYPTED or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise damaged(_("{name!s} is encrypted or uses a compression method other than deflate.", name=name))
+        raise damaged(_("{name} is encrypted or uses a compression method other than deflate.", name=name))
     left = info.file_size
     with suppress(*_FAILURES), archive.open(info) as member:
         while chunk := member.read(1 << 20):
@@ -84,7 +85,7 @@ def _verify(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[int]:
             yield len(chunk)
         if left == 0:
             return
-    raise damaged(_("The data of {name!s} is corrupt.", name=name))
+    raise damaged(_("The data of {name} is corrupt.", name=name))
 
 
 def _name(info: zipfile.ZipInfo) -> str:

@@ -13,11 +13,16 @@ _RUNTIMES = {
     "golang": ("go",),
     "eclipse-temurin": ("java",),
     "openjdk": ("java",),
-    **dict.fromkeys(("alpine", "busybox", "debian", "ubuntu", "nginx", "caddy", "redis"), ()),
+    "alpine": (),
+    "busybox": (),
+    "debian": (),
+    "ubuntu": (),
+    "nginx": (),
+    "caddy": (),
+    "redis": (),
 }
-_PROGRAMS = frozenset(
-    {"uv", "uvx", "pipx", "bun", "bunx", "deno", "dotnet", "docker"}.union(*_RUNTIMES.values())
-)
+_IN_NO_IMAGE = {"uv", "uvx", "pipx", "bun", "bunx", "deno", "dotnet", "docker"}
+_PROGRAMS = _IN_NO_IMAGE | {program for programs in _RUNTIMES.values() for program in programs}
 # Unless they are `slim` or `alpine`, these have build tools, and with them a `python3` that has no pip.
 _WITH_BUILD_TOOLS = ("node", "ruby", "golang", "openjdk")
 # A mirror keeps `library/`. `lzc-cli appstore copy-image` adds a user's name, and may replace the tag.

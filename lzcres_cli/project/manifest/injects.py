@@ -14,12 +14,13 @@ def may_divert(inject: Node) -> bool:
     if inject.text_at("on") != "request":
         return False
     scripts = [item.text_at("src") for item in inject.items_at("do")] or [inject.text_at("do")]
-    return not all(
-        script
-        and _HARMLESS.search(script)
-        and not re.search(rf"\bctx\b|{UNKNOWN}", _HARMLESS.sub("", script))
-        for script in scripts
-    )
+    return not all(script and _is_harmless(script) for script in scripts)
+
+
+def _is_harmless(script: str) -> bool:
+    """Whether a script uses `ctx`, and only its harmless parts."""
+    rest, count = _HARMLESS.subn("", script)
+    return count > 0 and UNKNOWN not in rest and not re.search(r"\bctx\b", rest)
 
 
 def may_match(inject: Node, target: str) -> bool:
@@ -33,11 +34,11 @@ def may_match(inject: Node, target: str) -> bool:
 
 def _matches(rule: str, target: str) -> bool:
     """Match `PATH[*][?KEY[=VALUE]&...]`. A rule with a `#` part matches only in the browser."""
+    if "#" in rule:
+        return False
     pattern, _mark, wanted = rule.partition("?")
     path, _mark, query = target.partition("?")
-    given = {form for pair in query.split("&") for form in (pair, pair.partition("=")[0])}
-    return (
-        "#" not in rule
-        and (path.startswith(pattern[:-1]) if pattern.endswith("*") else path == pattern)
-        and given.issuperset(filter(None, wanted.split("&")))
-    )
+    path_matches = path.startswith(pattern[:-1]) if pattern.endswith("*") else path == pattern
+    pairs = query.split("&")
+    keys = [pair.partition("=")[0] for pair in pairs]
+    return path_matches and all(part in pairs or part in keys for part in wanted.split("&") if part)

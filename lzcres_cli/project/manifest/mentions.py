@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Literal, NamedTuple
 
 from lzcres_cli.formats.yaml.nodes import Node
@@ -15,6 +15,7 @@ from lzcres_cli.project.manifest.services import CONTENT_MOUNT, Service, command
 # Run directly; run by a shell; run by another interpreter; read; or used only if it exists.
 Use = Literal["program", "shell", "script", "file", "optional"]
 _MAX_PATH = 4096
+_MAX_WORDS = 20_000
 _NOT_LITERAL = frozenset("$*?[{` \t\r\n\0,:<>" + UNKNOWN)
 _WORD = re.compile(r"""\n|&&|\|\||[;|&()]|(?:[^\s;|&()"']|"[^"\n]*+"|'[^'\n]*+')++""")
 _SHELL = re.compile(r"(?:a|ba|da|z)?sh|source|\.")
@@ -39,10 +40,19 @@ class Script(NamedTuple):
     mention: Mention
     text: str
 
+    @property
+    def last_line(self) -> str:
+        """The line that runs the server. Earlier lines may start other programs, or a proxy in front of it."""
+        lines = list(script_lines(self.text))
+        return lines[-1] if lines else ""
+
 
 def mentions(manifest: Manifest, services: dict[str, Service]) -> Iterator[Mention]:
     for service in services.values():
-        for node, word, use in _words(manifest, service):
+        words = list(_command_words(service))
+        if service.name == APP_SERVICE:
+            words += _application_words(manifest, service.node)
+        for node, word, use in words:
             if (path := content_path(word, service)) is not None:
                 yield Mention(node, path, use, service)
         for node in service.node.items_at("binds"):
@@ -50,63 +60,87 @@ def mentions(manifest: Manifest, services: dict[str, Service]) -> Iterator[Menti
                 yield Mention(node, path, "file", service)
 
 
-def _words(manifest: Manifest, service: Service) -> Iterator[tuple[Node, str, Use]]:
-    top, folder = service.node, service.node.text_at("workdir") or ""
-    before: list[str] = []
-    for node in filter(None, (top.get("entrypoint"), top.get("command"))):
-        words, seen = command_words(node), set(before)
-        yield from ((node, word, use) for word, use in uses(before + words) if word not in seen)
+def _command_words(service: Service) -> Iterator[tuple[Node, str, Use]]:
+    before: list[str] = []  # the entrypoint, whose arguments the command continues
+    for node in service.command_nodes:
+        words = command_words(node)
+        seen = set(before)
+        for word, use in uses(before + words):
+            if word not in seen:
+                yield node, word, use
         before = words
-    if script := top.get("setup_script"):
-        yield from ((script, word, use) for word, use in script_uses(script.raw))
-    if service.name != APP_SERVICE:
-        return
+    if script := service.node.get("setup_script"):
+        for word, use in script_uses(script.raw):
+            yield script, word, use
+
+
+def _application_words(manifest: Manifest, application: Node) -> Iterator[tuple[Node, str, Use]]:
+    folder = application.text_at("workdir") or ""
     for route in manifest.routing.routes:
         node = route.node.get("backend_launch_command") or route.node
-        yield from ((node, word, use) for word, use in script_uses(route.command, folder))
+        for word, use in script_uses(route.command, folder):
+            yield node, word, use
         if route.scheme == "file":
             yield route.backend, route.path, "file"
-    pages = top.get("handlers", "error_page_templates")
-    scripts = (script.get("src") for inject in top.items_at("injects") for script in inject.items_at("do"))
-    for node in filter(None, (top.get("workdir"), *scripts, *(pages.entries.values() if pages else ()))):
+    files = [application.get("workdir")]
+    for inject in application.items_at("injects"):
+        files += [script.get("src") for script in inject.items_at("do")]
+    if pages := application.get("handlers", "error_page_templates"):
+        files += pages.entries.values()
+    for node in filter(None, files):
         yield node, node.raw.removeprefix("file://"), "file"
 
 
 def script_uses(text: str, folder: str = "", own_folder: str = "") -> Iterator[tuple[str, Use]]:
     """Yield the words of a shell script with their uses. It starts in `folder` and is in `own_folder`."""
     text = _OWN_FOLDER.sub(lambda _match: own_folder or "$", "\n".join(script_lines(text)))
-    optional = {posixpath.basename(name) for name in _TESTED.findall(text)}
-    words = [*_WORD.findall(text)[:20_000], "\n", "\n"]
-    command: list[str] = []
+    tested = {posixpath.basename(name) for name in _TESTED.findall(text)}
     outer_folders: list[str] = []
-    for word, following in pairwise(words):
-        if word[0] not in "\n;|&()":
-            command.append(re.sub("[\"']", "", word))
-            continue
-        if command[:1] == ["cd"]:
-            folder = posixpath.join(folder, command[-1] if command[1:] else "$HOME")[:_MAX_PATH]
-        may_fail = word == "||" and following != "exit"
-        for name, use in uses(command):
-            relative = use in ("shell", "script") or (use == "program" and "/" in name)
-            yield (
-                posixpath.join(folder, name) if relative else name,
-                "optional" if may_fail or posixpath.basename(name) in optional else use,
-            )
-        command = []
-        if word == "(":
+    commands = _commands(text)
+    for command, following in zip_longest(commands, commands[1:], fillvalue=_Command([], "")):
+        if command.words[:1] == ["cd"]:
+            target = command.words[-1] if len(command.words) > 1 else "$HOME"
+            folder = posixpath.join(folder, target)[:_MAX_PATH]
+        may_fail = command.separator == "||" and following.words[:1] != ["exit"]
+        for name, use in uses(command.words):
+            is_relative = use in ("shell", "script") or (use == "program" and "/" in name)
+            is_optional = may_fail or posixpath.basename(name) in tested
+            path = posixpath.join(folder, name) if is_relative else name
+            yield path, "optional" if is_optional else use
+        if command.separator == "(":
             outer_folders.append(folder)
-        elif word == ")" and outer_folders:  # `cd` in a subshell ends with it
+        elif command.separator == ")" and outer_folders:  # `cd` in a subshell ends with it
             folder = outer_folders.pop()
+
+
+class _Command(NamedTuple):
+    words: list[str]  # without their quotes
+    separator: str  # what ends it
+
+
+def _commands(text: str) -> list[_Command]:
+    commands = []
+    words: list[str] = []
+    for word in _WORD.findall(text)[:_MAX_WORDS]:
+        if word[0] in "\n;|&()":
+            commands.append(_Command(words, word))
+            words = []
+        else:
+            words.append(re.sub("[\"']", "", word))
+    commands.append(_Command(words, ""))
+    return commands
 
 
 def script_lines(text: str) -> Iterator[str]:
     """Yield the lines of a shell script that have commands: no comments and no here-documents."""
     delimiter = None
-    for line in map(str.strip, re.sub(r"\\\r?\n", " ", text).split("\n")):
-        if delimiter:
-            delimiter = None if line == delimiter else delimiter
-        elif line and not line.startswith("#"):
-            delimiter = match[1] if (match := _HERE_DOCUMENT.search(line)) else None
+    joined = re.sub(r"\\\r?\n", " ", text)
+    for line in map(str.strip, joined.split("\n")):
+        if line == delimiter:
+            delimiter = None
+        elif not delimiter and line and not line.startswith("#"):
+            if here_document := _HERE_DOCUMENT.search(line):
+                delimiter = here_document[1]
             yield line
 
 
@@ -122,7 +156,7 @@ def uses(words: list[str]) -> Iterator[tuple[str, Use]]:
             # The image's own entrypoint may take a configuration file as its argument.
             yield word.rpartition("=")[2], "file" if name.endswith(_CONFIGURATION) else use
             program = name
-            use = "shell" if _SHELL.fullmatch(name) else "script" if _INTERPRETER.fullmatch(name) else "file"
+            use = _use_of_argument(name)
         elif use == "shell" and re.fullmatch("-[a-z]*c", previous):
             yield from script_uses(word)
             use = "file"
@@ -137,11 +171,18 @@ def uses(words: list[str]) -> Iterator[tuple[str, Use]]:
             use = "file"
 
 
+def _use_of_argument(program: str) -> Use:
+    if _SHELL.fullmatch(program):
+        return "shell"
+    return "script" if _INTERPRETER.fullmatch(program) else "file"
+
+
 def content_path(word: str, service: Service) -> str | None:
     """The packed file that a path in a service's container refers to, if it does."""
     folder = posixpath.normpath(word) if len(word) < _MAX_PATH else ""
     while folder.startswith("/") and folder.strip("/"):
-        if (source := service.binds.get(folder)) and (rest := _below(word, folder)) is not None:
+        source = service.binds.get(folder)
+        if source and (rest := _below(word, folder)) is not None:
             return _below(f"{source}/{rest}", CONTENT_MOUNT)
         folder = posixpath.dirname(folder)
     return _below(word, CONTENT_MOUNT)
@@ -151,5 +192,6 @@ def _below(path: str, folder: str) -> str | None:
     """`path` relative to `folder`, or None if it is outside, or has a variable or a wildcard."""
     if not path.startswith("/") or not _NOT_LITERAL.isdisjoint(path):
         return None
-    path, folder = posixpath.normpath(path) + "/", folder.rstrip("/") + "/"
+    path = posixpath.normpath(path) + "/"
+    folder = folder.rstrip("/") + "/"
     return path[len(folder) :].rstrip("/") if path.startswith(folder) else None

@@ -1,4 +1,4 @@
-"""Fill values into a manifest's Go template, as the box does when it installs the app.
+"""The manifest as it is deployed: its Go template is filled in, as the box does when it installs the app.
 
 Only the common functions are supported. Any other action is left as it is, for `mask_template`.
 """
@@ -7,15 +7,53 @@ import base64
 import hashlib
 import json
 import re
+import secrets
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from lzcres_cli.core.source import Patchwork, Text
 from lzcres_cli.project.manifest.gotemplate import Action, actions
-from lzcres_cli.project.manifest.parameters import Value
+from lzcres_cli.project.manifest.manifest import Manifest, read_manifest
+from lzcres_cli.project.manifest.parameters import RANDOM, Parameter
+from lzcres_cli.project.project import Project
 
+Value = str | bool | None  # None is a parameter with no value, which the box prints as `<no value>`
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|`[^`]*`|[()|]|[^\s()|]+')
+
+
+def deployed_manifest(
+    project: Project, given: Mapping[str, str], system: Mapping[str, Value] | None = None
+) -> Manifest | None:
+    """The manifest with parameter values, their defaults and the `.S` values in `system` filled in."""
+    if project.manifest is None:
+        return None
+    values = parameter_values(project.parameters, given)
+    return read_manifest(
+        project.tree,
+        project.manifest_path,
+        project.build.profile,
+        project.build.envs,
+        lambda text: render(text, values, system or {}),
+    )
+
+
+def parameter_values(parameters: Mapping[str, Parameter], given: Mapping[str, str]) -> dict[str, Value]:
+    """The value of each parameter: the given one, or else its default, or else None."""
+    return {name: _value(parameter, given.get(name)) for name, parameter in parameters.items()}
+
+
+def _value(parameter: Parameter, text: str | None) -> Value:
+    if text is None:
+        if parameter.default is None:
+            return None
+        text = RANDOM.sub(_random_text, parameter.default)
+    return text.lower() == "true" if parameter.type == "bool" else text
+
+
+def _random_text(call: re.Match[str]) -> str:
+    length = int(call[1])
+    return secrets.token_hex(length)[:length]
 
 
 def _text(value: Any) -> str:

@@ -7,13 +7,16 @@ docs/reference/dev.md lists these cases.
 import re
 from typing import NamedTuple
 
+from lzcres_cli.core.net import reaches_this_machine
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.injects import may_divert, may_match
 
 APP_SERVICE = "app"
-LOOPBACK = ("127.0.0.1", "localhost", "[::1]", "0.0.0.0")
-_URL = re.compile(r"(https?)://(?:[^/@]*@)?(\[[^\]]*\]|[^/:?]*)(?::([^/?]*))?([^?]*).*", re.DOTALL)
+_URL = re.compile(
+    r"(?P<scheme>https?)://(?:[^/@]*@)?(?P<host>\[[^\]]*\]|[^/:?]*)(?::(?P<port>[^/?]*))?(?P<path>[^?]*).*",
+    re.DOTALL,
+)
 
 
 class Route(NamedTuple):
@@ -37,7 +40,7 @@ class Route(NamedTuple):
 
     @property
     def on_loopback(self) -> bool:
-        return self.scheme == "exec" or self.host in LOOPBACK
+        return self.scheme == "exec" or reaches_this_machine(self.host)
 
     @property
     def backend(self) -> Node:
@@ -93,9 +96,11 @@ class Routing(NamedTuple):
         """Return the route with the longest matching location. A `.lzcx` host has no domain prefix."""
         path = path.partition("?")[0]
         matching = [
-            r for r in self.routes if r.domain_prefix in ("", domain_prefix) and covers(r.location, path)
+            route
+            for route in self.routes
+            if route.domain_prefix in ("", domain_prefix) and covers(route.location, path)
         ]
-        return max(matching, key=lambda r: (len(r.location), bool(r.domain_prefix)), default=None)
+        return max(matching, key=lambda route: (len(route.location), bool(route.domain_prefix)), default=None)
 
     def public_entry(self, path: str) -> Node | None:
         """Return the `public_path` entry that exempts `path` from login. Exclusions take priority."""
@@ -126,15 +131,19 @@ def read_routing(manifest: Node, complete: bool = True) -> Routing:
 def _split(target: str) -> tuple[str, str, str, str]:
     """Split a route target into scheme, host, port and path."""
     if url := _URL.fullmatch(target):
-        return url[1], url[2].lower(), url[3] or "", url[4]
+        return url["scheme"], url["host"].lower(), url["port"] or "", url["path"]
     if target.startswith("exec://"):
-        return "exec", "127.0.0.1", target[7:].partition(",")[0].strip(), ""
-    return ("file", "", "", target[7:]) if target.startswith("file://") else ("", "", "", "")
+        port = target.removeprefix("exec://").partition(",")[0]
+        return "exec", "127.0.0.1", port.strip(), ""
+    if target.startswith("file://"):
+        return "file", "", "", target.removeprefix("file://")
+    return "", "", "", ""
 
 
 def _route(node: Node) -> Route:
-    location, _sign, target = (part.strip() for part in node.raw.partition("="))
-    return Route(node, location, target, *_split(target))
+    location, _sign, target = node.raw.partition("=")
+    target = target.strip()
+    return Route(node, location.strip(), target, *_split(target))
 
 
 def _upstream(node: Node) -> Route:

@@ -20,20 +20,31 @@ class Service:
     routes: tuple[Route, ...]  # those that point to this service
 
     @property
+    def command_nodes(self) -> list[Node]:
+        """`entrypoint` and `command`, if they are set."""
+        return [node for key in ("entrypoint", "command") if (node := self.node.get(key))]
+
+    @property
     def command(self) -> list[str]:
         """The words of `entrypoint` and `command`. The image's own entrypoint is not known."""
-        nodes = (self.node.get(key) for key in ("entrypoint", "command"))
-        return [word for node in nodes if node for word in command_words(node)]
+        return [word for node in self.command_nodes for word in command_words(node)]
 
     @property
     def variables(self) -> dict[str, tuple[str, Node]]:
         """The value and node of each variable in `environment`, which is a list or a mapping."""
-        environment = self.node.get("environment") or self.node
-        if environment is self.node:
+        environment = self.node.get("environment")
+        if environment is None:
             return {}
-        pairs = ((node.raw.partition("="), node) for node in environment.items if node.string)
-        found = {name: (value, node) for (name, sign, value), node in pairs if sign}
-        return found | {name: (node.text or "", node) for name, node in environment.entries.items()}
+        found = {name: (node.text or "", node) for name, node in environment.entries.items()}
+        for node in environment.items:
+            name, sign, value = node.raw.partition("=")
+            if node.string and sign:
+                found[name] = (value, node)
+        return found
+
+    @property
+    def variable_nodes(self) -> list[Node]:
+        return [node for _value, node in self.variables.values()]
 
     @property
     def environment(self) -> dict[str, str]:
@@ -53,8 +64,11 @@ class Service:
 
 def read_services(manifest: Node, routing: Routing, package: str) -> dict[str, Service]:
     """The services by name, starting with `app`."""
-    application, services = manifest.get("application"), manifest.get("services")
-    nodes = ({APP_SERVICE: application} if application else {}) | (services.entries if services else {})
+    nodes: dict[str, Node] = {}
+    if application := manifest.get("application"):
+        nodes[APP_SERVICE] = application
+    if services := manifest.get("services"):
+        nodes |= services.entries
     routes: dict[str | None, list[Route]] = {}
     for route in routing.routes:
         routes.setdefault(route.service(package), []).append(route)

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from lzcres_cli.core.errors import UsageError
+from lzcres_cli.project.manifest.render import deployed_manifest
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.sidecar import Sidecar, sidecars
 from lzcres_cli.project.tree import FolderTree
@@ -31,7 +32,7 @@ def test_an_api_and_a_stdio_server_each_get_a_sidecar(app):
         Sidecar("mcp-default", "default", "content/default.server.yml"),
         Sidecar("mcp-time", "time", "content/time.server.yml"),
     ]
-    deployed = project(app).deployed({"mcp_token": "abc"}).containers("")
+    deployed = deployed_manifest(project(app), {"mcp_token": "abc"}).containers("")
     assert deployed["mcp-default"].environment["LZCRES_API_TOKEN"] == "abc"
 
 
@@ -116,7 +117,7 @@ services:
 """
     app.write({"lzc-manifest.yml": manifest})
     app.add(app.document(NOTES), auth=AUTH)
-    deployed = project(app).deployed({}, {"IsMultiInstance": False})
+    deployed = deployed_manifest(project(app), {}, {"IsMultiInstance": False})
     assert deployed.routing.match("/mcp").host == "mcp-default" and not deployed.routing.public_entry("/mcp")
     text = (app.folder / "lzc-manifest.yml").read_text()
     assert "# kept" in text and text.index("  mcp-default:") < text.index("#@build if")

@@ -18,7 +18,8 @@ from lzcres_cli.lint.lpk import lint_lpk
 from lzcres_cli.lint.project import LintOptions
 from lzcres_cli.lint.rules.catalog import all_rules
 from lzcres_cli.project.lpk import archive
-from lzcres_cli.project.lpk.archive import ArchiveError, open_lpk, read_lpk
+from lzcres_cli.project.lpk.archive import open_lpk, read_lpk
+from lzcres_cli.project.lpk.member import ArchiveError
 from support.archives import APP, END, LEGACY, entry, signed, tar, zipped
 from support.project import run
 from support.snapshots import assert_snapshot

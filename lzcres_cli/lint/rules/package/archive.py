@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, ngettext
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.project.lpk.archive import ArchiveError, LpkTree
+from lzcres_cli.project.lpk.archive import LpkTree
+from lzcres_cli.project.lpk.member import ArchiveError
 from lzcres_cli.project.lpk.signature import Signature
 
 # The examples show a package as `tar -tf` would list it.

@@ -24,7 +24,8 @@ def _packed(project: Project) -> list[ServerFile]:
     import gzip
     import zlib
 
-    from lzcres_cli.project.lpk.archive import ArchiveError, LpkTree
+    from lzcres_cli.project.lpk.archive import LpkTree
+    from lzcres_cli.project.lpk.member import ArchiveError
     from lzcres_cli.project.lpk.tar_reader import TarReader
 
     def read(tree: Tree, name: str, file: BinaryIO, size: int) -> list[ServerFile]:
