@@ -6,7 +6,7 @@ from pathlib import Path
 from lzcres_cli.author.dev.apps import open_project
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
-from lzcres_cli.lint.rules.app.packed import CONTENT_FILES, MAX_CONTENT_BYTES, open_content
+from lzcres_cli.project.lpk.content import CONTENT_FILES, MAX_CONTENT_BYTES, open_content
 from lzcres_cli.project.tree import Tree, display_path
 
 

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, ClassVar
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.lint.rules.policy import Policy
+from lzcres_cli.project.manifest.manifest import Manifest
+from lzcres_cli.project.manifest.mentions import Script
+from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.project import Project, Resource
 from lzcres_cli.project.provider import ProviderFile
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import Kind, Tree
 
 if TYPE_CHECKING:  # a run that meets none of these does not import them
-    from lzcres_cli.project.manifest.manifest import Manifest
+    from lzcres_cli.project.content import Content
     from lzcres_cli.project.server_file import ServerFile
 
 Contents = list[tuple[str, Kind]]
@@ -34,8 +37,17 @@ class AppSubject:
 
     families: ClassVar[tuple[str, ...]] = ("app",)
     project: Project
-    manifest: "Manifest"
+    manifest: Manifest
     building: bool
+    content: "Content | None"  # None if it is not known
+
+    @property
+    def scripts(self) -> list[Script]:
+        """The packed shell scripts that the manifest runs."""
+        return self.content.scripts if self.content else []
+
+    def scripts_of(self, service: Service) -> list[Script]:
+        return [script for script in self.scripts if script.mention.service is service]
 
 
 @dataclass

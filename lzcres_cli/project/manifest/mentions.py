@@ -33,6 +33,10 @@ class Mention(NamedTuple):
     use: Use
     service: Service
 
+    @property
+    def is_run(self) -> bool:
+        return self.use in ("program", "shell", "script")
+
 
 class Script(NamedTuple):
     """A packed shell script that the manifest runs."""
@@ -42,7 +46,7 @@ class Script(NamedTuple):
 
     @property
     def last_line(self) -> str:
-        """The line that runs the server. Earlier lines may start other programs, or a proxy in front of it."""
+        """The line that runs the server. Earlier lines may start other programs, such as a proxy."""
         lines = list(script_lines(self.text))
         return lines[-1] if lines else ""
 

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.edit import set_value
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.project.manifest.manifest import Manifest
-from lzcres_cli.project.manifest.mentions import Script
+from lzcres_cli.lint.rules.app.common import LZCRES
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import AppSubject
 from lzcres_cli.project.manifest.services import command_words
-from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules import examples as ex
 
-_RELAY_COMMAND = "    command: lzcres relay --export opencode -- opencode web\n"
+_RELAY_COMMAND = (
+    "    command: lzcres relay --export opencode -- opencode web\n    environment: [LISTEN_ADDRESS=0.0.0.0]\n"
+)
 
 NEEDS_SHELL = Rule(
     "command-needs-shell",
@@ -36,47 +36,60 @@ RELAY_SHARED = Rule(
     good=ex.service(_RELAY_COMMAND, ex.ROUTES + "  multi_instance: true\n"),
 )
 
-_RELAY = r"""(?m)^[^#\n]{0,500}?\blzcres(?:_cli)?["']?(?:[ \t]+--lang[= ]\S+)?[ \t]+relay\b"""
+_RELAY = re.compile(r"(?m)^[^#\n]{0,500}?" + LZCRES + r"relay\b")
+_QUOTED_OR_ESCAPED = re.compile(r"""(?s)\\.|"(?:[^"\\]|\\.)*+"|'[^']*+'""")
 _OPERATORS = ("&&", "||", ";", "|", ">", ">>", "2>&1")
 
 
-def check_commands(project: Project, manifest: Manifest, scripts: list[Script]) -> Iterator[Finding]:
-    """Check the manifest's commands, and the packed `scripts` that they run."""
-    started = [(mention.node, text) for mention, text in scripts]
-    started += ((route.node, route.command) for route in manifest.routing.routes)
-    for service in project.services.values():
-        nodes = [node for key in ("entrypoint", "command") if (node := service.node.get(key))]
-        started += ((node, " ".join(service.command)) for node in nodes[-1:])
-        started += ((node, node.raw) for node in [service.node.get("setup_script")] if node)
-        for node in nodes:
+@check
+def check_relay(app: AppSubject) -> Iterator[Finding]:
+    setting = app.manifest.top.get("application", "multi_instance")
+    if setting is not None and setting.value is not False:
+        return
+    relay = next((node for node, text in _started(app) if _runs_relay(text)), None)
+    if relay is None:
+        return
+    message = _("`lzcres relay` serves one user, but all users share this app's instance.")
+    hint = _("Set `multi_instance: true` under `application`.")
+    keys = ("application", "multi_instance")
+    edits = set_value(app.manifest.document, keys, True) if app.manifest.editable else ()
+    yield RELAY_SHARED.at(relay, message, hint, unsafe_edits=edits)
+
+
+def _started(app: AppSubject) -> Iterator[tuple[Node, str]]:
+    """Each command or script that the app starts, with its place in the manifest."""
+    for script in app.scripts:
+        yield script.mention.node, script.text
+    for route in app.manifest.routing.routes:
+        yield route.node, route.command
+    for service in app.project.services.values():
+        if service.command_nodes:
+            yield service.command_nodes[-1], " ".join(service.command)
+        if node := service.node.get("setup_script"):
+            yield node, node.raw
+
+
+def _runs_relay(text: str) -> bool:
+    return "relay" in text and bool(_RELAY.search(re.sub(r"\\\r?\n", " ", text)))
+
+
+@check
+def check_shell_syntax(app: AppSubject) -> Iterator[Finding]:
+    for service in app.project.services.values():
+        for node in service.command_nodes:
             yield from _shell_syntax(node)
-    relay = next(
-        (
-            node
-            for node, text in started
-            if "relay" in text and re.search(_RELAY, re.sub(r"\\\r?\n", " ", text))
-        ),
-        None,
-    )
-    setting = manifest.top.get("application", "multi_instance")
-    if relay and (setting is None or setting.value is False):
-        message = _("`lzcres relay` serves one user, but all users share this app's instance.")
-        edits = (
-            set_value(manifest.document, ("application", "multi_instance"), True) if manifest.editable else ()
-        )
-        yield RELAY_SHARED.at(
-            relay, message, _("Set `multi_instance: true` under `application`."), unsafe_edits=edits
-        )
 
 
 def _shell_syntax(node: Node) -> Iterator[Finding]:
-    if not set(node.raw) & set("\"'&|>;"):
-        return
-    bare = re.sub(r"""(?s)\\.|"(?:[^"\\]|\\.)*+"|'[^']*+'""", "_", node.string or "")
+    bare = _QUOTED_OR_ESCAPED.sub("_", node.string or "")
+    operators = [word for word in bare.replace("; ", " ; ").split() if word in _OPERATORS]
     if re.search("[\"']", bare):
         message = _("The command has a quote that is not closed, so it cannot be split into words.")
         yield NEEDS_SHELL.at(node, message, _("Close the quote, or escape it with a backslash."))
-    elif operator := next((word for word in bare.replace("; ", " ; ").split() if word in _OPERATORS), None):
-        message = _("No shell runs this command, so {operator} is passed to {program} as an argument.")
-        message = message.format(operator=quoted(operator), program=quoted(command_words(node)[0]))
-        yield NEEDS_SHELL.at(node, message, _("Use this format: {example!s}.", example='`sh -c "a && b"`'))
+    elif operators:
+        message = _(
+            "No shell runs this command, so {operator} is passed to {program} as an argument.",
+            operator=operators[0],
+            program=command_words(node)[0],
+        )
+        yield NEEDS_SHELL.at(node, message, _("Use this format: {example}.", example='sh -c "a && b"'))

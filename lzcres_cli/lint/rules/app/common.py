@@ -1,13 +1,16 @@
-"""Rules that apply to several parts of the manifest and of the deploy parameters."""
+"""Rules and helpers that apply to several parts of the manifest and of the deploy parameters."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
-from lzcres_cli.core.safe import nearest, quoted
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest.mentions import Script
+from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.rules import examples as ex
 
 KEY_CONFLICT = Rule(
@@ -41,6 +44,22 @@ REFERENCE_UNKNOWN = Rule(
     good=ex.service("    depends_on: [db]\n  db:\n    image: postgres:17\n"),
 )
 
+# The command `lzcres`, up to the name of its subcommand.
+LZCRES = r"""\blzcres(?:_cli)?["']?(?:[ \t]+--lang[= ]\S+)?[ \t]+"""
+_RELAY_AND_OPTIONS = re.compile(LZCRES + r"relay\b(?:\s+--[a-z][\w-]*(?:(?:=|\s+)[^\s-]\S*)?)*")
+
+
+def server_lines(service: Service, scripts: list[Script]) -> list[str]:
+    """The lines that may start the server that a service's routes reach."""
+    lines = [" ".join(service.command), *(script.last_line for script in scripts)]
+    return [without_agent(line) for line in lines]
+
+
+def without_agent(line: str) -> str:
+    """Cut off the agent behind `lzcres relay`, which has a port of its own and must listen on loopback."""
+    relay = _RELAY_AND_OPTIONS.search(line)
+    return line[: relay.end()] if relay else line
+
 
 def is_literal(text: str) -> bool:
     """Whether text has no template action or variable, so that the box sees it as it is."""
@@ -51,15 +70,20 @@ def suggest(name: str, known: Collection[str], otherwise: str) -> tuple[str, str
     """Return the hint for an unknown name, and the name that was probably meant."""
     if meant := nearest(name, known, 0.7):
         return did_you_mean(meant), meant
-    return (_("Use one of: {values!s}.", values=listed(list(known)[:10])) if known else otherwise), None
+    if known:
+        return _("Use one of: {values!s}.", values=listed(list(known)[:10])), None
+    return otherwise, None
 
 
 def repeated_ids(items: Iterable[Node]) -> Iterator[Finding]:
     seen: dict[str, Node] = {}
-    for node in filter(None, (item.get("id") for item in items)):
-        if node.raw and is_literal(node.raw) and (first := seen.setdefault(node.raw, node)) is not node:
-            message = _("The id {id} is already used on line {line}.")
-            message = message.format(id=quoted(node.raw), line=first.span.line)
+    for item in items:
+        node = item.get("id")
+        if node is None or not node.raw or not is_literal(node.raw):
+            continue
+        first = seen.setdefault(node.raw, node)
+        if first is not node:
+            message = _("The id {id} is already used on line {line:d}.", id=node.raw, line=first.span.line)
             yield ID_REPEATED.at(node, message, _("Give each one its own id."))
 
 

@@ -3,22 +3,18 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import replace
-from typing import NamedTuple
 
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _, did_you_mean
-from lzcres_cli.core.safe import nearest, quoted
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.lint.rules.resource.junk import DEPENDENCIES, check_junk, is_junk
 from lzcres_cli.lint.rules.resource.scripts import check_direct_run, check_line_endings
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.project.buildfile import project_path
-from lzcres_cli.project.manifest.manifest import Manifest
-from lzcres_cli.project.manifest.mentions import Mention, Script, content_path, mentions, script_uses
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import AppSubject
+from lzcres_cli.project.content import Content, UsedFile, named_files
+from lzcres_cli.project.manifest.mentions import Mention
 from lzcres_cli.project.manifest.services import CONTENT_MOUNT
-from lzcres_cli.project.project import Project
-from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules.files import NOT_CHECKED, after_build
 from lzcres_cli.project.rules.fixes import replace_part
@@ -51,169 +47,136 @@ WRONG_PLATFORM = Rule(
     good={**_SERVER, "app/server": Executable("#!/bin/sh\nexec serve\n")},
 )
 
-_RUN = ("program", "shell", "script")
-_ONLY_VENDOR = re.compile(r"lzcres vendor ([\w.][\w./-]*)(?: [^;&|\n]*)?")
-_MAX_SCRIPTS = 50
+
+@check
+def check_unknown_content(app: AppSubject) -> Iterator[Finding]:
+    if app.content:
+        return
+    project = app.project
+    if project.packed:
+        message = _("The content was not checked: it cannot be read, or is larger than 256 MiB.")
+        yield NOT_CHECKED.at(project.tree.label(""), message, _("Run `lzcres validate` on the project."))
+        return
+    waits_for_build = project.build.script and project.build.path("contentdir") is not None
+    named = named_files(project)
+    if named and waits_for_build and not app.building:
+        yield _not_built(named[0])
 
 
-class _Content(NamedTuple):
-    project: Project
-    tree: Tree
-    folder: str | None  # None if nothing is packed
-    final: bool  # no step is left that could change it
-
-    def may_generate(self, path: str) -> bool:
-        """Whether the buildscript may still create or change `path`."""
-        script = "" if self.final else self.project.build.script or ""
-        if vendor := _ONLY_VENDOR.fullmatch(script.strip()):  # it writes nothing outside its folder
-            folder = join(project_path(vendor[1]), VENDOR_FOLDER)
-            return f"{path}/".startswith(f"{folder}/") or folder.startswith(f"{path}/")
-        return bool(script)
+@check
+def check_no_content(app: AppSubject) -> Iterator[Finding]:
+    if app.content is None or app.content.folder is not None:
+        return
+    if named := named_files(app.project):
+        first = named[0]
+        message = _(
+            "{path:.120} is not packed, because the build file has no `contentdir`.", path=_on_box(first)
+        )
+        hint = _("Set `contentdir` in lzc-build.yml to the folder that has these files.")
+        yield NOT_PACKED.at(first.node, message, hint, severity="error" if first.is_run else "warning")
 
 
-def check_content(
-    project: Project, manifest: Manifest, building: bool, scripts: list[Script]
-) -> Iterator[Finding]:
-    """Check the packed files, and add the shell scripts that the manifest runs to `scripts`."""
-    with ExitStack() as stack:
-        run_first = sorted(mentions(manifest, project.services), key=lambda each: each.use not in _RUN)
-        if content := _open(project, building, stack):
-            yield from _mentioned(content, run_first, scripts)
-            yield from _junk(content)
-        elif project.packed:
-            message = _("The content was not checked: it cannot be read, or is larger than 256 MiB.")
-            yield NOT_CHECKED.at(project.tree.label(""), message, _("Run `lzcres validate` on the project."))
-        elif project.build.script and project.build.path("contentdir") is not None and not building:
-            yield from map(_not_built, run_first[:1])
+@check
+def check_missing_files(app: AppSubject) -> Iterator[Finding]:
+    content = app.content
+    if content is None or content.folder is None:
+        return
+    has_files = _has_files(content.tree, content.folder)
+    reported: set[str] = set()
+    for file in content.used_files:
+        # One finding for each missing folder or file, and one for a content folder that is empty.
+        cause = file.missing if has_files else ""
+        if not file.missing or cause in reported:
+            continue
+        if finding := _missing(content, file.mention, file.missing, certain=has_files and file.in_manifest):
+            reported.add(cause or "")
+            yield finding
+
+
+@check
+def check_started_files(app: AppSubject) -> Iterator[Finding]:
+    if app.content is None:
+        return
+    for file in app.content.used_files:
+        if not file.missing and app.content.is_started(file.mention, file.path):
+            yield from _runnable(app.content, file)
+        if file.skipped:
+            message = _("This runs too many scripts, so some of the files that they use were not checked.")
+            yield NOT_CHECKED.at(file.mention.node, message, _("Review them, or try them with `lzcres dev`."))
+
+
+@check
+def check_leftovers(app: AppSubject) -> Iterator[Finding]:
+    if app.content is None or app.content.folder is None:
+        return
+    tree = app.content.tree
+    for path, kind in tree.walk(app.content.folder, skip=_is_not_entered):
+        for finding in check_junk(tree, [(path, kind)]):
+            # Running the app during development recreates caches, so they must not fail a strict check.
+            yield replace(finding, severity="note") if path.endswith(("cache__", "_cache")) else finding
+
+
+def _is_not_entered(path: str) -> bool:
+    return is_junk(path) or posixpath.basename(path) in (*DEPENDENCIES, ".git")
+
+
+def _has_files(tree: Tree, folder: str) -> bool:
+    """A folder with only empty files such as .gitkeep is waiting for a step that lzcres does not know."""
+    entries = (tree.entry(join(folder, name)) for name in tree.listing(folder))
+    return any(not entry or entry.kind != "file" or entry.size for entry in entries)
+
+
+def _on_box(mention: Mention) -> str:
+    return f"{CONTENT_MOUNT}/{mention.path}".rstrip("/")
 
 
 def _not_built(mention: Mention) -> Finding:
-    message = _("{path!s} does not exist yet, so it was not checked.", path=_shown(mention))
+    message = _("{path:.120} does not exist yet, so it was not checked.", path=_on_box(mention))
     return NOT_CHECKED.at(mention.node, message, after_build())
 
 
-def _open(project: Project, building: bool, stack: ExitStack) -> _Content | None:
-    """The content, or None if it is not known."""
-    tree, build = project.tree, project.build
-    if project.packed:
-        from lzcres_cli.lint.rules.app.packed import CONTENT_FILES, open_content
-
-        if not (name := next(filter(tree.is_file, CONTENT_FILES), None)):
-            return _Content(project, tree, None, True)
-        inner = open_content(tree, name)
-        return _Content(project, stack.enter_context(inner), "", True) if inner else None
-    if (folder := build.path("contentdir")) is not None:
-        return (
-            _Content(project, tree, folder, building)
-            if tree.is_dir(folder) and not tree.escapes(folder)
-            else None
-        )
-    # Other rules report a broken build file. A development build gets its files from `lzc-cli project`.
-    valid = build.documents and build.parsed and not build.top.get("contentdir")
-    misspelled = nearest("contentdir", build.top.entries.keys() - {"contentdir"})
-    return (
-        _Content(project, tree, None, True) if valid and not misspelled and build.profile != "dev" else None
-    )
-
-
-def _mentioned(content: _Content, found: list[Mention], scripts: list[Script]) -> Iterator[Finding]:
-    """Check each file, and follow shell scripts to the files that they run. Collects the `scripts`."""
-    if content.folder is None:
-        for first in found[:1]:
-            message = _(
-                "{path!s} is not packed, because the build file has no `contentdir`.", path=_shown(first)
-            )
-            hint = _("Set `contentdir` in lzc-build.yml to the folder that has these files.")
-            yield NOT_PACKED.at(
-                first.node,
-                message,
-                hint,
-                severity="error" if first.use in _RUN else "warning",
-            )
-        return
-    tree, seen, direct = content.tree, set(), len(found)
-    # A folder with only empty files such as .gitkeep is waiting for a step that lzcres does not know.
-    entries = (tree.entry(join(content.folder, name)) for name in tree.listing(content.folder))
-    has_files = any(not entry or entry.kind != "file" or entry.size for entry in entries)
-    reported: set[str] = set()
-    for index, mention in enumerate(found):  # the list grows as scripts are read
-        if (key := (mention.path, mention.use, mention.service.name)) in seen:
-            continue
-        seen.add(key)
-        path = join(content.folder, mention.path)
-        if missing := _first_missing(tree, content.folder, mention.path):
-            # One finding for each missing folder or file, and one for a content folder that is empty.
-            cause = missing if has_files else ""
-            certain = has_files and index < direct
-            if cause not in reported and (finding := _missing(content, mention, missing, certain)):
-                reported.add(cause)
-                yield finding
-        elif mention.use in ("program", "shell") and tree.is_file(path) and not tree.escapes(path):
-            yield from _runnable(content, mention, path)
-            text = _shell_script(tree, path, mention)
-            if text and len(scripts) == _MAX_SCRIPTS:
-                message = _(
-                    "This runs too many scripts, so some of the files that they use were not checked."
-                )
-                yield NOT_CHECKED.at(mention.node, message, _("Review them, or try them with `lzcres dev`."))
-            elif text:
-                scripts.append(Script(mention, text))
-                own_folder = posixpath.dirname(f"{CONTENT_MOUNT}/{mention.path}")
-                for word, use in script_uses(text, own_folder=own_folder):
-                    if use in _RUN and (inner := content_path(word, mention.service)):
-                        found.append(mention._replace(path=inner, use=use))
-
-
-def _first_missing(tree: Tree, folder: str, path: str) -> str | None:
-    """The first part of `path` that does not exist. Names are compared exactly, as on the box."""
-    for name in filter(None, path.split("/")):
-        if (kind := tree.listing(folder).get(name)) in (None, "link"):
-            return None if kind else join(folder, name)  # a symlink may point into the image
-        folder = join(folder, name)
-    return None
-
-
-def _shown(mention: Mention) -> str:
-    return quoted(f"{CONTENT_MOUNT}/{mention.path}".rstrip("/"), 120)
-
-
-def _missing(content: _Content, mention: Mention, missing: str, certain: bool) -> Finding | None:
+def _missing(content: Content, mention: Mention, missing: str, certain: bool) -> Finding | None:
     parent, _slash, name = missing.rpartition("/")
     if mention.use == "optional" or (content.may_generate(missing) and name == VENDOR_FOLDER):
         return None
     meant = nearest(name, list(content.tree.listing(parent))[:1000], 0.85)
-    # Such as `server`, which is compiled from `server.go`.
-    meant = None if meant and meant.startswith(name + ".") and not content.final else meant
+    if meant and meant.startswith(name + ".") and not content.final:
+        meant = None  # such as `server`, which is compiled from `server.go`
     if content.may_generate(missing) and (not meant or content.project.script_mentions(name)):
         return _not_built(mention)
-    message = _("{path} is not packed: {missing} does not exist.")
-    message = message.format(path=_shown(mention), missing=quoted(content.tree.label(missing), 120))
+    message = _(
+        "{path:.120} is not packed: {missing:.120} does not exist.",
+        path=_on_box(mention),
+        missing=content.tree.label(missing),
+    )
     hint = did_you_mean(meant) if meant else _("Add the file to the content folder, or fix the path.")
-    severity: Severity = "error" if content.final and certain and mention.use in _RUN else "warning"
+    severity: Severity = "error" if content.final and certain and mention.is_run else "warning"
     edits = replace_part(mention.node, "/" + name, "/" + meant) if meant else ()
     return NOT_PACKED.at(mention.node, message, hint, severity=severity, unsafe_edits=edits)
 
 
-def _runnable(content: _Content, mention: Mention, path: str) -> Iterator[Finding]:
-    tree, direct = content.tree, mention.use == "program"
+def _runnable(content: Content, file: UsedFile) -> Iterator[Finding]:
+    tree = content.tree
+    path = file.path
+    direct = file.mention.use == "program"
     start = tree.read(path, 64)
     if b"\0" not in start:
         yield from check_line_endings(tree, path, direct=direct)
     if not direct:
         return
-    span = mention.node.span
+    span = file.mention.node.span
     if match := re.search(rf"[\w./-]*{re.escape(posixpath.basename(path))}", span.text[:10_000]):
         span = span.source.span(span.start + match.start(), span.start + match.end())
     sets_modes = content.may_generate(path) and content.project.script_mentions("chmod")
     yield from check_direct_run(tree, path, span, check_mode=not sets_modes)
-    if (system := _foreign_system(start)) and not content.may_generate(path):
+    system = _foreign_system(start)
+    if system and not content.may_generate(path):
         message = _(
-            "{path!s} was built for {system!s}, but a box runs Linux on x86-64.",
-            path=_shown(mention),
+            "{path:.120} was built for {system!s}, but a box runs Linux on x86-64.",
+            path=_on_box(file.mention),
             system=system,
         )
-        hint = _("Build it for linux/amd64.")
-        yield WRONG_PLATFORM.at(span, message, hint)
+        yield WRONG_PLATFORM.at(span, message, _("Build it for linux/amd64."))
 
 
 def _foreign_system(start: bytes) -> str | None:
@@ -223,23 +186,3 @@ def _foreign_system(start: bytes) -> str | None:
         return "macOS"
     portable = start.startswith(b"MZqFpD")  # an Actually Portable Executable also runs on Linux
     return "Windows" if start.startswith(b"MZ") and not portable else None
-
-
-def _shell_script(tree: Tree, path: str, mention: Mention) -> str | None:
-    if mention.use != "shell" and not re.match(rb"#![^\n]*sh\b", tree.read(path, 64)):
-        return None
-    source, _problems = read_source(tree, path)
-    return source.text if source else None
-
-
-def _junk(content: _Content) -> Iterator[Finding]:
-    if content.folder is None:
-        return
-    tree = content.tree
-    walk = tree.walk(
-        content.folder, lambda path: is_junk(path) or posixpath.basename(path) in (*DEPENDENCIES, ".git")
-    )
-    # Running the app during development recreates caches, so they must not fail a strict check.
-    for path, kind in walk:
-        for finding in check_junk(tree, [(path, kind)]):
-            yield replace(finding, severity="note") if path.endswith(("cache__", "_cache")) else finding

@@ -1,15 +1,19 @@
-"""The rule for a server that listens on a loopback address, while its route comes from another container."""
+"""The rule for a route and a server that are in different containers, but use a loopback address."""
 
 import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
+from lzcres_cli.core.net import is_loopback
 from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.lint.rules.app.common import LZCRES, server_lines
 from lzcres_cli.lint.rules.app.programs import known_image
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.project.listening import LOOPBACK, addresses
-from lzcres_cli.project.manifest.mentions import Script, content_path, script_lines, script_uses
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import AppSubject
+from lzcres_cli.project.listening import addresses
+from lzcres_cli.project.manifest.mentions import Script, content_path, script_uses
+from lzcres_cli.project.manifest.routing import APP_SERVICE
 from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_source
@@ -32,105 +36,149 @@ UNREACHABLE = Rule(
     good=ex.manifest(),
 )
 
-_ADDRESS = r"(127\.0\.0\.1|localhost)"
-_OPTION = re.compile(rf"(?<!\S)(?:--(?:host|hostname|bind|listen|ip)|-b)[= ]+[\"']?{_ADDRESS}\b(?::(\d+))?")
+_ROUTER_PORTS = (80, 81)  # the router itself listens on these in `app`
+_HOST = r"(?P<host>127\.0\.0\.1|localhost)"
+_PORT = r":(?P<port>\d+)"
+_OPTION = re.compile(rf"(?<!\S)(?:--(?:host|hostname|bind|listen|ip)|-b)[= ]+[\"']?{_HOST}\b(?:{_PORT})?")
 # These options have other uses too, so they count only with the port of the route.
 _OPTION_WITH_PORT = re.compile(
     rf"(?<!\S)(?:--?(?:(?:http|listen|bind)[-.])?(?:addr|address|listen|bind|http)|-[Sl]|runserver)"
-    rf"[= ]+[\"']?{_ADDRESS}:(\d+)"
+    rf"[= ]+[\"']?{_HOST}{_PORT}"
 )
 # `HOST=localhost` is left out: it is often the name that an app puts in its links.
 _VARIABLE = re.compile(
-    rf"(?:HOST=(?=127)|(?:(?:LISTEN|BIND)(?:_ADDR|_ADDRESS|_HOST)?|(?:UVICORN|FLASK_RUN|FASTMCP)_HOST)=){_ADDRESS}"
+    rf"(?:HOST=(?=127)|(?:(?:LISTEN|BIND)(?:_ADDR|_ADDRESS|_HOST)?|(?:UVICORN|FLASK_RUN|FASTMCP)_HOST)=){_HOST}"
 )
 _VARIABLE_WITH_PORT = re.compile(
-    rf"(?:\w*(?:LISTEN|BIND)\w*|ADDR|HTTP_ADDR|ASPNETCORE_URLS)=(?:http://)?{_ADDRESS}:(\d+)"
+    rf"(?:\w*(?:LISTEN|BIND)\w*|ADDR|HTTP_ADDR|ASPNETCORE_URLS)=(?:http://)?{_HOST}{_PORT}"
 )
-_RELAYED_AGENT = re.compile(r"(\brelay\b.{0,2000}?)\s--\s.*")
 _LOOPBACK_BY_DEFAULT = re.compile(r"(?<![^\s/])(uvicorn|flask(?= .*\brun\b)) [^;&|]*$")
+_MAY_HAVE_PROXY = re.compile(r"(?<![&>])&(?![&>])|\bnginx\b|\bcaddy\b")  # `&` runs in the background
+_OUR_SERVER = re.compile(LZCRES + r"(?:relay|serve)\b")
 
 
-def check_loopback(project: Project, service: Service, scripts: list[Script]) -> Iterator[Finding]:
-    """Check a service that a route points to. `scripts` are the packed shell scripts that it runs."""
-    node = service.node.get("command") or service.node.get("entrypoint")
-    command = " ".join(service.command)
-    everything = "\n".join([command, *(script.text for script in scripts)])
+@check
+def check_app_container(app: AppSubject) -> Iterator[Finding]:
+    """Report a route to the router's own container, if nothing is started there."""
+    project = app.project
+    routing = app.manifest.routing
+    container = project.services.get(APP_SERVICE)
+    if container is None or not routing.complete or any(route.command for route in routing.routes):
+        return
+    # A development build is served by `lzc-cli project`, and a Compose override can share the network.
+    if project.build.profile == "dev" or project.compose_services:
+        return
+    for route in container.routes:
+        if route.on_loopback and route.scheme != "exec" and route.port_number not in (None, *_ROUTER_PORTS):
+            message = _("This route points to the `app` container, where nothing is started.")
+            hint = _("Use the name of a service as the host, or start the server with `exec://PORT,COMMAND`.")
+            yield UNREACHABLE.at(route.backend, message, hint)
+            return
+
+
+@check
+def check_listeners(app: AppSubject) -> Iterator[Finding]:
+    """Report the services that have a route, but listen on loopback."""
+    for service in app.project.services.values():
+        if service.name != APP_SERVICE and service.routes:
+            yield from _listener(app.project, service, app.scripts_of(service))
+
+
+def _listener(project: Project, service: Service, scripts: list[Script]) -> Iterator[Finding]:
+    everything = "\n".join([" ".join(service.command), *(script.text for script in scripts)])
     if "0.0.0.0" in everything:
         return
-    # The last line of a start script runs the server. Earlier lines may start a proxy in front of it.
-    lines = [command, *(line for script in scripts for line in list(script_lines(script.text))[-1:])]
-    told = [(node, _in_command(service, line)) for line in lines]
-    told += [
-        (each, _in_variable(service, f"{name}={value}")) for name, (value, each) in service.variables.items()
-    ]
-    for where, address in told:
-        if where and address:
-            edits = replace_part(where, address, "0.0.0.0")
-            yield UNREACHABLE.at(where, _message(service), _("Listen on `0.0.0.0`."), unsafe_edits=edits)
-            return
-    # Another image may set variables or start a proxy, and so may a command that runs in the background.
-    in_background = re.search(r"(?m)(?<![&>])&(?![&>])|\bnginx\b|\bcaddy\b", everything)
-    if node and known_image(project, service) and not in_background:
-        yield from _defaults(project, service, node, lines[-1], everything)
+    lines = server_lines(service, scripts)
+    node = service.command_nodes[-1] if service.command_nodes else None
+    for where, host in _loopback_settings(service, node, lines):
+        edits = replace_part(where, host, "0.0.0.0")
+        yield UNREACHABLE.at(where, _message(service), _("Listen on `0.0.0.0`."), unsafe_edits=edits)
+        return
+    # Another image may set variables or start a proxy.
+    if node is None or not known_image(project, service) or _MAY_HAVE_PROXY.search(everything):
+        return
+    if hint := _default_is_loopback(project, service, lines[-1], everything):
+        yield UNREACHABLE.at(node, _message(service), hint)
 
 
-def _in_command(service: Service, line: str) -> str | None:
-    # What follows `--` is the relay's agent, which must listen on loopback.
-    line = _RELAYED_AGENT.sub(r"\1", line)
+def _loopback_settings(
+    service: Service, command: Node | None, lines: list[str]
+) -> Iterator[tuple[Node, str]]:
+    """Each option or variable that tells the server to listen on loopback, and the host that it names."""
+    ports = {str(port) for port in service.ports}
+    for line in lines:
+        if command and (host := _in_command(line, ports)):
+            yield command, host
+    is_ours = any(map(_is_our_server, lines))
+    for name, (value, node) in service.variables.items():
+        if is_ours and name != "LISTEN_ADDRESS":
+            continue  # it is for a program that lzcres starts
+        if host := _in_variable(f"{name}={value}", ports):
+            yield node, host
+
+
+def _is_our_server(line: str) -> bool:
+    return (START_SCRIPT in line and SUFFIX in line) or bool(_OUR_SERVER.search(line))
+
+
+def _in_command(line: str, routed_ports: set[str]) -> str | None:
     for option in _OPTION.finditer(line):
-        ports = [option[2]] if option[2] else re.findall(r"--port[= ]+(\d+)", line)
-        if not ports or any(port in map(str, service.ports) for port in ports):
-            return option[1]
-    return next(
-        (each[1] for each in _OPTION_WITH_PORT.finditer(line) if each[2] in map(str, service.ports)), None
-    )
+        ports = [option["port"]] if option["port"] else re.findall(r"--port[= ]+(\d+)", line)
+        if not ports or routed_ports.intersection(ports):
+            return option["host"]
+    for option in _OPTION_WITH_PORT.finditer(line):
+        if option["port"] in routed_ports:
+            return option["host"]
+    return None
 
 
-def _in_variable(service: Service, setting: str) -> str | None:
+def _in_variable(setting: str, routed_ports: set[str]) -> str | None:
     if match := _VARIABLE_WITH_PORT.fullmatch(setting):
-        return match[1] if match[2] in map(str, service.ports) else None
+        return match["host"] if match["port"] in routed_ports else None
     match = _VARIABLE.fullmatch(setting)
-    return match[1] if match else None
+    return match["host"] if match else None
 
 
-def _defaults(
-    project: Project, service: Service, node: Node, line: str, everything: str
-) -> Iterator[Finding]:
-    """Check a server that nothing in the manifest tells where to listen."""
+def _default_is_loopback(project: Project, service: Service, line: str, everything: str) -> str | None:
+    """The hint for a server that listens on loopback unless it is told otherwise, and is not told."""
     settings = " ".join([everything, *service.environment])
-    if START_SCRIPT in line and SUFFIX in line:
-        if not re.search("LISTEN_ADDRESS|--listen", settings):
-            yield UNREACHABLE.at(node, _message(service), _set_variable("LISTEN_ADDRESS"))
-    elif _LOOPBACK_BY_DEFAULT.search(line):
-        if not re.search(r"HOST\b|--host|-h |--uds|--env-file|\$", settings):
-            yield UNREACHABLE.at(node, _message(service), _("Add `--host 0.0.0.0` to the command."))
-    elif (folder := project.build.path("contentdir")) is not None:
-        for path in _programs(service, everything):
-            yield from _source_code(project, service, node, join(folder, path), everything)
+    if _is_our_server(line):
+        is_told = re.search("LISTEN_ADDRESS|--listen", settings)
+        return None if is_told else _set_variable("LISTEN_ADDRESS")
+    if _LOOPBACK_BY_DEFAULT.search(line):
+        may_be_told = re.search(r"HOST\b|--host|-h |--uds|--env-file|\$", settings)
+        return None if may_be_told else _("Add `--host 0.0.0.0` to the command.")
+    folder = project.build.path("contentdir")
+    program = _last_program(service, everything)
+    if folder is None or not program:
+        return None
+    return _in_source_code(project, service, join(folder, program), everything)
 
 
-def _programs(service: Service, commands: str) -> list[str]:
+def _last_program(service: Service, commands: str) -> str | None:
     """The packed file that is run last, if there is one."""
-    words = [word for word, use in script_uses(commands) if use in ("program", "script")]
-    if START_SCRIPT in service.command[:-1]:
-        words = service.command[service.command.index(START_SCRIPT) + 1 :][:1]
-    elif service.command[1:2] == ["-c"]:
-        words = [word for word, use in script_uses(service.command[-1]) if use in ("program", "script")]
-    return [path for word in words[-1:] if (path := content_path(word, service))]
+    words = service.command
+    if START_SCRIPT in words[:-1]:
+        return content_path(words[words.index(START_SCRIPT) + 1], service)
+    if words[1:2] == ["-c"]:
+        commands = words[-1]
+    programs = [word for word, use in script_uses(commands) if use in ("program", "script")]
+    return content_path(programs[-1], service) if programs else None
 
 
-def _source_code(
-    project: Project, service: Service, node: Node, path: str, commands: str
-) -> Iterator[Finding]:
-    source = read_source(project.tree, path)[0] if project.tree.is_file(path) else None
-    found = addresses(path, source.text, service.environment) if source else []
-    if source is None or not found or any(address.host not in LOOPBACK for address in found):
-        return
+def _in_source_code(project: Project, service: Service, path: str, commands: str) -> str | None:
+    """The hint for a program whose code listens only on loopback."""
+    source, _problems = read_source(project.tree, path)
+    if source is None:
+        return None
+    found = addresses(path, source.text, service.environment)
+    if not found or not all(address.host and is_loopback(address.host) for address in found):
+        return None
     first = found[0]
-    if first.variable and (first.variable in commands or "dotenv" in source.text or "env-file" in commands):
-        return
-    hint = _("Listen on `0.0.0.0` in {place:.200}.", place=f"{source.path}:{first.line}")
-    yield UNREACHABLE.at(node, _message(service), _set_variable(first.variable) if first.variable else hint)
+    if not first.variable:
+        return _("Listen on `0.0.0.0` in {place:.200}.", place=f"{source.path}:{first.line}")
+    may_be_set = first.variable in commands or "dotenv" in source.text or "env-file" in commands
+    return None if may_be_set else _set_variable(first.variable)
 
 
 def _message(service: Service) -> str:

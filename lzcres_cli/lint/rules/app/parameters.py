@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _, did_you_mean
-from lzcres_cli.formats.yaml.nodes import Document, Node
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.app.common import KEY_CONFLICT, REFERENCE_UNKNOWN, repeated_ids, suggest
+from lzcres_cli.lint.rules.rule import check
+from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project.manifest.parameters import RANDOM, Parameter
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules import files
@@ -15,7 +17,12 @@ from lzcres_cli.project.rules.spelling import KEY_MISSPELT
 from lzcres_cli.project.schema import load_schema
 
 
-def check_parameters(project: Project, document: Document) -> Iterator[Finding]:
+@check
+def check_parameters(subject: ProjectSubject) -> Iterator[Finding]:
+    project = subject.project
+    document = project.parameters_file
+    if document is None or project.manifest is None:
+        return
     yield from files.report(document.errors)
     if document.root is None:
         return
@@ -25,35 +32,38 @@ def check_parameters(project: Project, document: Document) -> Iterator[Finding]:
         yield from _keys(parameter.node)
         yield from _default(parameter)
     locales = document.root.get("locales")
-    for locale in locales.entries.values() if locales and project.parameters else ():
-        yield from _translations(project, locale)
+    if locales and project.parameters:
+        for locale in locales.entries.values():
+            yield from _translations(project, locale)
 
 
 def _keys(parameter: Node) -> Iterator[Finding]:
     """Report the keys of similar formats, which are too different to look like typos."""
     if node := parameter.get("default"):
-        message = _("Unknown key {key!s} is ignored.", key="`default`")
+        message = _("Unknown key {key} is ignored.", key="default")
         edits = rename_key(parameter, node, "default_value")
         yield KEY_MISSPELT.at(node.key_span, message, did_you_mean("default_value"), unsafe_edits=edits)
-    if (node := parameter.get("required")) and node.value is False and not parameter.get("optional"):
-        message = _("Unknown key {key!s} is ignored.", key="`required`")
-        yield KEY_UNSUPPORTED.at(node.key_span, message, _("Use {key!s} instead.", key="`optional: true`"))
+    node = parameter.get("required")
+    if node and node.value is False and not parameter.get("optional"):
+        message = _("Unknown key {key} is ignored.", key="required")
+        yield KEY_UNSUPPORTED.at(node.key_span, message, _("Use {key} instead.", key="optional: true"))
 
 
 def _default(parameter: Parameter) -> Iterator[Finding]:
-    node, hidden = parameter.node.get("default_value"), parameter.node.get("hidden")
+    node = parameter.node.get("default_value")
     if node is None:
+        hidden = parameter.node.get("hidden")
         if hidden and hidden.value is True and not parameter.optional:
             message = _("{id} is required, but it is hidden and has no default.", id=parameter.id)
             yield KEY_CONFLICT.at(hidden.key_span, message, _("Add a `default_value`, or remove `hidden`."))
         return
     if node.raw.startswith("$random") and not RANDOM.match(node.raw):
-        hint = _("Use this format: {example!s}.", example="`$random(len=20)`")
+        hint = _("Use this format: {example}.", example="$random(len=20)")
     elif parameter.type == "bool" and node.raw.lower() not in ("true", "false", ""):
         hint = _("Use one of: {values!s}.", values="`true`, `false`")
     else:
         return
-    message = _("{value} is not a valid value for {key!s}.", value=node.raw, key="`default_value`")
+    message = _("{value} is not a valid value for {key}.", value=node.raw, key="default_value")
     yield VALUE_TYPE.at(node, message, hint, severity="warning")
 
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.project.project import Project
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import AppSubject
 from lzcres_cli.project.rules import examples as ex
 
 PLACEHOLDER = Rule(
@@ -30,16 +31,20 @@ def has_placeholder(text: str) -> bool:
     return bool(_PLACEHOLDER.search(text[:1000]))
 
 
-def check_placeholders(project: Project) -> Iterator[Finding]:
-    settings = [project.metadata.get(key) for key in ("package", "name", "author", "homepage")]
-    settings += (route.backend for route in (project.manifest.routing.routes if project.manifest else ()))
-    variables = []
-    for service in project.services.values():
-        settings += (service.node.get(key) for key in ("subdomain", "image"))
-        variables += [node for _value, node in service.variables.values()]
-    for nodes in (settings, variables):
-        for node in filter(None, nodes):
-            if match := _PLACEHOLDER.search(node.raw[:1000]):
-                message = _("{text} looks like a placeholder.", text=match[0])
-                hint = _("Replace it with the real value.")
-                yield PLACEHOLDER.at(node, message, hint, severity="warning" if nodes is settings else "note")
+@check
+def check_placeholders(app: AppSubject) -> Iterator[Finding]:
+    for key in ("package", "name", "author", "homepage"):
+        yield from _placeholder(app.project.metadata.get(key), "warning")
+    for route in app.manifest.routing.routes:
+        yield from _placeholder(route.backend, "warning")
+    for service in app.project.services.values():
+        for key in ("subdomain", "image"):
+            yield from _placeholder(service.node.get(key), "warning")
+        for node in service.variable_nodes:
+            yield from _placeholder(node, "note")
+
+
+def _placeholder(node: Node | None, severity: Severity) -> Iterator[Finding]:
+    if node and (match := _PLACEHOLDER.search(node.raw[:1000])):
+        message = _("{text} looks like a placeholder.", text=match[0])
+        yield PLACEHOLDER.at(node, message, _("Replace it with the real value."), severity=severity)

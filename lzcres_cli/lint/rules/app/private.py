@@ -1,15 +1,15 @@
 """Rules for what must not ship in `contentdir` and the other folders that are packed whole."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, sentences
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.rules.resource.exposure import ignore_hint
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project import private
-from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.tree import Tree
 
@@ -29,8 +29,10 @@ SECRET = Rule(
 )
 
 
-def check_packed_folders(project: Project, sources: list[Source]) -> Iterator[Finding]:
-    """Check everything but the resources. Files with a finding on a line are added to `sources`."""
+@check
+def check_packed_folders(subject: ProjectSubject) -> Iterator[Finding]:
+    """Check everything but the resources."""
+    project = subject.project
     if project.packed:
         yield from _check_package(project.tree)
         return
@@ -38,24 +40,22 @@ def check_packed_folders(project: Project, sources: list[Source]) -> Iterator[Fi
     for key in ("contentdir", "ai-pod-service", "browser-extension"):
         folder = project.build.path(key)
         if folder is not None and not project.tree.escapes(folder):
-            yield from _check_folder(project.tree, folder, resources, sources)
+            yield from _check_folder(project.tree, folder, skipped=resources)
 
 
 def _check_package(tree: Tree) -> Iterator[Finding]:
-    from lzcres_cli.lint.rules.app.packed import (  # a project needs no archive reader
-        CONTENT_FILES,
-        open_content,
-    )
+    # The archive readers are slow to import, and a project folder does not need them.
+    from lzcres_cli.project.lpk.content import CONTENT_FILES, open_content
 
-    yield from _check_folder(tree, "ai-pod-service", set(), [])
+    yield from _check_folder(tree, "ai-pod-service")
     for name in (*CONTENT_FILES, "extension.zip"):
         if content := open_content(tree, name):
             with content:
-                yield from _check_folder(content, "", set(), [])
+                yield from _check_folder(content, "")
 
 
-def _check_folder(tree: Tree, folder: str, skipped: set[str], sources: list[Source]) -> Iterator[Finding]:
-    for path in private.own_files(tree, folder, skipped.__contains__):
+def _check_folder(tree: Tree, folder: str, skipped: Collection[str] = ()) -> Iterator[Finding]:
+    for path in private.own_files(tree, folder, lambda path: path in skipped):
         parent, _slash, name = path.rpartition("/")
         kind = tree.listing(parent)[name]
         if kind == "link":
@@ -69,7 +69,7 @@ def _check_folder(tree: Tree, folder: str, skipped: set[str], sources: list[Sour
                 hint = _("Put the files that the app needs in a folder of their own, and pack only that.")
             yield SECRET.at(tree.place(path), message, sentences(hint, ignore_hint(SECRET)))
         elif not private.may_have_samples(path.removeprefix(folder + "/")):
-            yield from _check_text(Source(tree.label(path), text), sources)
+            yield from _check_text(Source(tree.label(path), text))
 
 
 def _check_link(tree: Tree, path: str) -> Iterator[Finding]:
@@ -83,11 +83,8 @@ def _check_link(tree: Tree, path: str) -> Iterator[Finding]:
         yield SECRET.at(tree.place(path), message, sentences(hint, ignore_hint(SECRET)))
 
 
-def _check_text(source: Source, sources: list[Source]) -> Iterator[Finding]:
-    tokens = private.account_tokens(source.text)
-    if tokens:
-        sources.append(source)
-    for start, end in tokens[:20]:
+def _check_text(source: Source) -> Iterator[Finding]:
+    for start, end in private.account_tokens(source.text)[:20]:
         message = _("This is the key of an account, and everyone who gets the package can read it.")
         hint = _("Remove the secret and revoke it. Let the user or the app's server provide it instead.")
         yield SECRET.at(source.span(start, end), message, hint)

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
-from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import AppSubject
 from lzcres_cli.project.manifest.images import OfficialImage, official_image
 from lzcres_cli.project.manifest.mentions import Script, Use, content_path, script_uses, uses
 from lzcres_cli.project.manifest.routing import APP_SERVICE
@@ -43,8 +42,10 @@ def known_image(project: Project, service: Service) -> OfficialImage | None:
     return official_image(service.node.text_at("image") or "")
 
 
-def check_programs(project: Project, scripts: list[Script]) -> Iterator[Finding]:
-    server_files = {each.service: each.path for each in sidecars(project)}
+@check
+def check_programs(app: AppSubject) -> Iterator[Finding]:
+    project = app.project
+    server_files = {sidecar.service: sidecar.path for sidecar in sidecars(project)}
     for service in project.services.values():
         image = known_image(project, service)
         mounts_programs = any(path.startswith(_PROGRAM_FOLDERS) for path in service.binds)
@@ -55,7 +56,7 @@ def check_programs(project: Project, scripts: list[Script]) -> Iterator[Finding]
         elif path := server_files.get(service.name):
             yield from _stdio_server(project, service, image, path)
         else:
-            yield from _commands(service, image, scripts)
+            yield from _commands(service, image, app.scripts)
 
 
 def _no_python(service: Service) -> Finding:
@@ -70,18 +71,20 @@ def _no_python(service: Service) -> Finding:
 
 
 def _commands(service: Service, image: OfficialImage, scripts: list[Script]) -> Iterator[Finding]:
-    texts = {script.mention.path: script.text for script in scripts}
-    commands: list[tuple[Node, Iterable[tuple[str, Use]]]] = []
     if service.name == APP_SERVICE:
-        # These start together, so one may install what another runs.
         routes = [route for route in service.routes if route.command]
-        if len(routes) == 1:
-            commands.append((routes[0].node, script_uses(routes[0].command)))
-    elif node := service.node.get("entrypoint") or service.node.get("command"):
-        commands.append((node, uses(service.command)))
-    for node, words in commands:
-        if program := _first_missing(_programs(words, service, texts), image):
-            yield PROGRAM_MISSING.at(node, _not_in_image(program, service), _other_image(program))
+        if len(routes) != 1:  # several start together, so one may install what another runs
+            return
+        node = routes[0].node
+        words = script_uses(routes[0].command)
+    elif service.command_nodes:
+        node = service.command_nodes[0]
+        words = uses(service.command)
+    else:
+        return
+    texts = {script.mention.path: script.text for script in scripts}
+    if program := _first_missing(_programs(words, service, texts), image):
+        yield PROGRAM_MISSING.at(node, _not_in_image(program, service), _other_image(program))
 
 
 def _programs(words: Iterable[tuple[str, Use]], service: Service, scripts: dict[str, str]) -> Iterator[str]:
@@ -126,8 +129,11 @@ def _stdio_server(project: Project, service: Service, image: OfficialImage, path
         if not module or "PYTHONPATH" in file.mapping("env") or _has_module(project, module):
             return
         program = module
-    message = _("Nothing installs {program}: the server file has no `with`, and {image} does not have it.")
-    message = message.format(program=quoted(program), image=quoted(service.node.text_at("image")))
+    message = _(
+        "Nothing installs {program}: the server file has no `with`, and {image} does not have it.",
+        program=program,
+        image=service.node.text_at("image"),
+    )
     hint = _("Name its package on PyPI, as in {example}.", example=f"with: [{program.replace('_', '-')}]")
     yield PROGRAM_MISSING.at(node, message, hint)
 

@@ -10,10 +10,12 @@ from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Span, Text
 from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.lint.rules.app.common import suggest
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import AppSubject
 from lzcres_cli.project.manifest.gotemplate import Action, actions
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.files import NOT_CHECKED
 from lzcres_cli.project.rules.rule import Example
 
 
@@ -78,7 +80,19 @@ class _Token(NamedTuple):
         return self.root in ("U", "UserParams")
 
 
-def check_template(project: Project, template: Text | None) -> Iterator[Finding]:
+@check
+def check_unknown_lines(app: AppSubject) -> Iterator[Finding]:
+    if app.manifest.unchecked:
+        message = _("The lines that this template action gives were not checked.")
+        yield NOT_CHECKED.at(
+            app.manifest.unchecked, message, _("Review them, or try them with `lzcres dev`.")
+        )
+
+
+@check
+def check_template(app: AppSubject) -> Iterator[Finding]:
+    project = app.project
+    template = app.manifest.template
     tokens = list(_tokens(template)) if template else []
     document = project.parameters_file
     ids_known = _declares_ids(document) if document else not project.script_mentions(project.parameters_path)

@@ -1,13 +1,14 @@
 """The rule for a `${NAME}` that does not get the value that its author expects."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source, Span
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project.buildfile import LOCAL_IP, VARIABLE
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.project import Project
@@ -34,10 +35,12 @@ _NOT_PACKED = ("devshell", "remote")
 _PASSED_ON = ("buildscript", "images", "compose_override")
 
 
-def check_variables(project: Project, building: bool) -> Iterator[Finding]:
+@check
+def check_variables(subject: ProjectSubject) -> Iterator[Finding]:
+    project = subject.project
     for document in project.build.documents:
-        if document.source:
-            yield from _build_file(project, document.source, building)
+        if document.source and "${" in document.source.text:
+            yield from _build_file(project, document.source, subject.building)
     if project.manifest:
         yield from _manifest(project, project.manifest)
 
@@ -45,7 +48,7 @@ def check_variables(project: Project, building: bool) -> Iterator[Finding]:
 def _references(source: Source) -> Iterator[tuple[Span, str, str]]:
     """Each `${NAME}` outside comments, with its name and the top-level key that it is under."""
     key = ""
-    for line in re.finditer(r"[^\r\n]+", source.text) if "${" in source.text else ():
+    for line in re.finditer(r"[^\r\n]+", source.text):
         if top := _TOP_KEY.match(line[0]):
             key = top[1]
         code = re.split(r"(?:^|\s)#", line[0], maxsplit=1)[0]
@@ -59,8 +62,7 @@ def _build_file(project: Project, source: Source, building: bool) -> Iterator[Fi
         if key in _NOT_PACKED or setting is None or setting.key_span.source.path != source.path:
             continue
         value = project.variables.get(name)
-        hint = _("Set {name} in the environment or in `envs`, or write the value here.")
-        hint = hint.format(name=quoted(name))
+        hint = _("Set {name} in the environment or in `envs`, or write the value here.", name=name)
         if value == "" and (name == LOCAL_IP or source.text.endswith("://", 0, span.start)):
             message = _("{variable} is empty when lzcres builds the package.", variable=span.text)
             yield NO_VALUE.at(span, message, hint)
@@ -73,28 +75,32 @@ def _build_file(project: Project, source: Source, building: bool) -> Iterator[Fi
 
 
 def _manifest(project: Project, manifest: Manifest) -> Iterator[Finding]:
-    if "${" not in manifest.text:
-        return
+    for route in manifest.routing.routes:
+        if route.scheme != "exec":
+            yield from _not_expanded(route.backend)
+    # In a service, any other name may be meant for a shell.
     of_build = {LOCAL_IP, "package", "version", *project.build.envs}
-    backends = [route.backend for route in manifest.routing.routes if route.scheme != "exec"]
-    variables = []
     for service in project.services.values():
-        variables += [node for _value, node in service.variables.values()]
-    commands = [service.node.get("command") for service in project.services.values()]
-    # In the last two, another name may be meant for a shell.
-    places = ((backends, None), (variables, of_build), (commands, {LOCAL_IP}))
-    for nodes, names in places:
-        for node in filter(None, nodes):
-            for match in VARIABLE.finditer(node.raw):
-                has_value = _is_from_box(match[1]) or ":-" in match[0] or f"${match[0]}" in node.raw
-                if not has_value and (names is None or match[1] in names):
-                    message = _(
-                        "{variable} has no value here: the builder expands it only in the build file.",
-                        variable=match[0],
-                    )
-                    hint = _("Write the value here, or use a deploy parameter.")
-                    yield NO_VALUE.at(node, message, hint)
-                    break
+        for node in service.variable_nodes:
+            yield from _not_expanded(node, only=of_build)
+        if command := service.node.get("command"):
+            yield from _not_expanded(command, only={LOCAL_IP})
+
+
+def _not_expanded(node: Node, only: Collection[str] | None = None) -> Iterator[Finding]:
+    """Report the first variable in a value of the manifest that gets no value."""
+    for match in VARIABLE.finditer(node.raw):
+        variable = match[0]
+        name = match[1]
+        has_default = ":-" in variable
+        is_escaped = f"${variable}" in node.raw
+        if has_default or is_escaped or _is_from_box(name) or (only is not None and name not in only):
+            continue
+        message = _(
+            "{variable} has no value here: the builder expands it only in the build file.", variable=variable
+        )
+        yield NO_VALUE.at(node, message, _("Write the value here, or use a deploy parameter."))
+        return
 
 
 def _is_from_box(name: str) -> bool:

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.project.project import Project
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.written import WRITTEN_FILE, read_written
 
@@ -27,7 +26,9 @@ TEST_DATA = Rule(
 )
 
 
-def check_test_data(project: Project) -> Iterator[Finding]:
+@check
+def check_test_data(subject: ProjectSubject) -> Iterator[Finding]:
+    project = subject.project
     folder = project.build.path("contentdir")
     if folder is None:
         return
@@ -36,7 +37,7 @@ def check_test_data(project: Project) -> Iterator[Finding]:
             message = _("A server wrote this file under `lzcres dev`, and it is in the content folder.")
             hint = _(
                 "Delete or restore it, and keep the app's data in /lzcapp/var. "
-                "If you wrote it yourself, delete {record}."
+                "If you wrote it yourself, delete {record:.200}.",
+                record=project.tree.label(WRITTEN_FILE),
             )
-            record = quoted(project.tree.label(WRITTEN_FILE), 200)
-            yield TEST_DATA.at(project.tree.place(path), message, hint.format(record=record))
+            yield TEST_DATA.at(project.tree.place(path), message, hint)

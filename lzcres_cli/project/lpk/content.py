@@ -15,14 +15,16 @@ MAX_CONTENT_BYTES = 256 << 20
 
 def open_content(package: Tree, name: str) -> LpkTree | None:
     """Return the content as a tree that the caller closes, or None if it is too large or cannot be read."""
-    if not (entry := package.entry(name)) or entry.size > MAX_CONTENT_BYTES:
+    entry = package.entry(name)
+    if entry is None or entry.size > MAX_CONTENT_BYTES:
         return None
     with suppress(ArchiveError, OSError, EOFError, zlib.error), ExitStack() as stack:
         copy = stack.enter_context(tempfile.TemporaryFile())  # a member of an archive cannot seek
         with package.open(name) as member:
             stream = gzip.GzipFile(fileobj=member) if name.endswith(".gz") else member
             while chunk := stream.read(1 << 20):
-                if copy.write(chunk) and copy.tell() > MAX_CONTENT_BYTES:
+                copy.write(chunk)
+                if copy.tell() > MAX_CONTENT_BYTES:
                     return None
         tree = read_lpk(package.label(name), copy)
         stack.pop_all()

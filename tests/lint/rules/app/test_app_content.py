@@ -109,7 +109,7 @@ def test_only_a_file_that_is_run_directly_must_be_executable(demo):
 
 
 def test_a_relay_in_a_start_script_needs_an_instance_for_each_user(demo):
-    files = {"start.sh": 'exec "$venv/bin/python" -m lzcres_cli \\\n  relay -- agent\n'}
+    files = {"start.sh": 'exec "$venv/bin/python" -m lzcres_cli \\\n  relay --listen 0.0.0.0 -- agent\n'}
     assert rules(app(demo, START, files=files)) == ["relay-single-instance"]
     assert rules(app(demo, START, files=files, application=ex.ROUTES + "  multi_instance: true\n")) == []
     assert rules(app(demo, START, files={"start.sh": "# lzcres relay\n"})) == []

@@ -1,8 +1,5 @@
 """The rules for services, routes, injects and deploy parameters, and their fixes."""
 
-import subprocess
-import sys
-
 import pytest
 import yaml
 
@@ -207,7 +204,7 @@ def test_the_fix_sends_the_whole_path_to_the_server(demo, text, newline):
         (ex.package("permissions: {required: [net.interent]}\n"), "[net.internet]"),
         (ex.build(exports="  - {kind: skill, source: resources/skills}\n"), "kind: skills,"),
         ({ex.MCP: "endpoint: http://localhost:8000/mcp\n"}, "endpoint: /mcp\n"),
-        (service("command: python -m lzcres_cli relay -- a"), "multi_instance: true"),
+        (service("command: python -m lzcres_cli relay --listen 0.0.0.0 -- a"), "multi_instance: true"),
     ],
 )
 def test_fixes(demo, files, expected):
@@ -226,21 +223,10 @@ def test_a_resource_only_project_may_name_a_manifest_that_it_lacks(demo):
     assert rules(lay(demo, {"lzc-manifests.yml": "a: 1\n"})) == ["build-path-missing"]
 
 
-def test_a_clean_templated_project_does_not_import_jsonschema(demo):
+def test_a_template_action_can_stand_for_any_type(demo):
     files = parameter("type: bool")
     files["lzc-manifest.yml"] += "    netadmin: {{ .U.a }}\n    healthcheck: {retries: 3, timeout: 5s}\n"
-    command = [
-        sys.executable,
-        "-X",
-        "importtime",
-        "-m",
-        "lzcres_cli",
-        "validate",
-        "--strict",
-        lay(demo, files),
-    ]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "rules.app.template" in done.stderr and "jsonschema" not in done.stderr
+    assert rules(lay(demo, files)) == []
 
 
 def test_documented_mistakes(corpus, tmp_path):

@@ -87,6 +87,13 @@ def test_a_sidecar_that_cannot_start(demo, image, text, reported):
         ("python3 -m flask --app a run", [], True),
         (f"sh {ROOT}/start.sh", [], True),
         (sidecar_command("default"), [], True),
+        ("lzcres relay -- agent", [], True),
+        ("lzcres relay --listen 127.0.0.1 -- agent", [], True),
+        ("lzcres relay -- agent", ["LISTEN_ADDRESS=127.0.0.1"], True),
+        ("lzcres relay -- agent --hostname 127.0.0.1 --port {port}", ["LISTEN_ADDRESS=0.0.0.0"], False),
+        ("lzcres relay --export opencode agent --host 127.0.0.1", ["LISTEN_ADDRESS=0.0.0.0"], False),
+        ("lzcres relay -- uvicorn app:app --port 4096", ["LISTEN_ADDRESS=0.0.0.0"], False),
+        ("lzcres relay -- agent", ["LISTEN_ADDRESS=0.0.0.0", "HOST=127.0.0.1"], False),
         ("uvicorn app:app", ["UVICORN_HOST=0.0.0.0"], False),
         ("uvicorn app:app --host $ADDRESS", [], False),
         ("serve --addr :8000 --http 127.0.0.1:9000", [], False),
@@ -95,7 +102,8 @@ def test_a_sidecar_that_cannot_start(demo, image, text, reported):
 )
 def test_loopback_in_the_manifest(demo, command, environment, reported):
     files = {"start.sh": "exec serve --host 127.0.0.1\n", "default.server.yml": f"version: 1\n{API}\n"}
-    assert rules(app(demo, PYTHON, command, *environment, files=files)) == ["route-unreachable"] * reported
+    found = rules(app(demo, PYTHON, command, *environment, files=files))
+    assert [rule for rule in found if rule != "relay-single-instance"] == ["route-unreachable"] * reported
 
 
 @pytest.mark.parametrize(
