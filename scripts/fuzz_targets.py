@@ -24,6 +24,8 @@ from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.lint.project import LintOptions, lint_project
 from lzcres_cli.lint.rules.package import archive
+from lzcres_cli.lint.rules.rule import run_checks
+from lzcres_cli.lint.rules.subjects import PackageSubject
 from lzcres_cli.mcp.client.channels import Streamable
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.client.failure import Failure
@@ -220,8 +222,7 @@ def lpk(data: bytes) -> None:
     for path, kind in tree.walk(""):
         assert not {"", ".", ".."} & set(path.split("/"))
         assert kind != "file" or len(tree.read(path, 1 << 28)) == tree.entries[path].size
-    list(archive.check_entries(tree))
-    list(archive.check_signature(tree, read_signature(tree)))
+    run_checks(PackageSubject(tree, read_signature(tree)))
     if not archive.check_layout(tree):
         _sometimes_lint(PackedProject(tree), data)
 

@@ -31,6 +31,22 @@ class FixPlan:
     def total(self) -> int:
         return self.counts.total() + len(self.operations)
 
+    def edit(self, path: str, fixes: list[tuple[Edit, ...]]) -> bool:
+        """Apply fixes to the planned text of a file. Return whether it changed."""
+        if path not in self.before:
+            self.before[path] = Path(path).read_bytes()
+        old = self.after.get(path, self.before[path])
+        source, problem = decode(path, old)
+        if problem:
+            return False
+        fixes = _compatible_fixes(fixes)
+        new = source.edited(edit for fix in fixes for edit in fix).encode()
+        if new == old:
+            return False
+        self.after[path] = new
+        self.counts[path] += len(fixes)
+        return True
+
 
 @dataclass(frozen=True, slots=True)
 class Written:
@@ -59,7 +75,8 @@ def plan_fixes(check: Callable[[Mapping[str, bytes]], list[Finding]], unsafe: bo
             edits = [change for change in fix if isinstance(change, Edit)]
             for path in {edit.path for edit in edits}:
                 by_file.setdefault(path, []).append(tuple(edit for edit in edits if edit.path == path))
-        if not [path for path, fixes in by_file.items() if _edit(plan, path, fixes)]:
+        changed = [plan.edit(path, fixes) for path, fixes in by_file.items()]
+        if not any(changed):
             break
         plan.findings = check(plan.after)
     operations = {change for f in plan.findings for change in fix_of(f) if not isinstance(change, Edit)}
@@ -69,38 +86,34 @@ def plan_fixes(check: Callable[[Mapping[str, bytes]], list[Finding]], unsafe: bo
     return plan
 
 
-def _edit(plan: FixPlan, path: str, fixes: list[tuple[Edit, ...]]) -> bool:
-    """Apply each fix in full, unless it touches an earlier one. Return whether the file changed."""
+def _compatible_fixes(fixes: list[tuple[Edit, ...]]) -> list[tuple[Edit, ...]]:
+    """The fixes that can be applied in full, because they do not touch an earlier one."""
+    kept = []
     edits: set[Edit] = set()
-    count = 0
     for fix in dict.fromkeys(fixes):
-        if len(compatible(edits.union(fix))) == len(edits.union(fix)):
-            edits.update(fix)
-            count += 1
-    if path not in plan.before:
-        plan.before[path] = Path(path).read_bytes()
-    old = plan.after.get(path, plan.before[path])
-    source, problem = decode(path, old)
-    if problem or (new := source.edited(edits).encode()) == old:
-        return False
-    plan.after[path] = new
-    plan.counts[path] += count
-    return True
+        combined = edits.union(fix)
+        if len(compatible(combined)) == len(combined):
+            kept.append(fix)
+            edits = combined
+    return kept
 
 
 def write_fixes(plan: FixPlan) -> Iterator[Written]:
     """Carry out a plan. A file that cannot be changed does not stop the others."""
-    steps: list[tuple[str, FileOperation | None]] = [(path, None) for path in sorted(plan.after)]
-    for path, operation in steps + [(operation.path, operation) for operation in plan.operations]:
+    for path, after in sorted(plan.after.items()):
         try:
-            if operation:
-                _perform(operation)
-            else:
-                _write(Path(path), plan.before[path], plan.after[path])
+            _write(Path(path), plan.before[path], after)
         except OSError as error:
-            yield Written(path, 0, operation, os_reason(error))
+            yield Written(path, 0, error=os_reason(error))
         else:
-            yield Written(path, 1 if operation else plan.counts[path], operation)
+            yield Written(path, plan.counts[path])
+    for operation in plan.operations:
+        try:
+            _perform(operation)
+        except OSError as error:
+            yield Written(operation.path, 0, operation, os_reason(error))
+        else:
+            yield Written(operation.path, 1, operation)
 
 
 def _write(path: Path, before: bytes, after: bytes) -> None:
@@ -117,10 +130,9 @@ def _perform(operation: FileOperation) -> None:
         return
     target = Path(operation.target)
     # Where names are not case-sensitive, the new name can "exist" without being listed.
-    same_but_for_case = target.name.lower() == path.name.lower() and target.name not in os.listdir(
-        path.parent
-    )
-    if os.path.lexists(target) and not same_but_for_case:
+    only_case_differs = target.name.lower() == path.name.lower()
+    is_same_file = only_case_differs and target.name not in os.listdir(path.parent)
+    if os.path.lexists(target) and not is_same_file:
         raise OSError(None, _("{name!s} already exists", name=target.name))
     rename(path, target)
 

@@ -74,5 +74,6 @@ def _comments(source: Source) -> Iterator[tuple[Span, int | None]]:
 
 def _unknown_rule(name: Span) -> Finding:
     message = _("Unknown rule {name}, so this comment has no effect.", name=name.text)
-    edits = (name.replace(close),) if (close := similar_rule(name.text)) else ()
+    close = similar_rule(name.text)
+    edits = (name.replace(close),) if close else ()
     return UNKNOWN_RULE.at(name, message, unknown_rule_hint(name.text), unsafe_edits=edits)

@@ -6,6 +6,8 @@ from lzcres_cli.core.findings import Finding, in_order
 from lzcres_cli.core.progress import Progress, no_progress
 from lzcres_cli.lint.project import LintOptions, lint_project
 from lzcres_cli.lint.rules.package import archive
+from lzcres_cli.lint.rules.rule import run_checks
+from lzcres_cli.lint.rules.subjects import PackageSubject
 from lzcres_cli.project.lpk.archive import open_lpk
 from lzcres_cli.project.lpk.member import ArchiveError
 from lzcres_cli.project.lpk.signature import read_signature
@@ -15,7 +17,8 @@ from lzcres_cli.project.tree import display_path
 
 def lint_lpk(path: Path, options: LintOptions, progress: Progress = no_progress) -> list[Finding]:
     settings = options.merged_settings
-    return in_order(f for f in _findings(path, options, progress) if not settings.ignores(f))
+    findings = _findings(path, options, progress)
+    return in_order(finding for finding in findings if not settings.ignores(finding))
 
 
 def _findings(path: Path, options: LintOptions, progress: Progress) -> list[Finding]:
@@ -24,10 +27,10 @@ def _findings(path: Path, options: LintOptions, progress: Progress) -> list[Find
     except ArchiveError as error:
         return [archive.unreadable(display_path(path), error)]
     with tree:
-        findings = list(archive.check_entries(tree))
         if layout := archive.check_layout(tree):
+            findings = run_checks(PackageSubject(tree, signature=None))
             return findings if tree.unsafe else [*findings, layout]
-        findings += archive.check_signature(tree, read_signature(tree, progress))
+        findings = run_checks(PackageSubject(tree, read_signature(tree, progress)))
         # Links were already reported above.
         links = {tree.label(each) for each in archive.irregular(tree)}
         inner = lint_project(PackedProject(tree), options)

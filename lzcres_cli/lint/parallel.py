@@ -22,9 +22,10 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     if sys.platform != "linux" or count < 2:
         yield from map(function, items)
         return
-    import multiprocessing
+    import multiprocessing  # slow to import, and a small run does not need it
 
-    context, children = multiprocessing.get_context("fork"), []
+    context = multiprocessing.get_context("fork")
+    children = []
     shares = [items[len(items) * n // count : len(items) * (n + 1) // count] for n in range(count)]
     try:
         for share in shares[1:]:

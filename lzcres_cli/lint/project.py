@@ -35,24 +35,21 @@ class LintOptions(NamedTuple):
 
 
 def lint_project(project: Project, options: LintOptions) -> list[Finding]:
-    return in_order(
-        [
-            *lint_configuration(project, options),
-            *lint_resources(project.tree, exported(project), options, project),
-        ]
-    )
+    findings = lint_configuration(project, options)
+    findings += lint_resources(project.tree, exported(project), options, project)
+    return in_order(findings)
 
 
 def exported(project: Project) -> Iterator[Resource]:
     """The resources to check. A source folder that is itself invalid is skipped, to avoid noise."""
+    tree = project.tree
     for export in project.exports:
         try:
-            if not is_misplaced(project.tree, export) and not project.tree.escapes(export.source):
-                yield from (
-                    r
-                    for r in project.resources(export.kind)
-                    if project.tree.listing(export.source)[r.id] == "dir"
-                )
+            if is_misplaced(tree, export) or tree.escapes(export.source):
+                continue
+            for resource in project.resources(export.kind):
+                if tree.listing(export.source)[resource.id] == "dir":
+                    yield resource
         except PermissionError:
             continue  # reported by the configuration checks
 
@@ -76,11 +73,10 @@ def lint_standalone(tree: FolderTree, resources: Iterable[Resource], options: Li
         while folder and tree.listing(folder).keys().isdisjoint(SETTINGS_FILES):
             folder = folder.rpartition("/")[0]
         groups.setdefault(folder, []).append(resource)
-    return [
-        finding
-        for folder, group in groups.items()
-        for finding in _lint_resources(tree, group, options.with_settings(tree.root / folder))
-    ]
+    findings = []
+    for folder, group in groups.items():
+        findings += _lint_resources(tree, group, options.with_settings(tree.root / folder))
+    return findings
 
 
 def _lint_resources(

@@ -14,7 +14,9 @@ from lzcres_cli.core.findings import Finding, path_and_line
 from lzcres_cli.core.i18n import _, did_you_mean, listed
 from lzcres_cli.core.safe import argument_text, nearest
 from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.lint.rules.catalog import find_rule
 from lzcres_cli.lint.rules.project.near_names import not_read
+from lzcres_cli.project.hosts.registry import HOSTS
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.tree import FolderTree, join
 
@@ -104,9 +106,11 @@ def _search(folder: Path) -> Iterator[tuple[Path, str | None]]:
 
 def _read_settings(tree: FolderTree, name: str) -> LintSettings:
     document = read_document(tree, name)
-    for problem in document.errors:
+    if document.errors:
+        problem = document.errors[0]
         raise UsageError(f"{path_and_line(problem.where)}: {problem.message}", problem.hint)
-    top, valid = document.top, _("Valid settings are {names!s}.", names=listed(KEYS))
+    top = document.top
+    valid = _("Valid settings are {names!s}.", names=listed(KEYS))
     if not isinstance(top.value, dict | None):
         raise _invalid(top, _("Invalid setting."), valid)
     for key, node in top.entries.items():
@@ -114,10 +118,11 @@ def _read_settings(tree: FolderTree, name: str) -> LintSettings:
             close = nearest(key, KEYS)
             message = _("Invalid setting {name}.", name=key)
             raise _invalid(node, message, did_you_mean(close) if close else valid)
-    host, by_pattern = top.get("host"), top.get("per-file-ignores")
+    host = top.get("host")
     if host:
         check_host(host.raw or host.span.text, path_and_line(host.span))
     hint = _('To ignore a rule for some paths, use `per-file-ignores: {"skills/old": [skill-name-form]}`.')
+    by_pattern = top.get("per-file-ignores")
     if by_pattern and not isinstance(by_pattern.value, dict):
         raise _invalid(by_pattern, _("`per-file-ignores` must map path patterns to lists of rules."), hint)
     patterns = _texts(
@@ -132,7 +137,7 @@ def _read_settings(tree: FolderTree, name: str) -> LintSettings:
         tuple(_pattern(node.raw, node) for node in patterns),
         tuple(
             (_pattern(key, node), _rule_names(node, hint))
-            for key, node in (by_pattern.entries if by_pattern else {}).items()
+            for key, node in top.entries_at("per-file-ignores").items()
         ),
     )
 
@@ -153,8 +158,6 @@ def _texts(node: Node | None, message: str, hint: str) -> list[Node]:
 
 
 def _rule_names(node: Node | None, hint: str) -> frozenset[str]:
-    from lzcres_cli.lint.rules.catalog import find_rule  # slow, and most runs have no settings
-
     items = _texts(node, _("Expected a list of rule names, such as `[skill-name-form]`."), hint)
     return frozenset(find_rule(item.raw, path_and_line(item.span)).name for item in items)
 
@@ -170,8 +173,6 @@ def _pattern(text: str, node: Node) -> str:
 
 def check_host(name: str, where: str = "") -> None:
     """Raise a usage error for an unknown host. `where` is the place where the user named it."""
-    from lzcres_cli.project.hosts.registry import HOSTS
-
     if name not in HOSTS:
         message = _("Unknown host {name}.", name=name)
         hint = _("Choose from {names!s}.", names=listed(HOSTS))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.lint.rules.rule import Check, checks_for
+from lzcres_cli.lint.rules.rule import Check, checks_for, run_checks
 from lzcres_cli.lint.rules.tool.fields import unnamed
 from lzcres_cli.lint.rules.tool.listed import ToolListSubject, ToolSubject, name_of
 
@@ -18,8 +18,7 @@ def lint_tools(where: str, tools: Sequence[Any], server: str, classic: bool = Tr
 
     `server` is the agent's name for the server. `classic` means a protocol version before 2026-07-28.
     """
-    whole = ToolListSubject(where, tools)
-    overall = [finding for check in checks_for(ToolListSubject) for finding in check(whole)]
+    overall = run_checks(ToolListSubject(where, tools))
     findings = [finding for finding in overall if finding.severity != "note"]
     checks = sorted(checks_for(ToolSubject), key=_position)
     counts = Counter(map(name_of, tools))

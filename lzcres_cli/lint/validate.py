@@ -1,16 +1,15 @@
-"""Checks the subjects that `locate` found, and fixes them."""
+"""Checks the targets that `locate` found, and fixes them."""
 
-import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
 
 from lzcres_cli.core.findings import Finding, in_order
 from lzcres_cli.core.i18n import _, sentences
 from lzcres_cli.core.progress import Progress, no_progress
-from lzcres_cli.lint.locate import Subject, locate
+from lzcres_cli.lint.fixes import Written, after_renames, plan_fixes, write_fixes
+from lzcres_cli.lint.locate import Target, locate
 from lzcres_cli.lint.project import (
     LintOptions,
     exported,
@@ -26,28 +25,12 @@ from lzcres_cli.project.buildfile import BUILD_FILE, DEV_BUILD_FILE
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules.files import NOT_CHECKED
 from lzcres_cli.project.runtime import PROVIDERS
-from lzcres_cli.project.tree import FolderTree, display_path
-
-if TYPE_CHECKING:
-    from lzcres_cli.lint.fixes import Written
+from lzcres_cli.project.tree import DraftTree, display_path
 
 _MAX_ROUNDS = 5  # a rename can reveal more to fix
 # Rules whose findings appear in another file than the one that causes them.
 _CAUSED_BY_MANIFEST = {UNROUTED.name, UNSERVED.name}
 _CAUSED_BY_BUILD_FILE = {NOT_EXPORTED.name, NOT_FOLDER.name, SOURCE_MISSING.name}
-
-
-class DraftTree(FolderTree):
-    """A folder with some files changed in memory. `drafts` maps their labels to the new contents."""
-
-    def __init__(self, root: Path, drafts: Mapping[str, bytes]) -> None:
-        super().__init__(root)
-        self.drafts = drafts
-
-    def open(self, path: str) -> BinaryIO:
-        if self.drafts and (draft := self.drafts.get(self.label(path))) is not None:
-            return io.BytesIO(draft)
-        return super().open(path)
 
 
 @dataclass
@@ -60,7 +43,7 @@ class Validation:
     progress: Progress = no_progress
     checked: Counter[str] = field(default_factory=Counter)  # how many things of each kind, in the last check
 
-    def subjects(self) -> list[Subject]:
+    def targets(self) -> list[Target]:
         return list(dict.fromkeys(each for path in self.paths for each in locate(path, self.build_file)))
 
     def check(self, drafts: Mapping[str, bytes] | None = None) -> list[Finding]:
@@ -72,14 +55,12 @@ class Validation:
             seen.add((kind, label))
             self.progress(len(seen), None)
 
-        findings = validate(self.subjects(), self.options._replace(progress=count), drafts)
+        findings = validate(self.targets(), self.options._replace(progress=count), drafts)
         self.checked = Counter(kind for kind, _label in seen)
         return findings
 
-    def fix(self, unsafe: bool) -> tuple[list["Written"], list[Finding]]:
+    def fix(self, unsafe: bool) -> tuple[list[Written], list[Finding]]:
         """Write the fixes. Return what was written or failed, and the findings that remain."""
-        from lzcres_cli.lint.fixes import after_renames, plan_fixes, write_fixes
-
         written: list[Written] = []
         for _round in range(_MAX_ROUNDS):
             plan = plan_fixes(self.check, unsafe)
@@ -94,61 +75,64 @@ class Validation:
 
 
 def validate(
-    subjects: Iterable[Subject], options: LintOptions, drafts: Mapping[str, bytes] | None = None
+    targets: Iterable[Target], options: LintOptions, drafts: Mapping[str, bytes] | None = None
 ) -> list[Finding]:
     findings: list[Finding] = []
-    for subject in subjects:
-        settings = options.with_settings(subject.folder).merged_settings
-        if not settings.excludes(subject.path):
-            findings += (finding for finding in _not_read(subject) if not settings.ignores(finding))
-            findings += _findings(subject, options, drafts or {})
+    for target in targets:
+        settings = options.with_settings(target.folder).merged_settings
+        if not settings.excludes(target.path):
+            findings += (finding for finding in _not_read(target) if not settings.ignores(finding))
+            findings += _findings(target, options, drafts or {})
     return in_order(findings)
 
 
-def _not_read(subject: Subject) -> Iterator[Finding]:
-    yield from unread_settings(subject.folder)
-    if subject.kind == "unsearched":
+def _not_read(target: Target) -> Iterator[Finding]:
+    yield from unread_settings(target.folder)
+    if target.kind == "unsearched":
         message = _("This folder was not searched: it cannot be read, or is nested too deeply.")
         hint = _("Check its permissions, or add it to `exclude` in .lzcres.yml.")
-        yield NOT_CHECKED.at(display_path(subject.path), message, hint)
+        yield NOT_CHECKED.at(display_path(target.path), message, hint)
 
 
-def _findings(subject: Subject, options: LintOptions, drafts: Mapping[str, bytes]) -> list[Finding]:
+def _findings(target: Target, options: LintOptions, drafts: Mapping[str, bytes]) -> list[Finding]:
     def report(_done: int = 0, _total: int | None = None) -> None:
-        options.progress("file" if subject.part else subject.kind, f"{subject.path}/{subject.part or ''}")
+        options.progress("file" if target.part else target.kind, f"{target.path}/{target.part or ''}")
 
-    if subject.kind == "unsearched":
+    if target.kind == "unsearched":
         return []
-    if not subject.resources:
+    if not target.resources:
         report()
-    if subject.kind == "package":
-        from lzcres_cli.lint.lpk import lint_lpk
+    if target.kind == "package":
+        from lzcres_cli.lint.lpk import lint_lpk  # the archive readers are slow to import
 
-        return lint_lpk(subject.path, options.with_settings(subject.folder), report)
-    tree = DraftTree(subject.path, drafts)
-    project = Project(tree, subject.build_file or BUILD_FILE) if subject.kind == "project" else None
-    if project is None:
-        return lint_standalone(tree, subject.resources or (), options)
-    if subject.resources:
-        prefix = tree.label(subject.part or "") + "/"
-        configuration = [
+        return lint_lpk(target.path, options.with_settings(target.folder), report)
+    tree = DraftTree(target.path, {Path(label): data for label, data in drafts.items()})
+    if target.kind == "standalone":
+        return lint_standalone(tree, target.resources or (), options)
+    project = Project(tree, target.build_file or BUILD_FILE)
+    if target.resources:
+        prefix = tree.label(target.part or "") + "/"
+        inside = [
             finding for finding in lint_configuration(project, options) if finding.path.startswith(prefix)
         ]
-        return configuration + lint_resources(tree, subject.resources, options, project)
-    if subject.part:
-        return [f for f in _without_skills(project, options) if _concerns(f, project, subject.part)]
+        return inside + lint_resources(tree, target.resources, options, project)
+    if target.part:
+        return [each for each in _without_skills(project, options) if _concerns(each, project, target.part)]
     findings = lint_project(project, options)
-    if subject.build_file is None and tree.exists(DEV_BUILD_FILE) and not options.store:
-        # The dev build file inherits nearly everything, so report only its own findings.
-        known = {(f.path, f.line, f.rule) for f in findings}
-        dev = _without_skills(Project(tree, DEV_BUILD_FILE), options)
-        note = _("This applies only when building with lzc-build.dev.yml.")
-        findings += [
-            replace(f, message=sentences(f.message, note))
-            for f in dev
-            if (f.path, f.line, f.rule) not in known
-        ]
+    if target.build_file is None and tree.exists(DEV_BUILD_FILE) and not options.store:
+        findings += _only_in_dev_build(Project(tree, DEV_BUILD_FILE), options, findings)
     return findings
+
+
+def _only_in_dev_build(project: Project, options: LintOptions, release: list[Finding]) -> list[Finding]:
+    """The dev build file inherits nearly everything, so only its own findings are reported."""
+    known = {(finding.path, finding.line, finding.rule) for finding in release}
+    note = _("This applies only when building with lzc-build.dev.yml.")
+    return [
+        replace(finding, message=sentences(finding.message, note))
+        for finding in _without_skills(project, options)
+        if (finding.path, finding.line, finding.rule) not in known
+    ]
 
 
 def _concerns(finding: Finding, project: Project, file: str) -> bool:

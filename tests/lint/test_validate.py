@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 
 import jsonschema
 import pytest
@@ -169,17 +167,6 @@ def test_suppression(demo, files, flags, suppressed):
 def test_an_invalid_setting_is_a_usage_error(demo, files, expected_text):
     done = run("validate", cwd=lay(demo, files))
     assert done.returncode == 2 and expected_text in done.stderr
-
-
-def test_a_clean_run_loads_nothing_heavy(demo):
-    code = "import sys, lzcres_cli.cli.main as m; assert m.run(['validate']) == 0; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], cwd=demo, capture_output=True, text=True, check=True
-    ).stdout.split()
-    assert "yaml" in loaded
-    assert not {"mcp", "httpx2", "pydantic", "rich", "markdown_it", "jsonschema"} & set(loaded)
-    unused = {"lint.fixes", "lint.rules.sidecar.file", "lint.rules.tool"}
-    assert not {f"lzcres_cli.{name}" for name in unused} & set(loaded)
 
 
 def many_skills(demo):

@@ -10,6 +10,8 @@ from lzcres_cli.core.progress import Progress, no_progress
 from lzcres_cli.core.safe import printable, shorten
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.package import archive
+from lzcres_cli.lint.rules.rule import run_checks
+from lzcres_cli.lint.rules.subjects import PackageSubject
 from lzcres_cli.project.address import is_package_id, lzcx_url
 from lzcres_cli.project.lpk.archive import LpkFormat, LpkTree, open_lpk
 from lzcres_cli.project.lpk.signature import Signature, read_signature
@@ -83,7 +85,7 @@ def inspect_lpk(path: Path, progress: Progress = no_progress) -> Inspection:
             files=[file for file in _files(tree, "") if "/".join(file.path.split("/")[:3]) not in folders],
             exports=[_describe(tree, package, resource) for resource in resources],
             signature=signature,
-            findings=in_order([*archive.check_entries(tree), *archive.check_signature(tree, signature)]),
+            findings=in_order(run_checks(PackageSubject(tree, signature))),
         )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.lint.rules.provider.endpoint import add_upstream, check_endpoint
+from lzcres_cli.lint.rules.provider.public import check_public
 from lzcres_cli.project.address import lzcx_url
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.provider import read_provider
@@ -30,7 +31,7 @@ def check_route(folder: Path, provider_folder: str) -> ProviderRoute | None:
         return None
     url = lzcx_url(project.package or "<package>", provider.endpoint)
     path = provider.endpoint.partition("?")[0]
-    findings = list(check_endpoint(project, provider))
+    findings = [*check_public(project, provider), *check_endpoint(project, provider)]
     route = project.manifest.routing.match(path) if project.manifest else None
     if route and route.scheme and route.scheme != "file":
         ours = route.service(project.package or "") in [each.service for each in sidecars(project)]

@@ -121,26 +121,25 @@ def validate(
 
 
 def _watch(validation: "Validation", check: Callable[[], "Report"], show: Callable[["Report"], int]) -> None:
-    from lzcres_cli.lint.watch import changes
+    from lzcres_cli.lint.watch import changes  # watchfiles is slow to import
 
     last: object = None
     for changed in changes(validation):
         try:
-            report = check()
+            written, findings = check()
         except LzcresError as error:
             if last is None:
                 raise
-            if last != (last := error.message):
+            if error.message != last:
+                last = error.message
                 output.print_error(error.message, error.hint)
             continue
         # Our own output may go to a watched file, and must not cause more output.
         saved = any(path.suffix in (".md", ".yml", ".yaml") for path in changed)
-        if (
-            last != (last := (report[1], validation.checked))
-            or saved
-            or any(not step.error for step in report[0])
-        ):
-            show(report)
+        fixed = any(not step.error for step in written)
+        if saved or fixed or (findings, validation.checked) != last:
+            last = (findings, validation.checked)
+            show((written, findings))
             output.notice(
                 _("[{time!s}] Watching for changes. Press Ctrl-C to stop.", time=time.strftime("%X"))
             )

@@ -1,5 +1,6 @@
 """Findings as human-readable text."""
 
+import difflib
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from lzcres_cli.cli.output import Style, diagnostic, paint
 from lzcres_cli.core.findings import Finding, MakeExecutable, Place, Rename, Severity, fails, summary
 from lzcres_cli.core.i18n import _, ngettext, sentences
-from lzcres_cli.core.safe import printable, printable_lines, quoted, width
+from lzcres_cli.core.safe import printable, printable_lines, width
 from lzcres_cli.core.secrets import redact
 
 _MIN_GROUP = 4  # fewer repeats are shown in full
@@ -52,12 +53,13 @@ def render_findings(findings: Sequence[Finding], group: bool = True, list_all: s
 
     `list_all` is the option that the command has for showing every repeat.
     """
+    wordings = [_wording(finding) for finding in findings]
     repeats: dict[object, list[Finding]] = {}
-    for finding in findings:
-        repeats.setdefault(_wording(finding), []).append(finding)
+    for finding, wording in zip(findings, wordings, strict=True):
+        repeats.setdefault(wording, []).append(finding)
     blocks = []
-    for finding in findings:
-        same = repeats[_wording(finding)]
+    for finding, wording in zip(findings, wordings, strict=True):
+        same = repeats[wording]
         if not group or len(same) < _MIN_GROUP:
             blocks.append(render_finding(finding))
         elif finding is same[0]:
@@ -81,15 +83,17 @@ def _repeats(same: list[Finding], list_all: str) -> Iterator[str]:
         values = _VALUE.findall(finding.message)
         differences = _(", ").join(dict.fromkeys(values[index] for index in varying))
         yield "      " + printable(f"{finding.where}: {differences}" if differences else finding.where)
-    if hidden := len(others) - len(shown):
-        more = _("and {count} more; use {option} to see all") if list_all else _("and {count} more")
-        yield "      " + paint(more.format(count=hidden, option=quoted(list_all)), "dim")
+    hidden = len(others) - len(shown)
+    if hidden and list_all:
+        yield "      " + paint(
+            _("and {count:d} more; use {option} to see all", count=hidden, option=list_all), "dim"
+        )
+    elif hidden:
+        yield "      " + paint(_("and {count:d} more", count=hidden), "dim")
 
 
 def render_diff(path: str, before: bytes, after: bytes) -> str:
     """A unified diff for display: secrets are masked, and a BOM is shown as an escape."""
-    import difflib
-
     # A carriage return is shown only if the fix removes it.
     crlf = "\n" if b"\r\n" in after else "\\r\n"
     old, new = (
@@ -143,7 +147,8 @@ def render_summary(findings: Sequence[Finding], checked: Counter[str]) -> str:
     things = _(", ").join(noun for kind, noun in nouns.items() if checked[kind])
     if not things and not findings:
         return paint(_("Nothing was checked: `exclude` in .lzcres.yml matches every path."), "bold")
-    line = _("Checked {things}: {counts}.")
-    line = line.format(things=things or _("resources"), counts=render_counts(findings))
+    line = _(
+        "Checked {things!s}: {counts!s}.", things=things or _("resources"), counts=render_counts(findings)
+    )
     line = sentences(line, render_fixable(findings))
     return paint(line, "bold" if fails(findings, strict=True) else "good")

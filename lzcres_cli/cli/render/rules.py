@@ -7,8 +7,7 @@ from lzcres_cli.cli.output import paint, severity_word
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable_lines, shorten
 from lzcres_cli.lint.rules.catalog import all_rules
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.project.rules.rule import Example, Executable, Padded, Saved, Symlink
+from lzcres_cli.project.rules.rule import Example, Executable, Padded, Rule, Saved, Symlink
 
 
 def by_scope() -> Iterator[tuple[str, list[Rule]]]:
@@ -54,9 +53,12 @@ def render_rule(rule: Rule) -> Iterator[str]:
     yield f"{paint(rule.name, 'bold')} ({paint(severity_word(rule.severity), rule.severity)}{flags})"
     yield wrap(_(rule.summary))
     for title, text in ((_("Why"), rule.why), (_("Evidence"), rule.evidence)):
-        yield from ("", paint(title, "bold"), wrap(_(text), "  "))
+        yield ""
+        yield paint(title, "bold")
+        yield wrap(_(text), "  ")
     for title, example in ((paint(_("Bad"), "error"), rule.bad), (paint(_("Good"), "good"), rule.good)):
-        yield from ("", title)
+        yield ""
+        yield title
         for caption, text in example_files(example):
             yield "  " + paint(caption, "dim")
             yield from (f"    {line}" for line in text.splitlines())

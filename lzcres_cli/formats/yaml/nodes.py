@@ -87,6 +87,10 @@ class Node:
         node = self.get(*keys)
         return node.items if node else []
 
+    def entries_at(self, *keys: str) -> "dict[str, Node]":
+        node = self.get(*keys)
+        return node.entries if node else {}
+
     def plain(self) -> Any:
         """The value as dicts, lists and scalars."""
         if isinstance(self.value, dict):
@@ -124,6 +128,10 @@ class Document:
     def top(self) -> Node:
         """The root, or an empty placeholder if the file did not parse."""
         return self.root or Node(None, self.source or Source(self.path, ""), 0, 0)
+
+    def entries_at(self, *keys: str) -> "dict[str, Node]":
+        node = self.get(*keys)
+        return node.entries if node else {}
 
     def plain(self) -> Any:
         """The value as dicts, lists and scalars. An empty file is an empty mapping."""

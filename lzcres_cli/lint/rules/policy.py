@@ -15,21 +15,21 @@ from lzcres_cli.project.hosts.registry import HOSTS
 OBSERVED = N_("Observed with Codex, Claude Code, OpenClaw and Hermes.")
 # What each effect means, most severe first.
 SENTENCES = {
-    "drops": N_("The skill is dropped by {hosts}."),
-    "dropped": N_("The skill is dropped by earlier versions of {hosts}."),
-    "misses": N_("The skill is not found by {hosts}."),
-    "hides": N_("The skill is hidden from the model by {hosts}."),
-    "runs": N_("The command is run by {hosts}."),
-    "degrades": N_("Its description is lost in {hosts}."),
-    "truncates": N_("The description is truncated by {hosts}."),
-    "garbles": N_("The text is garbled in {hosts}."),
-    "rejects": N_("The upload is rejected by {hosts}."),
-    "skips": N_("This is skipped by {hosts}."),
-    "renames": N_("The folder's name is used by {hosts}, and the declared name by other agents."),
-    "merges": N_("Only one of them is kept by {hosts}."),
-    "doubles": N_("It is listed as a second skill by {hosts}."),
-    "forbids": N_("The {hosts} specification does not allow this."),
-    "advises": N_("The {hosts} specification advises against this."),
+    "drops": N_("The skill is dropped by {hosts!s}."),
+    "dropped": N_("The skill is dropped by earlier versions of {hosts!s}."),
+    "misses": N_("The skill is not found by {hosts!s}."),
+    "hides": N_("The skill is hidden from the model by {hosts!s}."),
+    "runs": N_("The command is run by {hosts!s}."),
+    "degrades": N_("Its description is lost in {hosts!s}."),
+    "truncates": N_("The description is truncated by {hosts!s}."),
+    "garbles": N_("The text is garbled in {hosts!s}."),
+    "rejects": N_("The upload is rejected by {hosts!s}."),
+    "skips": N_("This is skipped by {hosts!s}."),
+    "renames": N_("The folder's name is used by {hosts!s}, and the declared name by other agents."),
+    "merges": N_("Only one of them is kept by {hosts!s}."),
+    "doubles": N_("It is listed as a second skill by {hosts!s}."),
+    "forbids": N_("The {hosts!s} specification does not allow this."),
+    "advises": N_("The {hosts!s} specification advises against this."),
 }
 _ERRORS = ("drops", "forbids", "rejects")
 _DEFAULT_HOSTS = [host for host in HOSTS.values() if host.default]
@@ -72,15 +72,15 @@ class Policy(NamedTuple):
         assert defect in DEFECTS, defect
         titles: dict[str, list[str]] = {}
         for host in self.hosts:
-            if (effect := host.effects.get(defect, "loads")) != "loads":
+            effect = host.effects.get(defect, "loads")
+            if effect != "loads":
                 titles.setdefault(effect, []).append(host.title)
         if titles:
-            reasons = (
-                _(text).format(hosts=_and(titles[key])) for key, text in SENTENCES.items() if key in titles
-            )
-            return "error" if titles.keys() & _ERRORS else usual, sentences(*reasons)
+            reasons = [_(text, hosts=_and(titles[key])) for key, text in SENTENCES.items() if key in titles]
+            severity = "error" if titles.keys() & _ERRORS else usual
+            return severity, sentences(*reasons)
         if self.host is None:
-            return (usual, _(SENTENCES["forbids"]).format(hosts=HOSTS["spec"].title)) if always else None
+            return (usual, _(SENTENCES["forbids"], hosts=HOSTS["spec"].title)) if always else None
         host = HOSTS[self.host]
         untested = not host.complete and defect not in host.effects
         if untested and any(defect in other.effects for other in _DEFAULT_HOSTS):
@@ -100,5 +100,6 @@ class Policy(NamedTuple):
         always: bool = False,
     ) -> Iterator[Finding]:
         if verdict := self.verdict(defect, rule.severity, always):
-            message = sentences(message, verdict[1])
-            yield rule.at(where, message, hint, severity=verdict[0], edits=edits, unsafe_edits=unsafe_edits)
+            severity, reason = verdict
+            message = sentences(message, reason)
+            yield rule.at(where, message, hint, severity=severity, edits=edits, unsafe_edits=unsafe_edits)

@@ -24,7 +24,7 @@ from typing import Any, ClassVar, Protocol, TypeVar
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.project.rules.rule import Rule
 
-__all__ = ["Check", "Rule", "Subject", "check", "checks_for"]
+__all__ = ["Check", "Rule", "Subject", "check", "checks_for", "run_checks"]
 
 
 class Subject(Protocol):
@@ -56,3 +56,7 @@ def checks_for(kind: type[Subject]) -> list[Check]:
         for module in pkgutil.iter_modules(package.__path__):
             importlib.import_module(f"{package.__name__}.{module.name}")
     return sorted(_checks[kind], key=lambda function: function.__module__)
+
+
+def run_checks(subject: Subject) -> list[Finding]:
+    return [finding for function in checks_for(type(subject)) for finding in function(subject)]

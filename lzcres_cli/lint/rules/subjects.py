@@ -1,4 +1,7 @@
-"""What checks look at. `lint/walk.py` finds these, and `rule.py` says how a check asks for one."""
+"""What checks look at. `lint/walk.py` finds these, and `rule.py` says how a check asks for one.
+
+The subjects that come from a running server are in `tool/listed.py`.
+"""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
@@ -16,9 +19,20 @@ from lzcres_cli.project.tree import Kind, Tree
 
 if TYPE_CHECKING:  # a run that meets none of these does not import them
     from lzcres_cli.project.content import Content
+    from lzcres_cli.project.lpk.archive import LpkTree
+    from lzcres_cli.project.lpk.signature import Signature
     from lzcres_cli.project.server_file import ServerFile
 
 Contents = list[tuple[str, Kind]]
+
+
+@dataclass
+class PackageSubject:
+    """The archive of a built package. Its contents are then checked as a project."""
+
+    families: ClassVar[tuple[str, ...]] = ("package",)
+    tree: "LpkTree"
+    signature: "Signature | None"
 
 
 @dataclass

@@ -8,15 +8,15 @@ from dataclasses import replace
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed, sentences
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import line_bounds
+from lzcres_cli.formats.yaml.edit import rename_key, set_text
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import Timestamp, double_quoted
 from lzcres_cli.formats.yaml.typos import punctuation
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules import files
-from lzcres_cli.project.rules.fixes import convert_type, meant_value, rename_key, set_text
+from lzcres_cli.project.rules.fixes import convert_type, meant_value
 from lzcres_cli.project.rules.rule import Rule
 from lzcres_cli.project.rules.spelling import misspelled_keys, misspelling
 from lzcres_cli.project.schema import Violation, allowed_types, violations
@@ -82,7 +82,8 @@ def check_shape(
     """Check `root` against a schema. An invalid value is an error only under the `critical` keys."""
     explained: set[Node] = set()
     for violation in violations(root, schema):
-        node, path = violation.node, violation.path
+        node = violation.node
+        path = violation.path
         if UNKNOWN in node.raw or "${LAZYCAT_" in node.raw:
             continue
         is_critical = not path or path[0] in critical or violation.key in critical
@@ -90,7 +91,8 @@ def check_shape(
         if violation.keyword == "required":
             if typo := misspelling(node, violation.schema, violation.missing):
                 explained.add(typo)
-            severity = "error" if violation.missing in critical else severity
+            if violation.missing in critical:
+                severity = "error"
             yield replace(_missing(violation, typo), severity=severity)
         elif violation.keyword == "minLength" and not node.raw:
             message = _("{key} is empty.", key=violation.key)
@@ -106,10 +108,10 @@ def check_shape(
 
 def invalid_value(violation: Violation, severity: Severity) -> Finding:
     """The general finding for a value that the schema rejects."""
-    node, keyword, schema = violation.node, violation.keyword, violation.schema
+    node = violation.node
+    schema = violation.schema
     if violation.key and node.text is not None and (hint := _value_hint(violation)):
-        message = _("{value} is not a valid value for {key}.")
-        message = message.format(value=quoted(node.raw), key=quoted(violation.key))
+        message = _("{value} is not a valid value for {key}.", value=node.raw, key=violation.key)
         meant = meant_value(node.raw, schema)
         return VALUE_TYPE.at(
             node,
@@ -122,7 +124,7 @@ def invalid_value(violation: Violation, severity: Severity) -> Finding:
         message = _("{key} has an invalid value.", key=violation.key)
     else:
         message = _("The content of the file is invalid.")
-    constraint = f"{keyword}: {json.dumps(schema[keyword], ensure_ascii=False)}"
+    constraint = f"{violation.keyword}: {json.dumps(schema[violation.keyword], ensure_ascii=False)}"
     hint = _("The schema requires {constraint:.200}.", constraint=constraint)
     if violation.path and "examples" in schema:
         hint = _format_hint(violation)
@@ -149,24 +151,22 @@ def _example_line(schema: JsonObject, key: str) -> str:
 
 
 def _format_hint(violation: Violation) -> str:
-    in_list = violation.path and isinstance(violation.path[-1], int)
     if not violation.path:
         key = violation.schema.get("required", ["resource_exports"])[0]
         line = _example_line(violation.schema, key)
     elif violation.node.string and "kind" in violation.schema.get("properties", ()):
         kind = violation.node.string
-        line = (
-            f"- {{kind: {kind}, source: ./resources/{kind}}}"
-            if violation.key == "resource_exports"
-            else f"- kind: {kind}"
-        )
+        is_export = violation.key == "resource_exports"
+        line = f"- {{kind: {kind}, source: ./resources/{kind}}}" if is_export else f"- kind: {kind}"
     else:
-        line = ("- " if in_list else f"{violation.key}: ") + (_example(violation.schema) or "text")
+        prefix = "- " if isinstance(violation.path[-1], int) else f"{violation.key}: "
+        line = prefix + (_example(violation.schema) or "text")
     return _("Use this format: {example:.120}.", example=line)
 
 
 def _missing(violation: Violation, typo: Node | None) -> Finding:
-    key, node = violation.missing, violation.node
+    key = violation.missing
+    node = violation.node
     message = _("The required key {key} is missing.", key=key)
     if typo:
         return KEY_MISSING.at(
@@ -189,8 +189,15 @@ def type_word(node: Node) -> str:
     return _(_TYPE_WORDS[kinds.get(type(node.value), "number")])
 
 
+def must_be(violation: Violation, wanted: str) -> str:
+    """The message for a value of the wrong type."""
+    found = type_word(violation.node)
+    return _("{key} must be {wanted!s}, but it is {found!s}.", key=violation.key, wanted=wanted, found=found)
+
+
 def _wrong_type(violation: Violation, severity: Severity) -> Iterator[Finding]:
-    node, wanted = violation.node, [name for name in allowed_types(violation.schema) if name != "null"]
+    node = violation.node
+    wanted = [name for name in allowed_types(violation.schema) if name != "null"]
     if "string" in wanted and node.text is not None:
         yield from _retyped(violation, severity)
         return
@@ -203,14 +210,21 @@ def _wrong_type(violation: Violation, severity: Severity) -> Iterator[Finding]:
     if not violation.path and node.value is None:
         yield KEY_MISSING.at(node, _("The file is empty."), _format_hint(violation))
         return
-    if not violation.path:
-        message = _("The file must contain {wanted}, but its content is {found}.")
-    elif isinstance(violation.path[-1], int):
-        message = _("Each item of {key} must be {wanted}, but this one is {found}.")
-    else:
-        message = _("{key} must be {wanted}, but it is {found}.")
     words = _(" or ").join(_(_TYPE_WORDS[name]) for name in wanted)
-    message = message.format(key=quoted(violation.key), wanted=words, found=type_word(node))
+    found = type_word(node)
+    if not violation.path:
+        message = _(
+            "The file must contain {wanted!s}, but its content is {found!s}.", wanted=words, found=found
+        )
+    elif isinstance(violation.path[-1], int):
+        message = _(
+            "Each item of {key} must be {wanted!s}, but this one is {found!s}.",
+            key=violation.key,
+            wanted=words,
+            found=found,
+        )
+    else:
+        message = must_be(violation, words)
     where = node.key_span if node.entries or node.items else node
     edits = convert_type(violation, wanted)
     yield VALUE_TYPE.at(where, message, _format_hint(violation), severity=severity, unsafe_edits=edits)
@@ -223,8 +237,7 @@ def _retyped(violation: Violation, severity: Severity) -> Iterator[Finding]:
         harmless = not changed or re.fullmatch(r"[0-9]+\.0", node.raw)
         yield retyped(node, "warning" if harmless else severity)
     elif "pattern" in violation.schema and not re.search(violation.schema["pattern"], node.raw):
-        message = _("{key} must be {wanted}, but it is {found}.")
-        message = message.format(key=quoted(violation.key), wanted=_("text"), found=type_word(node))
+        message = must_be(violation, _("text"))
         meant = meant_value(node.raw, violation.schema)
         hint = did_you_mean(meant) if meant else _format_hint(violation)
         yield VALUE_TYPE.at(node, message, hint, severity=severity, unsafe_edits=set_text(node, meant))
@@ -237,10 +250,14 @@ def _retyped(violation: Violation, severity: Severity) -> Iterator[Finding]:
 def retyped(node: Node, severity: Severity, more: str = "") -> Finding:
     """Report an unquoted value that YAML does not read as text, with a fix that quotes it."""
     if node.text == node.raw:
-        message = _("{value} is read as {type}, not as text.")
+        message = _("{value} is read as {type!s}, not as text.", value=node.raw, type=type_word(node))
     else:
-        message = _("{value} is read as {type} and becomes {result}.")
-    message = message.format(value=quoted(node.raw), type=type_word(node), result=quoted(node.text))
+        message = _(
+            "{value} is read as {type!s} and becomes {result}.",
+            value=node.raw,
+            type=type_word(node),
+            result=node.text,
+        )
     fixed = double_quoted(node.raw)
     hint = _("Add quotes: {fixed}.", fixed=fixed)
     return VALUE_RETYPED.at(

@@ -8,10 +8,10 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest
+from lzcres_cli.formats.yaml.edit import rename_key
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.rules.fixes import rename_key
 from lzcres_cli.project.rules.rule import Rule
 from lzcres_cli.project.schema import mappings
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.safe import nearest
+from lzcres_cli.formats.yaml.edit import replace_part
 from lzcres_cli.lint.rules.resource.junk import DEPENDENCIES, check_junk, is_junk
 from lzcres_cli.lint.rules.resource.scripts import check_direct_run, check_line_endings
 from lzcres_cli.lint.rules.rule import Rule, check
@@ -17,7 +18,6 @@ from lzcres_cli.project.manifest.mentions import Mention
 from lzcres_cli.project.manifest.services import CONTENT_MOUNT
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules.files import NOT_CHECKED, after_build
-from lzcres_cli.project.rules.fixes import replace_part
 from lzcres_cli.project.rules.rule import Executable
 from lzcres_cli.project.sidecar import VENDOR_FOLDER
 from lzcres_cli.project.tree import Tree, join

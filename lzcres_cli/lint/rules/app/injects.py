@@ -7,12 +7,12 @@ from dataclasses import replace
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.safe import nearest
+from lzcres_cli.formats.yaml.edit import replace_part, set_text
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.app.common import REFERENCE_UNKNOWN, repeated_ids, suggest
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import AppSubject
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.rules.fixes import replace_part, set_text
 from lzcres_cli.project.rules.shape import check_shape
 from lzcres_cli.project.schema import load_schema
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.net import is_loopback
+from lzcres_cli.formats.yaml.edit import replace_part
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.app.common import LZCRES, server_lines
 from lzcres_cli.lint.rules.app.programs import known_image
@@ -18,7 +19,6 @@ from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.rules.fixes import replace_part
 from lzcres_cli.project.server_file import SUFFIX
 from lzcres_cli.project.sidecar import START_SCRIPT
 from lzcres_cli.project.tree import join

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
+from lzcres_cli.formats.yaml.edit import replace_part
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.app.common import KEY_CONFLICT, is_literal, server_lines, without_agent
 from lzcres_cli.lint.rules.app.placeholders import has_placeholder
@@ -16,7 +17,6 @@ from lzcres_cli.project.manifest.mentions import Script
 from lzcres_cli.project.manifest.routing import APP_SERVICE, Route
 from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.rules.fixes import replace_part
 from lzcres_cli.project.rules.shape import VALUE_TYPE
 
 PORT_MISMATCH = Rule(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _, did_you_mean
+from lzcres_cli.formats.yaml.edit import rename_key, set_text
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.app.common import KEY_CONFLICT, REFERENCE_UNKNOWN, repeated_ids, suggest
 from lzcres_cli.lint.rules.rule import check
@@ -11,7 +12,6 @@ from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project.manifest.parameters import RANDOM, Parameter
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules import files
-from lzcres_cli.project.rules.fixes import rename_key, set_text
 from lzcres_cli.project.rules.shape import KEY_UNSUPPORTED, VALUE_TYPE, check_shape
 from lzcres_cli.project.rules.spelling import KEY_MISSPELT
 from lzcres_cli.project.schema import load_schema

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.safe import nearest
+from lzcres_cli.formats.yaml.edit import replace_part
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.app.common import KEY_CONFLICT, REFERENCE_UNKNOWN, conflict, is_literal, suggest
 from lzcres_cli.lint.rules.rule import Rule, check
@@ -16,7 +17,6 @@ from lzcres_cli.project.manifest.routing import APP_SERVICE
 from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.rules.fixes import replace_part
 from lzcres_cli.project.rules.shape import KEY_MISSING, KEY_UNSUPPORTED, VALUE_TYPE
 
 DEPENDENCY_CYCLE = Rule(

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, ngettext
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import PackageSubject
 from lzcres_cli.project.lpk.archive import LpkTree
 from lzcres_cli.project.lpk.member import ArchiveError
-from lzcres_cli.project.lpk.signature import Signature
 
 # The examples show a package as `tar -tf` would list it.
 _VALID = {"app.lpk": "manifest.yml\npackage.yml\n"}
@@ -124,8 +124,10 @@ def irregular(tree: LpkTree) -> list[str]:
     return [path for path, entry in tree.entries.items() if entry.kind in ("link", "special")]
 
 
-def check_entries(tree: LpkTree) -> Iterator[Finding]:
+@check
+def check_entries(subject: PackageSubject) -> Iterator[Finding]:
     """Yield one finding for each kind of problem, however many entries have it."""
+    tree = subject.tree
     if tree.unsafe:
         message = _("The entry {name} has an unsafe path.", name=tree.unsafe[0])
         hint = _(
@@ -154,21 +156,24 @@ def check_layout(tree: LpkTree) -> Finding | None:
     if any(map(tree.exists, required)):
         return None
     message = _("The archive has no `package.yml` or `manifest.yml` at the top level.")
-    if folder := next((f for f in tree.listing("") for name in required if tree.exists(f"{f}/{name}")), None):
-        hint = _("Pack the contents of {folder}, not the folder itself.", folder=folder)
+    folders = [folder for folder in tree.listing("") for name in required if tree.exists(f"{folder}/{name}")]
+    if folders:
+        hint = _("Pack the contents of {folder}, not the folder itself.", folder=folders[0])
     else:
         hint = _("Pass an `.lpk` file. Run `lzcres build` to create one.")
     return LAYOUT.at(tree.label(""), message, hint)
 
 
-def check_signature(tree: LpkTree, signature: Signature | None) -> Iterator[Finding]:
+@check
+def check_signature(subject: PackageSubject) -> Iterator[Finding]:
+    signature = subject.signature
     if signature is None:
         return
     hint = _("Get an unmodified copy, or rebuild the package and sign it with `lzc-cli lpk sign`.")
     for rule, errors in ((SIGNATURE, signature.errors), (DIGEST, signature.mismatches)):
         if errors:
             path, message = errors[0]
-            yield rule.at(tree.label(path), _more(message, errors), hint)
+            yield rule.at(subject.tree.label(path), _more(message, errors), hint)
 
 
 def _more(message: str, cases: Sequence[object]) -> str:

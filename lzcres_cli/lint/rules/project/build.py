@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding, Rename, Severity
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import nearest, quoted
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.project.kinds import check_kinds, invalid_kind
-from lzcres_cli.lint.rules.project.misplaced import check_files
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project.buildfile import BUILD_FILE, DEFAULT_MANIFEST
 from lzcres_cli.project.project import PACKAGE_FILE, Project
 from lzcres_cli.project.rules import examples as ex
@@ -16,6 +16,7 @@ from lzcres_cli.project.rules import files
 from lzcres_cli.project.rules.rule import Symlink
 from lzcres_cli.project.rules.shape import check_shape
 from lzcres_cli.project.schema import Violation, load_schema
+from lzcres_cli.project.tree import Tree
 
 SETTING_INVALID = Rule(
     "build-setting-invalid",
@@ -67,8 +68,9 @@ _REMOVED = ("embed_images", "embed_all_images", "upstream_registry", "upstream_m
 _CRITICAL_KEYS = ("resource_exports", "envs", "manifest", "contentdir", "buildscript", "package_override")
 
 
-def check_build(project: Project, building: bool) -> Iterator[Finding]:
-    build = project.build
+@check
+def check_build_file(subject: ProjectSubject) -> Iterator[Finding]:
+    build = subject.project.build
     reporters = {
         ("kind", "pattern"): invalid_kind,
         ("envs", "pattern"): _malformed_variable,
@@ -81,9 +83,6 @@ def check_build(project: Project, building: bool) -> Iterator[Finding]:
     yield from check_shape(build.top, load_schema("lzc-build"), _CRITICAL_KEYS, reporters)
     yield from check_kinds(build.top.items_at("resource_exports"))
     yield from _settings(build.top)
-    yield from check_files(project)
-    if build.parsed and not project.packed:
-        yield from _paths(project, building)
 
 
 def _malformed_variable(violation: Violation) -> Finding:
@@ -106,32 +105,38 @@ def _settings(top: Node) -> Iterator[Finding]:
         if node := top.get(key):
             message = _("The builder no longer supports {key}.", key=key)
             yield SETTING_INVALID.at(node.key_span, message, _("Define each image under `images` instead."))
-    images = top.get("images")
-    for image in images.entries.values() if images else ():
-        keys = image.entries.keys() & {"dockerfile", "dockerfile-content"}
-        if isinstance(image.value, dict | None) and sum(bool(image.get(key)) for key in keys) != 1:
+    for image in top.entries_at("images").values():
+        dockerfiles = [key for key in ("dockerfile", "dockerfile-content") if image.get(key)]
+        if isinstance(image.value, dict | None) and len(dockerfiles) != 1:
             message = _("An image needs exactly one of `dockerfile` and `dockerfile-content`.")
             hint = _("Use this format: {example!s}.", example="`dockerfile: ./Dockerfile`")
             yield SETTING_INVALID.at(image.key_span, message, hint)
     seen = set()
     for node in top.items_at("envs"):
-        if (name := node.raw.partition("=")[0]) and name in seen:
+        name = node.raw.partition("=")[0]
+        if name and name in seen:
             message = _("The variable {name} is set twice.", name=name)
             yield SETTING_INVALID.at(node, message, _("Remove one of them."))
         seen.add(name)
 
 
-def misnamed_files(project: Project) -> Iterator[Finding]:
+@check
+def check_file_names(subject: ProjectSubject) -> Iterator[Finding]:
+    return _misnamed_files(subject.project)
+
+
+def _misnamed_files(project: Project) -> Iterator[Finding]:
     """Report each `.yaml` file whose `.yml` counterpart is needed but missing."""
-    missing = {
-        PACKAGE_FILE: not project.package_file and not project.package,
-        BUILD_FILE: not project.build.documents,
-        DEFAULT_MANIFEST: not project.manifest
-        and project.manifest_path == DEFAULT_MANIFEST
-        and not project.build.script,
-    }
-    for name in (name for name, is_missing in missing.items() if is_missing):
-        if project.tree.is_file(found := name.replace(".yml", ".yaml")):
+    missing = []
+    if not project.package_file and not project.package:
+        missing.append(PACKAGE_FILE)
+    if not project.build.documents:
+        missing.append(BUILD_FILE)
+    if not project.manifest and project.manifest_path == DEFAULT_MANIFEST and not project.build.script:
+        missing.append(DEFAULT_MANIFEST)
+    for name in missing:
+        found = name.replace(".yml", ".yaml")
+        if project.tree.is_file(found):
             message = _(
                 "The file is named {found}, but the builder expects {wanted}.", found=found, wanted=name
             )
@@ -143,45 +148,57 @@ def misnamed_files(project: Project) -> Iterator[Finding]:
             )
 
 
-def _paths(project: Project, building: bool) -> Iterator[Finding]:
-    build, tree = project.build, project.tree
-    severity: Severity = "error" if building else "warning"
+@check
+def check_paths(subject: ProjectSubject) -> Iterator[Finding]:
+    project = subject.project
+    build = project.build
+    if project.packed or not build.parsed:
+        return
+    severity: Severity = "error" if subject.building else "warning"
     # `project-file-name` explains the missing file, but a build cannot go on without it.
-    misnamed = not building and any(misnamed_files(project))
-    if not build.documents and misnamed:
-        return
+    misnamed = not subject.building and any(_misnamed_files(project))
     if not build.documents:
-        hint = _(
-            "Create it to define what goes into the package. `lzcres add` creates it when you add a resource."
-        )
-        message = _("The build file is missing.")
-        yield PATH_MISSING.at(tree.label(project.build_file), message, hint, severity=severity)
+        if not misnamed:
+            hint = _(
+                "Create it to define what goes into the package. "
+                "`lzcres add` creates it when you add a resource."
+            )
+            where = project.tree.label(project.build_file)
+            yield PATH_MISSING.at(where, _("The build file is missing."), hint, severity=severity)
         return
+    may_be_generated = build.script and not subject.building
     for key in ("manifest", "contentdir", "browser-extension", "ai-pod-service"):
-        node, path = build.top.get(key), build.path(key)
-        if node and path is not None:
-            yield from check_symlink(project, node, path, building)
-            if key == "manifest":
-                found = tree.exists(path)
-            else:
-                found = tree.is_dir(path) or (key == "browser-extension" and tree.is_file(path))
-            if not found and (building or not build.script) and not (misnamed and key == "manifest"):
-                harmless = key == "manifest" and project.exports  # it builds as a resource-only package
-                yield _dangling(node, _absent_manifest(project) if harmless else severity)
-    node = build.top.get("deploy_params")
-    if node and node.raw and not project.parameters_file and (building or not build.script):
-        yield _dangling(node, "warning")
+        node = build.top.get(key)
+        path = build.path(key)
+        if node is None or path is None:
+            continue
+        yield from check_symlink(project, node, path, subject.building)
+        if may_be_generated or _exists(project.tree, key, path) or (misnamed and key == "manifest"):
+            continue
+        harmless = key == "manifest" and project.exports  # it builds as a resource-only package
+        yield _dangling(node, _absent_manifest(project) if harmless else severity)
+    if may_be_generated:
+        return
+    parameters = build.top.get("deploy_params")
+    if parameters and parameters.raw and not project.parameters_file:
+        yield _dangling(parameters, "warning")
     no_manifest = not build.top.get("manifest") and not project.manifest and not misnamed
     exports = build.top.get("resource_exports")
-    if no_manifest and (not exports or exports.value == []) and (building or not build.script):
+    if no_manifest and (not exports or exports.value == []):
         message = _("Nothing to package: the project has no lzc-manifest.yml and no `resource_exports`.")
         hint = _("Add a manifest, or export a resource with `lzcres add`.")
         yield PATH_MISSING.at(build.top.origin.span(0, 0), message, hint, severity=severity)
 
 
+def _exists(tree: Tree, key: str, path: str) -> bool:
+    """Whether the path that a key of the build file names is of a kind that the builder takes."""
+    if key == "manifest":
+        return tree.exists(path)
+    return tree.is_dir(path) or (key == "browser-extension" and tree.is_file(path))
+
+
 def _dangling(node: Node, severity: Severity) -> Finding:
-    message = _("{key} points to {path}, which does not exist.")
-    message = message.format(key=quoted(node.key_span.text), path=quoted(node.raw))
+    message = _("{key} points to {path}, which does not exist.", key=node.key_span.text, path=node.raw)
     hint = _("Fix the path, or create it before the build or in `buildscript`.")
     return PATH_MISSING.at(node, message, hint, severity=severity)
 

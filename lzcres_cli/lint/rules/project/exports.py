@@ -3,18 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _, did_you_mean
-from lzcres_cli.core.safe import nearest, quoted
-from lzcres_cli.formats.yaml.edit import append_item
+from lzcres_cli.core.safe import nearest
+from lzcres_cli.core.source import Edit
+from lzcres_cli.formats.yaml.edit import append_item, replace_part
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.project.build import check_symlink
 from lzcres_cli.lint.rules.project.kinds import check_kind, meant_kind
 from lzcres_cli.lint.rules.resource.folder import NESTED
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project.project import PACKED_EXPORTS, Export, Project
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.rules.fixes import replace_part
 from lzcres_cli.project.rules.spelling import misspelling
 from lzcres_cli.project.runtime import ENTRY_FILES, PROVIDERS, SKILLS, subfolders
 from lzcres_cli.project.schema import load_schema
@@ -54,12 +55,17 @@ NOT_EXPORTED = Rule(
     good=ex.build(),
 )
 
+_USUAL_FOLDERS = ((SKILLS, f"resources/{SKILLS}"), (PROVIDERS, f"resources/{PROVIDERS}"), (SKILLS, SKILLS))
+
 
 def is_misplaced(tree: Tree, export: Export) -> bool:
     """Whether `source` is one level too low (a single resource) or too high (all kinds)."""
-    entry, names = ENTRY_FILES.get(export.kind), tree.listing(export.source)
-    if entry is None or entry in names:
-        return entry is not None
+    entry = ENTRY_FILES.get(export.kind)
+    if entry is None:
+        return False
+    names = tree.listing(export.source)
+    if entry in names:
+        return True
     inner = tree.listing(join(export.source, export.kind)) if export.kind in names else {}
     return entry not in inner and "dir" in inner.values()
 
@@ -82,20 +88,22 @@ def _misplaced(tree: Tree, export: Export) -> Finding:
     return NOT_FOLDER.at(tree.place(join(export.source, entry)), message, hint)
 
 
-def check_exports(project: Project, building: bool) -> Iterator[Finding]:
+@check
+def check_exports(subject: ProjectSubject) -> Iterator[Finding]:
+    project = subject.project
     tree = project.tree
     for export in project.exports:
         node = export.node.get("source") if export.node else None
         if node is None:
             yield from check_kind(tree.place(export.source), export.kind)
         else:
-            yield from check_symlink(project, node, export.source, building)
+            yield from check_symlink(project, node, export.source, subject.building)
         if is_misplaced(tree, export):
             yield _misplaced(tree, export)
         elif any(not name.startswith(".") for name in tree.listing(export.source)):
             yield from check_stray_entries(tree, export.source)
         else:
-            yield _no_source(project, export, building)
+            yield _no_source(project, export, subject.building)
     if project.packed:
         yield from check_stray_entries(tree, PACKED_EXPORTS)
     else:
@@ -123,84 +131,80 @@ def _no_source(project: Project, export: Export, building: bool) -> Finding:
     where = (export.node and export.node.get("source")) or tree.place(export.source)
     parent, _slash, name = export.source.rpartition("/")
     close = None if tree.exists(export.source) else nearest(name, subfolders(tree, parent))
-    shown = quoted(export.source)
-    if project.build.script and not building and not close and not tree.is_file(export.source):
-        message = _("{path!s} is empty or does not exist yet, so its resources were not checked.", path=shown)
+    may_be_generated = project.build.script and not building
+    if may_be_generated and not close and not tree.is_file(export.source):
+        message = _(
+            "{path} is empty or does not exist yet, so its resources were not checked.", path=export.source
+        )
         hint = _(
             "If the buildscript creates them, check them with `lzcres build`, or run `lzcres validate` on "
             "the built package."
         )
         return SOURCE_MISSING.at(where, message, hint, severity="note")
+    hint = _("Fix the path or create the folder. `source` is relative to the project folder.")
+    edits: tuple[Edit, ...] = ()
     if tree.is_dir(export.source):
-        message, hint = (
-            _("{path} contains no resources."),
-            _("Add one with `lzcres add`, or remove this export."),
-        )
+        message = _("{path} contains no resources.", path=export.source)
+        hint = _("Add one with `lzcres add`, or remove this export.")
+    elif tree.exists(export.source):
+        message = _("{path} is not a folder.", path=export.source)
     else:
-        message = (
-            _("{path} is not a folder.")
-            if tree.exists(export.source)
-            else _("The folder {path} does not exist.")
-        )
-        hint = (
-            did_you_mean(join(parent, close))
-            if close
-            else _("Fix the path or create the folder. `source` is relative to the project folder.")
-        )
-    may_be_generated = project.build.script and not building
-    return SOURCE_MISSING.at(
-        where,
-        message.format(path=shown),
-        hint,
-        severity="warning" if may_be_generated else "error",
-        unsafe_edits=replace_part(where, name, close) if close and isinstance(where, Node) else (),
-    )
+        message = _("The folder {path} does not exist.", path=export.source)
+    if close:
+        hint = did_you_mean(join(parent, close))
+        edits = replace_part(where, name, close) if isinstance(where, Node) else ()
+    severity: Severity = "warning" if may_be_generated else "error"
+    return SOURCE_MISSING.at(where, message, hint, severity=severity, unsafe_edits=edits)
 
 
 def _unexported(project: Project) -> Iterator[Finding]:
-    tree, build = project.tree, project.build
-    declared = build.top.get("resource_exports")
-    elsewhere = project.metadata.get("resource_exports") or (
-        project.manifest and project.manifest.top.get("resource_exports")
-    )
-    malformed = declared and (
-        not isinstance(declared.value, list) or len(declared.items) != len(project.exports)
-    )
-    if not (build.documents and build.parsed) or elsewhere or malformed or build.profile == "dev":
+    if project.build.profile == "dev" or not _exports_are_known(project):
         return
-    if misspelling(build.top, load_schema("lzc-build"), "resource_exports"):
-        return
-    for kind, folder in (
-        (SKILLS, f"resources/{SKILLS}"),
-        (PROVIDERS, f"resources/{PROVIDERS}"),
-        (SKILLS, SKILLS),
-    ):
-        entry = ENTRY_FILES[kind]
-        if not any(entry in tree.listing(f"{folder}/{name}") for name in subfolders(tree, folder)):
-            continue
+    for kind, folder in _USUAL_FOLDERS:
         same_kind = [export for export in project.exports if kind in (export.kind, meant_kind(export.kind))]
-        exported = {name for export in same_kind for name in subfolders(tree, export.source)}
-        if exported.issuperset(subfolders(tree, folder)):  # `add skill` leaves the originals of its copies
+        if not _is_left_out(project, kind, folder, same_kind):
             continue
-        if project.script_mentions(folder) or any(
-            re.match(rf"{folder}\b", e.source) for e in project.exports
-        ):
-            continue
-        if all(
-            tree.is_dir(export.source) and not folder.startswith(export.source + "/") for export in same_kind
-        ):
-            line = quoted(f"- {{kind: {kind}, source: ./{folder}}}")
-            hint = _("Add {line!s} to `resource_exports` in lzc-build.yml.", line=line)
-            if same_kind:
-                hint = _("Move them to {path}, which is exported.", path=same_kind[0].source)
+        message = _("The resources in this folder are not exported.")
+        edits: tuple[Edit, ...] = ()
+        if same_kind:
+            hint = _("Move them to {path}, which is exported.", path=same_kind[0].source)
+        else:
+            line = f"- {{kind: {kind}, source: ./{folder}}}"
+            hint = _("Add {line} to `resource_exports` in lzc-build.yml.", line=line)
             item = {"kind": kind, "source": f"./{folder}"}
-            edits = () if same_kind else append_item(build.documents[0], ("resource_exports",), item)
-            message = _("The resources in this folder are not exported.")
-            # A top-level `skills` folder is often meant for the author's coding agent.
-            yield NOT_EXPORTED.at(
-                tree.place(folder),
-                message,
-                hint,
-                severity="note" if folder == SKILLS else "warning",
-                unsafe_edits=edits if folder != SKILLS else (),
-            )
+            edits = append_item(project.build.documents[0], ("resource_exports",), item)
+        where = project.tree.place(folder)
+        if folder == SKILLS:  # a top-level `skills` folder is often meant for the author's coding agent
+            yield NOT_EXPORTED.at(where, message, hint, severity="note")
+        else:
+            yield NOT_EXPORTED.at(where, message, hint, unsafe_edits=edits)
+
+
+def _exports_are_known(project: Project) -> bool:
+    """False if `resource_exports` has a mistake, which another rule reports."""
+    build = project.build
+    if not build.documents or not build.parsed:
+        return False
+    declared = build.top.get("resource_exports")
+    if declared and (not isinstance(declared.value, list) or len(declared.items) != len(project.exports)):
+        return False
+    in_manifest = project.manifest and project.manifest.top.get("resource_exports")
+    if in_manifest or project.metadata.get("resource_exports"):
+        return False
+    return not misspelling(build.top, load_schema("lzc-build"), "resource_exports")
+
+
+def _is_left_out(project: Project, kind: str, folder: str, same_kind: list[Export]) -> bool:
+    """Whether a folder has resources that no export packs, and no other finding explains why."""
+    tree = project.tree
+    names = subfolders(tree, folder)
+    if not any(ENTRY_FILES[kind] in tree.listing(f"{folder}/{name}") for name in names):
+        return False
+    exported = {name for export in same_kind for name in subfolders(tree, export.source)}
+    if exported.issuperset(names):  # `add skill` leaves the originals of its copies
+        return False
+    if project.script_mentions(folder):
+        return False
+    if any(re.match(rf"{folder}\b", export.source) for export in project.exports):
+        return False
+    return all(tree.is_dir(each.source) and not folder.startswith(each.source + "/") for each in same_kind)

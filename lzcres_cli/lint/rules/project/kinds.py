@@ -6,11 +6,11 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Edit, Span
+from lzcres_cli.formats.yaml.edit import set_text
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.address import is_resource_name
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.rules.fixes import set_text
 from lzcres_cli.project.runtime import KNOWN_KINDS, PROVIDERS, SKILLS
 from lzcres_cli.project.schema import Violation
 
@@ -67,11 +67,8 @@ def invalid_kind(violation: Violation) -> Finding:
 
 def _invalid(where: Node | Span | str, name: str, meant: str | None = None) -> Finding:
     message = _("{name} is not a valid name for a kind or a resource.", name=name)
-    hint = (
-        did_you_mean(meant)
-        if meant
-        else _("Use only `a-z`, `0-9`, `.`, `_` and `-`, and start with a letter or digit.")
-    )
+    rule = _("Use only `a-z`, `0-9`, `.`, `_` and `-`, and start with a letter or digit.")
+    hint = did_you_mean(meant) if meant else rule
     return NAME_INVALID.at(where, message, hint, unsafe_edits=_rename(where, meant))
 
 
@@ -98,7 +95,8 @@ def check_kind(where: Node | Span | str, kind: str) -> Iterator[Finding]:
 
 def check_kinds(items: Iterable[Node]) -> Iterator[Finding]:
     seen: dict[str, Node] = {}
-    for node in (item.get("kind") for item in items):
+    for item in items:
+        node = item.get("kind")
         if node is None or not is_resource_name(node.raw):
             continue  # already reported by the schema check
         if first := seen.get(node.raw):

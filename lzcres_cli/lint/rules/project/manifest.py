@@ -7,17 +7,20 @@ from dataclasses import replace
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
-from lzcres_cli.core.safe import nearest, quoted
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Edit
+from lzcres_cli.formats.yaml.edit import set_text
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import yaml_string
-from lzcres_cli.lint.rules.project.misplaced import misplaced_keys
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
+from lzcres_cli.project.manifest.routing import Route
+from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules import files
-from lzcres_cli.project.rules.fixes import set_text
-from lzcres_cli.project.rules.shape import KEY_MISSING, VALUE_TYPE, check_shape, type_word
+from lzcres_cli.project.rules.shape import KEY_MISSING, VALUE_TYPE, check_shape, must_be
 from lzcres_cli.project.schema import Violation, load_schema
 
 ROUTE_INVALID = Rule(
@@ -43,30 +46,54 @@ PUBLIC_GLOB = Rule(
 )
 
 
-def check_manifest(manifest: Manifest) -> Iterator[Finding]:
-    document = manifest.document
-    # The builder rewrites a plain manifest, but packages a template unchanged.
-    for finding in files.report(document.problems if manifest.templated else document.errors):
-        # Lazycat's own example has an unquoted `!/admin`. It builds, but its effect on a box is unknown.
-        tagged = (
-            finding.rule == files.UNQUOTED.name and finding.place and finding.place.marked.startswith("!")
-        )
-        yield replace(finding, severity="warning") if tagged else finding
-    if document.root is None:
+@check
+def check_manifest(subject: ProjectSubject) -> Iterator[Finding]:
+    manifest = subject.project.manifest
+    if manifest is None:
+        yield from _not_generated_yet(subject.project, subject.building)
         return
+    yield from _syntax(manifest)
+    if manifest.document.root is not None:
+        yield from _shape(manifest, manifest.document.root)
+        yield from _upstreams(manifest)
+        yield from _public_paths(manifest)
+
+
+def _not_generated_yet(project: Project, building: bool) -> Iterator[Finding]:
+    named = project.build.top.get("manifest")
+    script = project.build.top.get("buildscript")
+    if script and not building and (named or not project.exports):
+        message = _(
+            "The manifest {path} does not exist yet, so the app was not checked.", path=project.manifest_path
+        )
+        yield files.NOT_CHECKED.at(named or script, message, files.after_build())
+
+
+def _syntax(manifest: Manifest) -> Iterator[Finding]:
+    # The builder rewrites a plain manifest, but packages a template unchanged.
+    problems = manifest.document.problems if manifest.templated else manifest.document.errors
+    for finding in files.report(problems):
+        # Lazycat's own example has an unquoted `!/admin`. It builds, but its effect on a box is unknown.
+        if finding.rule == files.UNQUOTED.name and finding.place and finding.place.marked.startswith("!"):
+            yield replace(finding, severity="warning")
+        else:
+            yield finding
+
+
+def _shape(manifest: Manifest, root: Node) -> Iterator[Finding]:
     reporters = {
         ("routes", "pattern"): _route,
         ("subdomain", "pattern"): _subdomain,
         ("command", "type"): _command,
         ("entrypoint", "type"): _command,
     }
-    for finding in check_shape(document.root, load_schema("lzc-manifest"), ("subdomain",), reporters):
-        if finding.rule != KEY_MISSING.name or not (
-            manifest.generates_lines or "subdomain" in manifest.skipped_text
-        ):
+    has_unseen_keys = manifest.generates_lines or "subdomain" in manifest.skipped_text
+    for finding in check_shape(root, load_schema("lzc-manifest"), ("subdomain",), reporters):
+        if not (has_unseen_keys and finding.rule == KEY_MISSING.name):
             yield finding
-    yield from misplaced_keys(manifest)
-    yield from _upstreams(manifest)
+
+
+def _public_paths(manifest: Manifest) -> Iterator[Finding]:
     for node in manifest.routing.public:
         if "*" in node.raw:
             message = _(
@@ -82,19 +109,19 @@ def check_manifest(manifest: Manifest) -> Iterator[Finding]:
 
 def _upstreams(manifest: Manifest) -> Iterator[Finding]:
     for route in manifest.routing.routes:
-        misspelled = route.upstream and not route.target and nearest("backend", route.node.entries)
-        if (
-            route.upstream
-            and route.scheme in ("", "exec")
-            and (route.target or not route.command)  # Lazycat's own example has only a command
-            and not misspelled
-            and not route.target.startswith((UNKNOWN, "$"))
-        ):
+        if route.upstream and _lacks_backend(route):
             message = _(
                 "This upstream needs a `backend` that starts with `http://`, `https://` or `file://`."
             )
             hint = _("Use this format: {example!s}.", example="`- {location: /, backend: http://web:8000}`")
             yield ROUTE_INVALID.at(route.backend, message, hint)
+
+
+def _lacks_backend(upstream: Route) -> bool:
+    if upstream.target:
+        return upstream.scheme in ("", "exec") and not upstream.target.startswith((UNKNOWN, "$"))
+    # Lazycat's own example has only a command, and a misspelled key has a rule of its own.
+    return not upstream.command and not nearest("backend", upstream.node.entries)
 
 
 def _subdomain(violation: Violation) -> Finding:
@@ -107,8 +134,7 @@ def _subdomain(violation: Violation) -> Finding:
 
 def _command(violation: Violation) -> Finding:
     node = violation.node
-    message = _("{key} must be {wanted}, but it is {found}.")
-    message = message.format(key=quoted(violation.key), wanted=_("text"), found=type_word(node))
+    message = must_be(violation, _("text"))
     line = shlex.join(item.raw for item in node.items or [node]).replace(UNKNOWN, "{{...}}")
     fixed = f"{violation.key}: {yaml_string(line)}"
     edits: tuple[Edit, ...] = ()

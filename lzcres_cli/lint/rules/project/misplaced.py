@@ -2,20 +2,18 @@
 
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.source import Edit
 from lzcres_cli.formats.yaml.edit import remove_key, set_value
 from lzcres_cli.formats.yaml.nodes import Document
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.project.buildfile import BUILD_FILE
-from lzcres_cli.project.project import PACKAGE_FILE, Project
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProjectSubject
+from lzcres_cli.project.buildfile import BUILD_FILE, DEFAULT_MANIFEST
+from lzcres_cli.project.manifest.manifest import Manifest
+from lzcres_cli.project.project import PACKAGE_FILE
 from lzcres_cli.project.rules import examples as ex
-
-if TYPE_CHECKING:
-    from lzcres_cli.project.manifest.manifest import Manifest
 
 KEY_MISPLACED = Rule(
     "key-misplaced",
@@ -40,17 +38,20 @@ _CORRECT_FILE = {
 _Place = tuple[Document | None, tuple[str, ...]]  # the document is None if it cannot be edited
 
 
-def check_files(project: Project) -> Iterator[Finding]:
+@check
+def check_files(subject: ProjectSubject) -> Iterator[Finding]:
     """Report the keys that belong in another file."""
-    build, manifest = project.build, project.manifest
+    project = subject.project
+    build = project.build
+    manifest = project.manifest
     documents = {
         BUILD_FILE: build.documents[0] if build.documents else None,
         PACKAGE_FILE: project.package_file,
     }
     mappings = [(BUILD_FILE, build.top, ""), (PACKAGE_FILE, project.metadata, "")]
     if manifest:
-        documents[""] = manifest.document if manifest.editable else None
-        mappings += [("", manifest.top, ""), ("", manifest.top, "application")]
+        documents[DEFAULT_MANIFEST] = manifest.document if manifest.editable else None
+        mappings += [(DEFAULT_MANIFEST, manifest.top, ""), (DEFAULT_MANIFEST, manifest.top, "application")]
     for file, top, parent in mappings:
         for key, correct in _CORRECT_FILE.items():
             # A legacy manifest is packed as it is, so the box may still read these two there.
@@ -63,10 +64,15 @@ def check_files(project: Project) -> Iterator[Finding]:
                     _("Move it to the top level of {file!s}.", file=correct),
                     unsafe_edits=_move((documents[file], keys), (documents[correct], (key,))),
                 )
-    yield from _stale_copies(project)
 
 
-def misplaced_keys(manifest: "Manifest") -> Iterator[Finding]:
+@check
+def check_levels(subject: ProjectSubject) -> Iterator[Finding]:
+    if subject.project.manifest:
+        yield from misplaced_keys(subject.project.manifest)
+
+
+def misplaced_keys(manifest: Manifest) -> Iterator[Finding]:
     """Report the keys that are at the wrong level of the manifest."""
     document = manifest.document if manifest.editable else None
     moves: list[tuple[tuple[str, ...], tuple[str, ...], str]] = [
@@ -83,10 +89,12 @@ def misplaced_keys(manifest: "Manifest") -> Iterator[Finding]:
 
 def _move(old: _Place, new: _Place) -> tuple[Edit, ...]:
     """The next step of a move: copy the value, or remove it once the copy exists, so it cannot be lost."""
-    (origin, old_keys), (target, new_keys) = old, new
+    origin, old_keys = old
+    target, new_keys = new
     if not (origin and origin.source and target and target.source and os.access(target.source.path, os.W_OK)):
         return ()
-    node, copy = origin.top.get(*old_keys), target.top.get(*new_keys)
+    node = origin.top.get(*old_keys)
+    copy = target.top.get(*new_keys)
     if node is None or "${" in node.span.text:  # the builder has replaced the variable
         return ()
     if copy is None:
@@ -94,21 +102,20 @@ def _move(old: _Place, new: _Place) -> tuple[Edit, ...]:
     return remove_key(origin, old_keys) if copy.plain() == node.plain() else ()
 
 
-def _stale_copies(project: Project) -> Iterator[Finding]:
+@check
+def check_stale_copies(subject: ProjectSubject) -> Iterator[Finding]:
     """Report manifest keys that differ from package.yml. Editing these copies has no effect."""
-    if project.package_file and project.manifest:
-        for key in ("package", "version"):
-            copy, real = project.manifest.top.get(key), project.package_file.top.get(key)
-            if copy and real and copy.raw != real.raw:
-                message = _(
-                    "{key} is ignored here because package.yml sets it to {value}.", key=key, value=real.raw
-                )
-                yield KEY_MISPLACED.at(
-                    copy,
-                    message,
-                    _("Remove it."),
-                    severity="warning" if key == "package" else "note",
-                    unsafe_edits=remove_key(project.manifest.document, (key,))
-                    if project.manifest.editable
-                    else (),
-                )
+    manifest = subject.project.manifest
+    package_file = subject.project.package_file
+    if manifest is None or package_file is None:
+        return
+    for key in ("package", "version"):
+        copy = manifest.top.get(key)
+        real = package_file.top.get(key)
+        if copy and real and copy.raw != real.raw:
+            message = _(
+                "{key} is ignored here because package.yml sets it to {value}.", key=key, value=real.raw
+            )
+            severity: Severity = "warning" if key == "package" else "note"
+            edits = remove_key(manifest.document, (key,)) if manifest.editable else ()
+            yield KEY_MISPLACED.at(copy, message, _("Remove it."), severity=severity, unsafe_edits=edits)

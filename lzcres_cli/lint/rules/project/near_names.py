@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding, Rename
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import nearest, quoted
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.core.safe import nearest
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project import tests
 from lzcres_cli.project.buildfile import DEV_BUILD_FILE, PARAMETERS_FILE
 from lzcres_cli.project.project import PACKAGE_FILE, Project
@@ -40,8 +41,7 @@ def _stem(name: str) -> str:
 
 def not_read(tree: Tree, path: str, wanted: str) -> Finding:
     folder, _slash, name = path.rpartition("/")
-    message = _("Nothing reads {found}: the name must be {wanted}.")
-    message = message.format(found=quoted(name), wanted=quoted(wanted))
+    message = _("Nothing reads {found}: the name must be {wanted}.", found=name, wanted=wanted)
     if tree.exists(join(folder, wanted)):
         hint = _("Move its content to {name}, or delete it.", name=wanted)
         return NOT_READ.at(tree.place(path), message, hint)
@@ -51,14 +51,16 @@ def not_read(tree: Tree, path: str, wanted: str) -> Finding:
     return NOT_READ.at(tree.place(path), message, hint, unsafe_edits=(Rename(tree.label(path), wanted),))
 
 
-def check_near_names(project: Project) -> Iterator[Finding]:
+@check
+def check_near_names(subject: ProjectSubject) -> Iterator[Finding]:
     """Check the optional files. A required file that is misnamed is reported as missing."""
+    project = subject.project
     if project.packed:
         return
-    named = [source.text for document in project.build.documents if (source := document.source)]
+    build_text = "\n".join(document.source.text for document in project.build.documents if document.source)
     for path, wanted in (*_configuration(project), *_server_files(project), *_snapshots(project)):
         name = path.rpartition("/")[2]
-        used = name == project.build_file or project.script_mentions(name) or any(name in t for t in named)
+        used = name == project.build_file or project.script_mentions(name) or name in build_text
         if not used:
             yield not_read(project.tree, path, wanted)
 
@@ -66,7 +68,8 @@ def check_near_names(project: Project) -> Iterator[Finding]:
 def _configuration(project: Project) -> Iterator[tuple[str, str]]:
     tree = project.tree
     if not tree.exists(DEV_BUILD_FILE):
-        yield from ((name, DEV_BUILD_FILE) for name in _spellings(tree, "", DEV_BUILD_FILE))
+        for name in _spellings(tree, "", DEV_BUILD_FILE):
+            yield name, DEV_BUILD_FILE
     if not project.parameters_file and not project.build.top.get("deploy_params"):
         for name in tree.listing(""):
             near = re.search(_EXTENSION, name) and nearest(_stem(name), [_stem(PARAMETERS_FILE)], 0.85)
@@ -92,9 +95,12 @@ def _server_files(project: Project) -> Iterator[tuple[str, str]]:
 
 def _snapshots(project: Project) -> Iterator[tuple[str, str]]:
     for provider in project.providers:
+        if project.tree.exists(tests.snapshot_path(provider.id)):
+            continue
+        names = project.tree.listing(tests.TESTS)
+        unread = [
+            name for name in names if name.endswith(".json") and not name.endswith(tests.SNAPSHOT_SUFFIX)
+        ]
         wanted = provider.id + tests.SNAPSHOT_SUFFIX
-        if not project.tree.exists(tests.snapshot_path(provider.id)):
-            names = [name for name in project.tree.listing(tests.TESTS) if name.endswith(".json")]
-            snapshots = {name for name in names if name.endswith(tests.SNAPSHOT_SUFFIX)}
-            if name := nearest(wanted, set(names) - snapshots, 0.9):
-                yield join(tests.TESTS, name), wanted
+        if name := nearest(wanted, unread, 0.9):
+            yield join(tests.TESTS, name), wanted

@@ -1,16 +1,15 @@
-"""Check `min_os_version` against the features that a project uses."""
+"""The rule that compares `min_os_version` with the features that a project uses."""
 
 import re
 from collections.abc import Iterator
 
-from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
-from lzcres_cli.formats.yaml.edit import set_value
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.formats.yaml.edit import set_text, set_value
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.rules.fixes import set_text
 
 Version = tuple[int, ...]
 RESOURCES_SINCE = (1, 5, 2)
@@ -47,58 +46,63 @@ def _needs(project: Project) -> Iterator[tuple[Version, str]]:
         yield RESOURCES_SINCE, "resource_exports"
     if project.imports:
         yield RESOURCES_SINCE, "import_resources"
-    yield from (
-        (_PERMISSIONS_SINCE[n.raw], n.raw) for n in project.permissions if n.raw in _PERMISSIONS_SINCE
-    )
+    for permission in project.permissions:
+        if permission.raw in _PERMISSIONS_SINCE:
+            yield _PERMISSIONS_SINCE[permission.raw], permission.raw
     if project.metadata.text_at("hidden_from_launcher") == "true":
         yield (1, 5, 3), "hidden_from_launcher"
-    if manifest := project.manifest:
-        for parameter in project.parameters.values():
-            yield ((1, 5, 0), "$random") if "$random(" in (parameter.default or "") else ((1, 3, 8), "params")
-        if manifest.top.get("application", "run_as") or any(
-            s.get("run_as") for s in manifest.services.values()
-        ):
-            yield (1, 6, 0), "run_as"
-        if manifest.top.get("application", "entries"):
-            yield (1, 4, 3), "entries"
-        for route in manifest.routing.routes:
-            if route.upstream:
-                yield ((1, 3, 8), "upstreams") if route.trims else ((1, 3, 9), "disable_trim_location")
+    manifest = project.manifest
+    if manifest is None:
+        return
+    for parameter in project.parameters.values():
+        yield (1, 3, 8), "params"
+        if "$random(" in (parameter.default or ""):
+            yield (1, 5, 0), "$random"
+    containers = [manifest.top.get("application"), *manifest.services.values()]
+    if any(container and container.get("run_as") for container in containers):
+        yield (1, 6, 0), "run_as"
+    if manifest.top.get("application", "entries"):
+        yield (1, 4, 3), "entries"
+    for route in manifest.routing.routes:
+        if route.upstream:
+            yield (1, 3, 8), "upstreams"
+            if not route.trims:
+                yield (1, 3, 9), "disable_trim_location"
 
 
-def _overridden(project: Project) -> list[str]:
-    override = project.build.top.get("package_override")
-    return list(override.entries) if override else []
-
-
-def check_os_version(project: Project) -> Iterator[Finding]:
+@check
+def check_os_version(subject: ProjectSubject) -> Iterator[Finding]:
+    project = subject.project
     needed, feature = max(_needs(project), key=lambda need: need[0], default=((), ""))
     version = ".".join(map(str, needed or RESOURCES_SINCE))
     hint = _("Set `min_os_version: {version!s}`.", version=version)
-    declared, anchor = project.metadata.get("min_os_version"), project.metadata.get("package")
-    if declared is None and anchor and needed >= RESOURCES_SINCE:
-        message = _("{feature} requires lzcos {version}, but `min_os_version` is not set.")
-        where = project.package_file.top.origin.span(0, 0) if project.package_file else anchor.key_span
-        file = project.package_file
-        edits = (
-            set_value(file, ("min_os_version",), version)
-            if file and "min_os_version" not in _overridden(project)
-            else ()
-        )
-        message = message.format(feature=quoted(feature), version=version)
-        yield TOO_LOW.at(where, message, hint, severity="note", unsafe_edits=edits)
-    elif declared is None or not declared.string:
+    declared = project.metadata.get("min_os_version")
+    if declared is None:
+        package = project.metadata.get("package")
+        if package and needed >= RESOURCES_SINCE:
+            message = _(
+                "{feature} requires lzcos {version!s}, but `min_os_version` is not set.",
+                feature=feature,
+                version=version,
+            )
+            file = project.package_file
+            where = file.top.origin.span(0, 0) if file else package.key_span
+            is_overridden = "min_os_version" in project.build.top.entries_at("package_override")
+            edits = set_value(file, ("min_os_version",), version) if file and not is_overridden else ()
+            yield TOO_LOW.at(where, message, hint, severity="note", unsafe_edits=edits)
+        return
+    if not declared.string:
         return  # a number is reported by `value-retyped`
-    elif (lowest := parse_version(declared.raw)) is None:
+    lowest = parse_version(declared.raw)
+    if lowest is None:
         message = _("{value} is not a valid version.", value=declared.raw)
         yield TOO_LOW.at(declared, message, hint, unsafe_edits=set_text(declared, version))
     elif lowest < needed:
-        message = _("{feature} requires lzcos {version}, but `min_os_version` allows {lowest}.")
-        message = message.format(feature=quoted(feature), version=version, lowest=quoted(declared.raw))
-        yield TOO_LOW.at(
-            declared,
-            message,
-            hint,
-            severity="warning" if needed >= RESOURCES_SINCE else "note",
-            unsafe_edits=set_text(declared, version),
+        message = _(
+            "{feature} requires lzcos {version!s}, but `min_os_version` allows {lowest}.",
+            feature=feature,
+            version=version,
+            lowest=declared.raw,
         )
+        severity: Severity = "warning" if needed >= RESOURCES_SINCE else "note"
+        yield TOO_LOW.at(declared, message, hint, severity=severity, unsafe_edits=set_text(declared, version))

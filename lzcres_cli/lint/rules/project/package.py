@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
 from lzcres_cli.core.safe import nearest
-from lzcres_cli.formats.yaml.edit import append_item
+from lzcres_cli.formats.yaml.edit import append_item, set_text
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import double_quoted
 from lzcres_cli.lint.rules.project.kinds import check_kinds, invalid_kind
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project.address import is_package_id
 from lzcres_cli.project.project import PACKAGE_FILE, Project
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules import files
-from lzcres_cli.project.rules.fixes import set_text
 from lzcres_cli.project.rules.shape import check_shape
 from lzcres_cli.project.runtime import PROVIDERS, SELF_DELEGATE, USER_DELEGATE
 from lzcres_cli.project.schema import Violation, load_schema
@@ -81,7 +81,9 @@ DELEGATE_MISSING = Rule(
 )
 
 
-def check_package(project: Project) -> Iterator[Finding]:
+@check
+def check_package(subject: ProjectSubject) -> Iterator[Finding]:
+    project = subject.project
     document = project.package_file or (project.manifest and project.manifest.document)
     if project.package_file:
         # The builder rewrites this file, so syntax that only other parsers reject is harmless.
@@ -117,7 +119,8 @@ def check_package(project: Project) -> Iterator[Finding]:
 
 
 def _curly_version(metadata: Node) -> Iterator[Finding]:
-    if (node := metadata.get("version")) and (match := re.fullmatch(r"[“”‘’]([^“”‘’]*)[“”‘’]", node.raw)):
+    node = metadata.get("version")
+    if node and (match := re.fullmatch(r"[“”‘’]([^“”‘’]*)[“”‘’]", node.raw)):
         fixed = double_quoted(match[1])
         message = _("YAML does not treat curly quotes as quotes, so they become part of the version.")
         yield files.PUNCTUATION.at(node, message, _("Use {fixed}.", fixed=fixed), edits=node.rewrite(fixed))
@@ -164,17 +167,12 @@ def _repeated_permissions(project: Project) -> Iterator[Finding]:
 
 def _delegate(project: Project) -> Iterator[Finding]:
     imported = next((node for node in project.imports if node.raw == PROVIDERS), None)
-    requested = {_meant_permission(node.raw) for node in project.permissions[:100]} if imported else set()
+    if imported is None:
+        return
+    requested = {_meant_permission(node.raw) for node in project.permissions[:100]}
     # If the permission is listed in the wrong format, another rule reports that.
-    if (
-        not imported
-        or USER_DELEGATE in requested
-        or any(
-            USER_DELEGATE in str(n.plain())
-            for key, n in project.metadata.entries.items()
-            if key.startswith("perm")
-        )
-    ):
+    written = [node.plain() for key, node in project.metadata.entries.items() if key.startswith("perm")]
+    if USER_DELEGATE in requested or USER_DELEGATE in str(written):
         return
     hint = _("Add `lzcapp.user_delegate` to `permissions.required`.")
     if SELF_DELEGATE in requested:
@@ -184,12 +182,8 @@ def _delegate(project: Project) -> Iterator[Finding]:
         )
         yield DELEGATE_MISSING.at(imported, message, hint, severity="note")
         return
-    override = project.build.top.get("package_override")
-    document = (
-        None
-        if override and {"permissions", "import_resources"} & override.entries.keys()
-        else project.package_file
-    )
+    overridden = project.build.top.entries_at("package_override").keys() & {"permissions", "import_resources"}
+    document = None if overridden else project.package_file
     edits = append_item(document, ("permissions", "required"), USER_DELEGATE) if document else ()
     message = _("The app imports `mcp-providers` but does not have permission to call them.")
     yield DELEGATE_MISSING.at(imported, message, hint, unsafe_edits=edits)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
-from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.yaml.edit import rename_key
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.project import STATIC_FIELDS, Project
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.rules.fixes import rename_key
 from lzcres_cli.project.rules.rule import Padded
 from lzcres_cli.project.rules.spelling import near_misses
 from lzcres_cli.project.schema import load_schema, mappings
@@ -95,15 +95,19 @@ _REPLACEMENTS = {
 }
 
 
-def check_store(project: Project) -> Iterator[Finding]:
-    manifest, metadata = project.manifest, project.metadata
-    if manifest is None:
+@check
+def check_store(subject: ProjectSubject) -> Iterator[Finding]:
+    project = subject.project
+    manifest = project.manifest
+    if not subject.store or manifest is None:
         return  # the official linter skips these checks for a resource-only package
+    metadata = project.metadata
     version = metadata.get("version")
     if version and version.text and not _SEMVER.fullmatch(version.raw):
         message = _("The store does not accept the version {version}.", version=version.raw)
         yield VERSION.at(version, message, _("Use three numbers without leading zeros, such as `1.4.0`."))
-    if metadata.entries and not ((locales := metadata.get("locales")) and locales.entries):
+    locales = metadata.get("locales")
+    if metadata.entries and not (locales and locales.entries):
         hint = _("Use this format: {example!s}.", example="`locales: {zh-CN: {name: ...}, en: {name: ...}}`")
         yield LOCALES.at(locales or metadata.origin.span(0, 0), _("The store requires `locales`."), hint)
     yield from _icon(project)
@@ -112,7 +116,8 @@ def check_store(project: Project) -> Iterator[Finding]:
 
 
 def _icon(project: Project) -> Iterator[Finding]:
-    tree, build = project.tree, project.build
+    tree = project.tree
+    build = project.build
     path = "icon.png" if project.packed else build.path("icon")
     where = build.top.get("icon") or tree.place("icon.png" if project.packed else project.build_file)
     hint = _("Set `icon` in the build file to a PNG of at most 200 KiB.")
@@ -133,7 +138,7 @@ def _images(project: Project, manifest: Manifest) -> Iterator[Finding]:
         if node is None or node.raw.startswith((STORE_REGISTRY, UNKNOWN)):
             continue
         if node.raw.startswith("embed:"):
-            yield from _embedded(project, node, node.raw[6:].partition("@")[0])
+            yield from _embedded(project, node, node.raw.removeprefix("embed:").partition("@")[0])
         else:
             message = _("The image {image} is not in Lazycat's registry.", image=node.raw)
             yield IMAGE.at(
@@ -146,7 +151,6 @@ def _embedded(project: Project, node: Node, alias: str) -> Iterator[Finding]:
     hint = _("Define it under `images`, based on an image from Lazycat's registry, and rebuild.")
     if image is None:
         return  # reported by `reference-unknown`
-        return
     upstream = image.text_at("upstream" if project.packed else "upstream-match")
     if upstream and not upstream.startswith(STORE_REGISTRY):
         message = _(
@@ -186,8 +190,10 @@ def _keys(project: Project, manifest: Manifest) -> Iterator[Finding]:
                 yield KEY.at(node.key_span, message, hint, unsafe_edits=edits)
     static = [node for key, node in manifest.top.entries.items() if key in STATIC_FIELDS]
     if static:
-        message = _("Package metadata such as {key} belongs in package.yml, not in the manifest.")
-        message = message.format(key=quoted(static[0].key_span.text))
+        message = _(
+            "Package metadata such as {key} belongs in package.yml, not in the manifest.",
+            key=static[0].key_span.text,
+        )
         dropped = project.package_file and not project.packed  # the builder drops these copies
         yield KEY.at(
             static[0].key_span,

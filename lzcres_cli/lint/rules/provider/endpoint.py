@@ -1,18 +1,34 @@
 """Rules that check whether a request to a provider's endpoint reaches a server, and at which path."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
+from lzcres_cli.core.safe import nearest
+from lzcres_cli.formats.splice import as_one
+from lzcres_cli.formats.yaml.edit import replace_part
+from lzcres_cli.formats.yaml.nodes import Node
+from lzcres_cli.lint.rules.project.misplaced import misplaced_keys
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProviderSubject
+from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest.manifest import Manifest
+from lzcres_cli.project.manifest.routing import APP_SERVICE, Route
+from lzcres_cli.project.manifest.upstreams import (
+    new_upstream,
+    new_upstream_edits,
+    upstream_flag_edits,
+    whole_path_edits,
+    whole_path_upstream,
+)
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.provider import ProviderFile
 from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.files import NOT_CHECKED
+from lzcres_cli.project.rules.spelling import near_misses
+from lzcres_cli.project.schema import load_schema, mappings
 
-if TYPE_CHECKING:
-    from lzcres_cli.project.manifest.manifest import Manifest
-
+_ROUTING_KEYS = {"services", "routes", "upstreams", "location", "disable_trim_location", "use_backend_host"}
 _UPSTREAM = (
     "  upstreams:\n    - location: /mcp\n"
     "      backend: http://{host}:8000\n      disable_trim_location: true\n"
@@ -84,11 +100,19 @@ HOST_FORWARDED = Rule(
 )
 
 
+@check
+def check_served(subject: ProviderSubject) -> Iterator[Finding]:
+    if subject.folder.project:
+        yield from check_endpoint(subject.folder.project, subject.provider)
+
+
 def check_endpoint(project: Project, provider: ProviderFile) -> Iterator[Finding]:
-    node, manifest = provider.node, project.manifest
+    """Follow a provider's endpoint through the routes of the manifest."""
+    node = provider.node
     if node is None or provider.endpoint is None:
         return
     path = provider.endpoint.partition("?")[0]
+    manifest = project.manifest
     if manifest is None:
         # Otherwise the manifest is generated, or another rule reports it.
         if not project.build.top.get("manifest") and not project.tree.exists("lzc-manifest.yaml"):
@@ -99,14 +123,146 @@ def check_endpoint(project: Project, provider: ProviderFile) -> Iterator[Finding
             )
             yield UNSERVED.at(node, message, hint, severity="note")
         return
-    from lzcres_cli.lint.rules.provider.routes import check_routes  # slow to import
+    if _has_routing_mistakes(manifest):
+        return
+    if not manifest.routing.decides(provider.endpoint):
+        message = _(
+            "The route of {path} was not checked, because a template or an inject may change it.", path=path
+        )
+        yield NOT_CHECKED.at(node, message, _("Test it with `lzcres probe`."))
+        return
+    route = manifest.routing.match(path)
+    if route is None:
+        yield _unmatched(manifest, node, path)
+    elif route.scheme == "file":
+        message = _("The endpoint {path} matches this route, which only serves static files.", path=path)
+        edits = new_upstream_edits(path, manifest)
+        yield STATIC.at(_location(route), message, add_upstream(path, manifest), unsafe_edits=edits)
+    else:
+        yield from _check_service(project, manifest, route)
+        yield from _check_path(manifest, route, path)
+        yield from _check_host(route)
 
-    yield from check_routes(project, manifest, node, provider.endpoint)
 
-
-def add_upstream(path: str, manifest: "Manifest | None") -> str:
+def add_upstream(path: str, manifest: Manifest | None) -> str:
     """The hint that tells the user which upstream to add for `path`."""
-    from lzcres_cli.project.manifest.upstreams import new_upstream
+    return _("Add {rule:.300} to `application.upstreams`.", rule=f"- {new_upstream(path, manifest)}")
 
-    rule = new_upstream(path, manifest)
-    return _("Add {rule:.300} to `application.upstreams`.", rule=f"- {rule}")
+
+def _location(route: Route) -> Node:
+    return route.node.get("location") or route.node
+
+
+def _has_routing_mistakes(manifest: Manifest) -> bool:
+    """Whether another rule already reports a mistake that affects the routes."""
+    application = manifest.top.get("application")
+    if application is None or not application.entries:
+        return True
+    meant = {
+        key
+        for _path, node, rules in mappings(manifest.top, load_schema("lzc-manifest"))
+        for _child, key in near_misses(node, rules)
+    }
+    lists = [node for key in ("routes", "upstreams") if (node := application.get(key))]
+    valid = [route for route in manifest.routing.routes if route.scheme]
+    return (
+        not meant.isdisjoint(_ROUTING_KEYS)
+        or any(misplaced_keys(manifest))
+        or any(not isinstance(node.value, list) for node in lists)
+        or len(valid) != sum(len(node.items) for node in lists)
+    )
+
+
+def _unmatched(manifest: Manifest, node: Node, path: str) -> Finding:
+    routes = manifest.routing.routes
+    if not routes:
+        message = _("No server handles {path}: the manifest has no routes.", path=path)
+        return UNSERVED.at(node, message, add_upstream(path, manifest))
+    if any(route.location == path + "/" for route in routes):
+        message = _(
+            "The route {location} probably does not match {path}, which has no trailing slash.",
+            location=path + "/",
+            path=path,
+        )
+    elif any(route.domain_prefix for route in routes):
+        message = _(
+            "No route matches {path}. A route with a `domain_prefix` never applies to a `.lzcx` address.",
+            path=path,
+        )
+    else:
+        locations = listed(route.location for route in routes[:5])
+        message = _(
+            "No route matches {path}. The manifest only has routes for {locations!s}.",
+            path=path,
+            locations=locations,
+        )
+    edits = new_upstream_edits(path, manifest)
+    return UNROUTED.at(node, message, add_upstream(path, manifest), unsafe_edits=edits)
+
+
+def _check_path(manifest: Manifest, route: Route, path: str) -> Iterator[Finding]:
+    arrives = route.backend_path(path)
+    if not route.trims or route.location == "/" or arrives == path or UNKNOWN in route.target:
+        return
+    message = _(
+        "This route rewrites the endpoint {path} to {arrives} before the request reaches the server.",
+        path=path,
+        arrives=arrives,
+    )
+    hint = _(
+        "If the server listens on {path}, "
+        "replace this route with an upstream that keeps the path: {rule:.300}.",
+        path=path,
+        rule=whole_path_upstream(route),
+    )
+    if arrives == "/mcp":  # where most servers listen
+        yield PREFIX_CUT.at(_location(route), message, hint, severity="note")
+    else:
+        edits = as_one(route.node.span.source, whole_path_edits(route, manifest))
+        yield PREFIX_CUT.at(_location(route), message, hint, unsafe_edits=edits)
+
+
+def _check_host(route: Route) -> Iterator[Finding]:
+    if route.on_loopback and route.keeps_host:
+        message = _(
+            "The server receives the app's name in the Host header. "
+            "By default, MCP libraries reject this on a loopback address."
+        )
+        hint = _(
+            "Allow that host name in the server, or add `use_backend_host: true` here. "
+            "Run `lzcres probe` to test it."
+        )
+        yield HOST_FORWARDED.at(
+            route.backend, message, hint, unsafe_edits=upstream_flag_edits(route, "use_backend_host")
+        )
+
+
+def _check_service(project: Project, manifest: Manifest, route: Route) -> Iterator[Finding]:
+    if UNKNOWN in route.host or "$" in route.host or not project.package or "SERVICE" in route.target:
+        return
+    services = [APP_SERVICE, *manifest.services, *project.compose_services]
+    backend = route.backend
+    name = route.service(project.package)
+    if not name:
+        label = route.host.partition(".")[0]
+        if route.host.endswith(".lzcapp") and label in services:
+            message = _(
+                "{host} is not a service of this package ({package}).",
+                host=route.host,
+                package=project.package,
+            )
+            hint = _("Use just {name}, which works with any package id.", name=label)
+            yield SERVICE_UNKNOWN.at(
+                backend, message, hint, unsafe_edits=replace_part(backend, route.host, label)
+            )
+    elif name not in map(str.lower, services) and f"{name}:" not in manifest.skipped_text:
+        message = _(
+            "The endpoint is routed to the service {name}, which the manifest does not define.", name=name
+        )
+        if close := nearest(name, services, 0.6):
+            edits = replace_part(backend, f"//{name}", f"//{close}")
+            yield SERVICE_UNKNOWN.at(backend, message, did_you_mean(close), unsafe_edits=edits)
+        else:
+            yield SERVICE_UNKNOWN.at(
+                backend, message, _("Available services: {names!s}.", names=listed(services[:10]))
+            )

@@ -8,14 +8,13 @@ from urllib.parse import quote
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
+from lzcres_cli.formats.yaml.edit import set_text
 from lzcres_cli.formats.yaml.nodes import Document, Node
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProviderSubject
 from lzcres_cli.project.address import endpoint_problem
-from lzcres_cli.project.provider import ProviderFile
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules import files
-from lzcres_cli.project.rules.fixes import set_text
 from lzcres_cli.project.rules.shape import KEY_UNSUPPORTED, check_shape
 from lzcres_cli.project.schema import load_schema
 
@@ -43,11 +42,22 @@ _AGENT_KEYS = {
         "Remove it. Agents connect over HTTP, and the manifest's routes select the server."
     ),
 }
+_PROBLEMS = {
+    "empty": N_("The endpoint is empty."),
+    "url": N_("The endpoint {endpoint} includes a host, but it must be only a path."),
+    "no-slash": N_(
+        "The endpoint {endpoint} does not start with `/`, so it would become part of the host name."
+    ),
+    "fragment": N_("The endpoint {endpoint} contains a `#` fragment, which is never sent to the server."),
+    "character": N_("The endpoint {endpoint} contains a space, a backslash or a control character."),
+}
 # Prefixes to strip from an endpoint: Git Bash's install folder, an origin, or a bare host.
 _NOT_PATH = r"^(?:[A-Za-z]:/.*/Git(?=/)|(?:[\w+.-]+:)?//[^/?]*|[\w.-]*(?::[0-9]+|\.[a-z]{2,})(?=[/?]|$))"
 
 
-def check_provider(provider: ProviderFile) -> Iterator[Finding]:
+@check
+def check_provider(subject: ProviderSubject) -> Iterator[Finding]:
+    provider = subject.provider
     document = provider.document
     yield from files.report(document.problems)
     if document.root is not None:
@@ -75,46 +85,35 @@ def _check_characters(node: Node) -> Iterator[Finding]:
 
 def _invalid(node: Node) -> Finding:
     message, fixed = endpoint_wording(node.raw)
+    hint = _("Use {fixed}.", fixed=f"endpoint: {fixed}")
     # Only add a missing slash automatically. That would not fix `localhost:8000/mcp`.
-    safe = (
-        fixed == "/" + node.raw and re.match(r"[\w-]+(?:[/?]|$)", node.raw) and node.style in ("", '"', "'")
-    )
-    edits = (
-        node.rewrite(node.span.text.replace(node.raw, fixed, 1))
-        if safe and node.raw in node.span.text
-        else ()
-    )
-    return ENDPOINT_INVALID.at(
-        node,
-        message,
-        _("Use {fixed}.", fixed=f"endpoint: {fixed}"),
-        edits=edits,
-        unsafe_edits=() if edits else set_text(node, fixed),
-    )
+    lacks_slash = fixed == "/" + node.raw and re.match(r"[\w-]+(?:[/?]|$)", node.raw)
+    is_literal = node.style in ("", '"', "'") and node.raw in node.span.text
+    if lacks_slash and is_literal and (edits := node.rewrite(node.span.text.replace(node.raw, fixed, 1))):
+        return ENDPOINT_INVALID.at(node, message, hint, edits=edits)
+    return ENDPOINT_INVALID.at(node, message, hint, unsafe_edits=set_text(node, fixed))
 
 
 def endpoint_wording(endpoint: str) -> tuple[str, str]:
     """Return a message about an invalid endpoint, and the path that was probably intended."""
-    message = {
-        "empty": _("The endpoint is empty."),
-        "url": _("The endpoint {endpoint} includes a host, but it must be only a path."),
-        "no-slash": _(
-            "The endpoint {endpoint} does not start with `/`, so it would become part of the host name."
-        ),
-        "fragment": _("The endpoint {endpoint} contains a `#` fragment, which is never sent to the server."),
-        "character": _("The endpoint {endpoint} contains a space, a backslash or a control character."),
-    }[endpoint_problem(endpoint) or "character"]
+    template = _PROBLEMS[endpoint_problem(endpoint) or "character"]
     path = re.sub(r"[^\w\x00-\x7f]", lambda match: unicodedata.normalize("NFKC", match[0]), endpoint)
     if re.search(r"\$\{|\{\{", endpoint):
-        message, path = (
-            _("The endpoint {endpoint} is used literally: mcp.yml does not support variables or templates."),
-            "",
+        template = N_(
+            "The endpoint {endpoint} is used literally: mcp.yml does not support variables or templates."
         )
+        path = ""
     elif path != endpoint or "“" in endpoint:
-        message = _("The endpoint {endpoint} contains full-width punctuation or curly quotes.")
+        template = N_("The endpoint {endpoint} contains full-width punctuation or curly quotes.")
     elif re.match(r"[A-Za-z]:/.*/Git/", path):
-        message = _("Git Bash converted the endpoint to {endpoint}. Set MSYS_NO_PATHCONV=1 to prevent this.")
+        template = N_(
+            "Git Bash converted the endpoint to {endpoint}. Set MSYS_NO_PATHCONV=1 to prevent this."
+        )
     path = path.strip(" “”‘’").replace("\\", "/").partition("#")[0]
     path = re.sub(_NOT_PATH, "", path).lstrip("/") or "mcp"
-    path = "".join(c if c.isprintable() and c != " " else quote(c, errors="replace") for c in path)
-    return message.format(endpoint=quoted(endpoint)), "/" + path
+    return _(template, endpoint=endpoint), "/" + "".join(map(_escaped, path))
+
+
+def _escaped(character: str) -> str:
+    is_visible = character.isprintable() and character != " "
+    return character if is_visible else quote(character, errors="replace")

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.yaml.edit import append_item
 from lzcres_cli.formats.yaml.scalars import double_quoted
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.project.manifest.manifest import Manifest
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import ProviderSubject
+from lzcres_cli.project.project import Project
+from lzcres_cli.project.provider import ProviderFile
 from lzcres_cli.project.rules import examples as ex
 
 PUBLIC = Rule(
@@ -25,11 +26,24 @@ PUBLIC = Rule(
 )
 
 
-def check_public(manifest: Manifest, path: str) -> Iterator[Finding]:
+@check
+def check_login(subject: ProviderSubject) -> Iterator[Finding]:
+    if subject.folder.project:
+        yield from check_public(subject.folder.project, subject.provider)
+
+
+def check_public(project: Project, provider: ProviderFile) -> Iterator[Finding]:
+    manifest = project.manifest
+    if manifest is None or provider.endpoint is None:
+        return
+    path = provider.endpoint.partition("?")[0]
     if entry := manifest.routing.public_entry(path):
+        exclusion = "!" + path
         message = _("The endpoint {path} is accessible without a login.", path=path)
-        hint = _("Remove this entry or add {entry}, unless the server has its own authentication.")
-        hint = hint.format(entry=quoted("- " + double_quoted("!" + path)))
+        hint = _(
+            "Remove this entry or add {entry}, unless the server has its own authentication.",
+            entry="- " + double_quoted(exclusion),
+        )
         keys = ("application", "public_path")
-        edits = append_item(manifest.document, keys, "!" + path) if manifest.editable else ()
+        edits = append_item(manifest.document, keys, exclusion) if manifest.editable else ()
         yield PUBLIC.at(entry, message, hint, unsafe_edits=edits)

@@ -12,6 +12,7 @@ from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Span
+from lzcres_cli.formats.yaml.edit import rename_key, replace_part
 from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.skill.removed_names import check_removed_names
@@ -19,7 +20,6 @@ from lzcres_cli.lint.rules.subjects import TestsSubject
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.project import tests
 from lzcres_cli.project.rules import files, shape
-from lzcres_cli.project.rules.fixes import rename_key, replace_part
 from lzcres_cli.project.schema import load_schema, mappings
 from lzcres_cli.project.tree import Tree
 
@@ -61,6 +61,7 @@ SNAPSHOT_PARTIAL = Rule(
     bad={tests.snapshot_path("default"): json.dumps({"version": 1, "tools": _FRONT}) + "\n"},
     good={tests.snapshot_path("default"): '{"version": 1, "tools": []}\n'},
 )
+_WILDCARD = "${" + tests.ANY + "}"
 _ONLY_WITH = {"args": "call", "as": "call", "user": "ask"}
 
 
@@ -125,13 +126,14 @@ def check_scenario(document: Document, providers: list[str]) -> Iterator[Finding
     yield from findings
     if findings:
         return
-    if (provider := root.get("provider")) and providers and provider.raw not in providers:
+    provider = root.get("provider")
+    if provider and providers and provider.raw not in providers:
         message = _("The project has no provider {id}.", id=provider.raw)
         yield INVALID.at(provider, message, _("Available: {ids!s}.", ids=listed(providers)))
     saved = {tests.UNIQUE}
     for step in root.items_at("steps"):
         yield from _check_step(step, saved)
-        saved.update(step.entries["save"].entries if step.get("save") else ())
+        saved.update(step.entries_at("save"))
 
 
 @cache
@@ -181,11 +183,12 @@ def _check_step(step: Node, saved: set[str]) -> Iterator[Finding]:
         yield INVALID.at(step, _("An `ask` step needs a `user`."), _("Add the user's id, such as `user: 7`."))
     if pattern := step.get("expect", "matches"):
         yield from _check_pattern(pattern)
-    if (result := step.get("expect", "result")) and result.string == f"${{{tests.ANY}}}":
+    result = step.get("expect", "result")
+    if result and result.string == _WILDCARD:
         hint = _('Name a field, as in `result: {id: "${any}"}`, or remove it.')
         yield INVALID.at(result, _("This matches every result, so it checks nothing."), hint)
     yield from _check_variables(step.get("args") or step.get("ask"), saved)
-    for key, node in step.entries["expect"].entries.items() if step.get("expect") else ():
+    for key, node in step.entries_at("expect").items():
         yield from _check_variables(node, saved, wildcard=key == "result")
 
 
@@ -202,7 +205,7 @@ def _check_pattern(pattern: Node) -> Iterator[Finding]:
 
 
 def _check_variables(node: Node | None, saved: set[str], wildcard: bool = False) -> Iterator[Finding]:
-    if node is None or (wildcard and node.string == f"${{{tests.ANY}}}"):
+    if node is None or (wildcard and node.string == _WILDCARD):
         return
     for child in node.items or node.entries.values():
         yield from _check_variables(child, saved, wildcard)

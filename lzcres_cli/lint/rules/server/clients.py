@@ -6,7 +6,6 @@ from typing import Literal
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, sentences
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.rule import Rule
 
 # What a client does that makes the server fail.
@@ -82,11 +81,13 @@ def fails(
     where: str, agents: Sequence[str], trigger: Trigger | None, value: object, symptom: str, hint: str
 ) -> Finding:
     """`symptom` and `hint` describe the failed request. A known trigger has a better hint."""
-    parts = [_("Cannot connect as {agents!s}.", agents=_(", ").join(agents)), symptom]
+    cause = ""
     if trigger:
-        cause, hint = map(_, _EXPLANATIONS[trigger])
-        parts.insert(1, cause.format(value=quoted(value if isinstance(value, str) else json.dumps(value))))
-    return CLIENT_FAILS.at(where, sentences(*parts), " ".join(hint.splitlines()))
+        cause_template, hint_template = _EXPLANATIONS[trigger]
+        cause = _(cause_template, value=value if isinstance(value, str) else json.dumps(value))
+        hint = _(hint_template)
+    failure = _("Cannot connect as {agents!s}.", agents=_(", ").join(agents))
+    return CLIENT_FAILS.at(where, sentences(failure, cause, symptom), " ".join(hint.splitlines()))
 
 
 def not_checked(where: str, agents: Sequence[str]) -> Finding:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _, listed, sentences
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.mcp.protocol.messages import LEGACY_VERSIONS, Quirk, missing_from_initialize
 
@@ -152,7 +151,8 @@ def check_initialize(
         )
         hint = _("Return `protocolVersion`, `capabilities` and `serverInfo`.")
         yield HANDSHAKE.at(where, message, hint)
-    if (version := result.get("protocolVersion")) not in LEGACY_VERSIONS:
+    version = result.get("protocolVersion")
+    if version not in LEGACY_VERSIONS:
         message = _(
             "`initialize` chose the protocol version {version}, which the Python SDK rejects.",
             version=version,
@@ -170,17 +170,19 @@ def tools_undeclared(where: str) -> Finding:
 
 
 def redirected(where: str, path: str, final: str, to_http: bool) -> Finding:
-    fields = {
-        "path": quoted(path, 200),
-        "final": quoted(final, 200),
-        "line": quoted(f"endpoint: {final}", 220),
-    }
+    line = f"endpoint: {final}"
     if to_http:
-        message = _("{path} redirects from https to http, which clients reject or follow unencrypted.")
-        hint = _("Put {line} in mcp.yml, and make the server trust X-Forwarded-Proto.")
-        return REDIRECT_TO_HTTP.at(where, message.format(**fields), hint.format(**fields))
-    message = _("{path} redirects to {final}, and strict clients and proxies do not follow.")
-    return REDIRECT.at(where, message.format(**fields), _("Put {line} in mcp.yml.").format(**fields))
+        message = _(
+            "{path:.200} redirects from https to http, which clients reject or follow unencrypted.", path=path
+        )
+        hint = _("Put {line:.220} in mcp.yml, and make the server trust X-Forwarded-Proto.", line=line)
+        return REDIRECT_TO_HTTP.at(where, message, hint)
+    message = _(
+        "{path:.200} redirects to {final:.200}, and strict clients and proxies do not follow.",
+        path=path,
+        final=final,
+    )
+    return REDIRECT.at(where, message, _("Put {line:.220} in mcp.yml.", line=line))
 
 
 def page_on_get(where: str, path: str) -> Finding:
@@ -200,31 +202,38 @@ def empty_cursor(where: str) -> Finding:
     )
 
 
+_QUIRKS: dict[Quirk, tuple[str, str]] = {
+    "member": (
+        N_("The response to {method} has an extra key beside `result`, so the TypeScript SDK rejects it."),
+        N_('Send only `jsonrpc`, `id` and `result`, and no `"error": null`.'),
+    ),
+    "null-cursor": (
+        N_('{method} returns `"nextCursor": null`, so the TypeScript SDK rejects the list.'),
+        N_("Leave `nextCursor` out of the last page."),
+    ),
+    "bom": (
+        N_("The response to {method} starts with a byte order mark, so the Python SDK rejects it."),
+        N_("Send UTF-8 without a byte order mark."),
+    ),
+    "surrogate": (
+        N_("The response to {method} contains a lone surrogate, so the Python SDK rejects it."),
+        N_("Look for text that is truncated in the middle of an emoji."),
+    ),
+}
+
+
 def quirk_found(where: str, quirk: Quirk, method: str) -> Finding:
-    message, hint = {
-        "member": (
-            _("The response to {method} has an extra key beside `result`, so the TypeScript SDK rejects it."),
-            _('Send only `jsonrpc`, `id` and `result`, and no `"error": null`.'),
-        ),
-        "null-cursor": (
-            _('{method} returns `"nextCursor": null`, so the TypeScript SDK rejects the list.'),
-            _("Leave `nextCursor` out of the last page."),
-        ),
-        "bom": (
-            _("The response to {method} starts with a byte order mark, so the Python SDK rejects it."),
-            _("Send UTF-8 without a byte order mark."),
-        ),
-        "surrogate": (
-            _("The response to {method} contains a lone surrogate, so the Python SDK rejects it."),
-            _("Look for text that is truncated in the middle of an emoji."),
-        ),
-    }[quirk]
-    return REPLY_FORM.at(where, message.format(method=quoted(method)), hint)
+    message, hint = _QUIRKS[quirk]
+    return REPLY_FORM.at(where, _(message, method=method), _(hint))
 
 
 def list_failed(where: str, kind: str, version: str, reason: str) -> Finding:
-    message = _("{method} fails under protocol version {version}. {reason}")
-    message = message.format(method=quoted(f"{kind}/list"), version=quoted(version), reason=reason)
+    message = _(
+        "{method} fails under protocol version {version}. {reason!s}",
+        method=f"{kind}/list",
+        version=version,
+        reason=reason,
+    )
     return LIST_FAILED.at(where, message, _("Fix that method, or stop announcing it in the handshake."))
 
 

@@ -7,13 +7,13 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.core.secrets import find_secrets
+from lzcres_cli.formats.yaml.edit import rename_key, set_text
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.sidecar.examples import API, AUTH, EVIDENCE, TOOLS, example
 from lzcres_cli.lint.rules.sidecar.tools import TOOL_INVALID, check_tools
 from lzcres_cli.project import server_file as model
 from lzcres_cli.project.rules import files
-from lzcres_cli.project.rules.fixes import rename_key, set_text
 from lzcres_cli.project.rules.shape import check_shape
 from lzcres_cli.project.schema import Violation, load_schema
 from lzcres_cli.project.server_file import ServerFile, entries, is_api_url

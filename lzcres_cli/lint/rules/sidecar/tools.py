@@ -7,11 +7,11 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.formats.json_schema import invalid_keywords, walk
+from lzcres_cli.formats.yaml.edit import set_text
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.lint.rules.sidecar.examples import API, EVIDENCE, TOOLS, example
 from lzcres_cli.project import server_file as model
-from lzcres_cli.project.rules.fixes import set_text
 from lzcres_cli.project.sensitivity import Reason, why_sensitive
 from lzcres_cli.project.server_file import Operation, ServerFile, entries
 from lzcres_cli.project.wording import Call
