@@ -1,14 +1,14 @@
 """Entries for `application.upstreams` that findings suggest: as text to paste, and as edits."""
 
-import re
-
-from lzcres_cli.core.source import Edit, line_bounds
-from lzcres_cli.formats.yaml.edit import append_item, remove_key
-from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.formats.yaml.scalars import double_quoted, yaml_string
+from lzcres_cli.core.source import Edit
+from lzcres_cli.formats.yaml.edit import append_item, remove_key, set_values
+from lzcres_cli.formats.yaml.scalars import double_quoted
 from lzcres_cli.project.manifest.gotemplate import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.manifest.routing import Route
+
+_ROUTES = ("application", "routes")
+_UPSTREAMS = ("application", "upstreams")
 
 
 def whole_path_upstream(route: Route) -> str:
@@ -33,67 +33,49 @@ def _only_server(manifest: Manifest | None) -> str | None:
 def new_upstream_edits(path: str, manifest: Manifest) -> tuple[Edit, ...]:
     """The edit that adds `new_upstream`, if its backend is known and its location is free."""
     backend = _only_server(manifest)
-    if (
-        not backend
-        or not manifest.editable
-        or any(route.location == path for route in manifest.routing.routes)
-    ):
+    is_taken = any(route.location == path for route in manifest.routing.routes)
+    if not backend or is_taken or not manifest.editable:
         return ()
     item = {"location": path, "backend": backend, "disable_trim_location": True}
-    return append_item(manifest.document, ("application", "upstreams"), item)
+    return append_item(manifest.document, _UPSTREAMS, item)
 
 
 def whole_path_edits(route: Route, manifest: Manifest) -> tuple[Edit, ...]:
     """The edits that turn `route` into `whole_path_upstream`. They must be applied together."""
-    document, node = manifest.document, route.node
-    if not manifest.editable or not node.verbatim:
+    if not route.upstream:
+        return _to_upstream(route, manifest)
+    if route.trim_suffix:
         return ()
-    if route.upstream:
-        backend = route.backend.rewrite(yaml_string(_origin(route))) if route.path.strip("/") else ()
-        flag = upstream_flag_edits(route, "disable_trim_location")
-        return (*flag, *backend) if flag and not route.trim_suffix else ()
+    values: dict[str, object] = {"disable_trim_location": True}
+    if route.path.strip("/"):
+        values["backend"] = _origin(route)
+    return upstream_edits(route, manifest, values)
+
+
+def upstream_edits(route: Route, manifest: Manifest, values: dict[str, object]) -> tuple[Edit, ...]:
+    """The edits that set some keys of an upstream."""
+    place = _editable_place(route, manifest)
+    if place is None:
+        return ()
+    places = {(*place, key): value for key, value in values.items()}
+    return set_values(manifest.document, places, after="backend")
+
+
+def _to_upstream(route: Route, manifest: Manifest) -> tuple[Edit, ...]:
+    place = _editable_place(route, manifest)
+    if place is None:
+        return ()
     item = {"location": route.location, "backend": _origin(route), "disable_trim_location": True}
-    item |= {"backend_launch_command": route.command} if route.command else {}
-    added = append_item(document, ("application", "upstreams"), item)
-    if len(manifest.top.items_at("application", "routes")) == 1:
-        removed = remove_key(document, ("application", "routes"))
-    else:
-        removed = _remove_item(node)
-    return (*removed, *added) if added and removed else ()
+    if route.command:
+        item["backend_launch_command"] = route.command
+    is_only_route = len(manifest.top.items_at(*_ROUTES)) == 1
+    removed = remove_key(manifest.document, _ROUTES if is_only_route else place)
+    added = append_item(manifest.document, _UPSTREAMS, item)
+    return (*removed, *added) if removed and added else ()
 
 
-def upstream_flag_edits(route: Route, key: str) -> tuple[Edit, ...]:
-    """The edit that sets a key of an upstream to true."""
-    backend, span = route.backend, route.backend.key_span
-    if existing := route.node.entries.get(key):
-        return existing.rewrite("true") if existing.raw else ()
-    if not route.node.verbatim or backend.key is None or route.node.span.text.startswith("&"):
-        return ()
-    indent = " " * (span.source.position(span.start)[1] - 1)
-    if route.node.style == "{":
-        at, text = backend.span.end, f", {key}: true"
-    else:
-        at, text = (
-            line_bounds(span.source.text, backend.span.end)[1],
-            f"{span.source.newline}{indent}{key}: true",
-        )
-    return (Edit(span.source.path, at, at, text),)
-
-
-def _remove_item(node: Node) -> tuple[Edit, ...]:
-    """The edit that removes a one-line item from a list. A comment after it stays."""
-    span, text = node.span, node.span.source.text
-    start, end = line_bounds(text, span.start)
-    if text[start : span.start].strip() != "-":  # a flow list
-        comma = re.compile(r"\s*,\s*").match(text, span.end)
-        return (Edit(span.source.path, span.start, comma.end() if comma else span.end, ""),)
-    if text[span.end : end].strip():
-        return (
-            (Edit(span.source.path, text.index("-", start), text.index("#", span.end), ""),)
-            if "#" in text[span.end : end]
-            else ()
-        )
-    return (Edit(span.source.path, start, min(len(text), max(end, span.end) + len(span.source.newline)), ""),)
+def _editable_place(route: Route, manifest: Manifest) -> tuple[str | int, ...] | None:
+    return manifest.top.place_of(route.node) if manifest.editable and route.node.verbatim else None
 
 
 def _origin(route: Route) -> str:

@@ -17,7 +17,7 @@ from lzcres_cli.project.manifest.routing import APP_SERVICE, Route
 from lzcres_cli.project.manifest.upstreams import (
     new_upstream,
     new_upstream_edits,
-    upstream_flag_edits,
+    upstream_edits,
     whole_path_edits,
     whole_path_upstream,
 )
@@ -141,7 +141,7 @@ def check_endpoint(project: Project, provider: ProviderFile) -> Iterator[Finding
     else:
         yield from _check_service(project, manifest, route)
         yield from _check_path(manifest, route, path)
-        yield from _check_host(route)
+        yield from _check_host(route, manifest)
 
 
 def add_upstream(path: str, manifest: Manifest | None) -> str:
@@ -222,7 +222,7 @@ def _check_path(manifest: Manifest, route: Route, path: str) -> Iterator[Finding
         yield PREFIX_CUT.at(_location(route), message, hint, unsafe_edits=edits)
 
 
-def _check_host(route: Route) -> Iterator[Finding]:
+def _check_host(route: Route, manifest: Manifest) -> Iterator[Finding]:
     if route.on_loopback and route.keeps_host:
         message = _(
             "The server receives the app's name in the Host header. "
@@ -232,9 +232,8 @@ def _check_host(route: Route) -> Iterator[Finding]:
             "Allow that host name in the server, or add `use_backend_host: true` here. "
             "Run `lzcres probe` to test it."
         )
-        yield HOST_FORWARDED.at(
-            route.backend, message, hint, unsafe_edits=upstream_flag_edits(route, "use_backend_host")
-        )
+        edits = upstream_edits(route, manifest, {"use_backend_host": True})
+        yield HOST_FORWARDED.at(route.backend, message, hint, unsafe_edits=edits)
 
 
 def _check_service(project: Project, manifest: Manifest, route: Route) -> Iterator[Finding]:
