@@ -7,9 +7,10 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.formats.yaml.edit import set_value
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules.app.common import LZCRES
+from lzcres_cli.lint.rules.app.common import KEY_CONFLICT, LZCRES, without_agent
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import AppSubject
+from lzcres_cli.project.manifest.mentions import script_lines
 from lzcres_cli.project.manifest.services import command_words
 from lzcres_cli.project.rules import examples as ex
 
@@ -38,6 +39,7 @@ RELAY_SHARED = Rule(
 
 _RELAY = re.compile(r"(?m)^[^#\n]{0,500}?" + LZCRES + r"relay\b")
 _QUOTED_OR_ESCAPED = re.compile(r"""(?s)\\.|"(?:[^"\\]|\\.)*+"|'[^']*+'""")
+_ALL_ADDRESSES = re.compile(r"""(?<!\S)(?:--(?:host|hostname|bind|listen|ip)|-b)[= ]+["']?0\.0\.0\.0\b""")
 _OPERATORS = ("&&", "||", ";", "|", ">", ">>", "2>&1")
 
 
@@ -54,6 +56,18 @@ def check_relay(app: AppSubject) -> Iterator[Finding]:
     keys = ("application", "multi_instance")
     edits = set_value(app.manifest.document, keys, True) if app.manifest.editable else ()
     yield RELAY_SHARED.at(relay, message, hint, unsafe_edits=edits)
+
+
+@check
+def check_relayed_agent(app: AppSubject) -> Iterator[Finding]:
+    for node, text in _started(app):
+        for line in script_lines(text):
+            agent = line.removeprefix(without_agent(line))
+            if _ALL_ADDRESSES.search(agent):
+                message = _(
+                    "`lzcres relay` stops an agent that listens on `0.0.0.0`, where anyone can reach it."
+                )
+                yield KEY_CONFLICT.at(node, message, _("Let the agent listen on `127.0.0.1`."))
 
 
 def _started(app: AppSubject) -> Iterator[tuple[Node, str]]:

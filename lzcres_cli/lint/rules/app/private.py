@@ -11,8 +11,10 @@ from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project import private
 from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.rules.files import NOT_CHECKED
 from lzcres_cli.project.tree import Tree
 
+_EXTENSION = "extension.zip"
 _CONTENT = ex.build("contentdir: ./app\n")
 
 SECRET = Rule(
@@ -48,10 +50,13 @@ def _check_package(tree: Tree) -> Iterator[Finding]:
     from lzcres_cli.project.lpk.content import CONTENT_FILES, open_content
 
     yield from _check_folder(tree, "ai-pod-service")
-    for name in (*CONTENT_FILES, "extension.zip"):
+    for name in (*CONTENT_FILES, _EXTENSION):
         if content := open_content(tree, name):
             with content:
                 yield from _check_folder(content, "")
+        elif name == _EXTENSION and tree.exists(name):  # `check_unknown_content` reports the others
+            message = _("The content was not checked: it cannot be read, or is larger than 256 MiB.")
+            yield NOT_CHECKED.at(tree.place(name), message, _("Run `lzcres validate` on the project."))
 
 
 def _check_folder(tree: Tree, folder: str, skipped: Collection[str] = ()) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ import pytest
 
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules.rule import Executable, Symlink
+from support.archives import tar
 from support.linting import check, fixed, lay, rules
 from support.project import run
 
@@ -130,6 +131,13 @@ def test_a_built_package_is_checked_too(demo, tmp_path):
         ("script-crlf", "error"),
         ("junk-file", "warning"),
     }
+
+
+def test_an_extension_that_cannot_be_read_is_not_passed_in_silence(tmp_path):
+    package = tmp_path / "app.lpk"
+    package.write_bytes(tar({"package.yml": b"package: a.b\nversion: 1.0.0\n", "extension.zip": b"?"}))
+    skipped = [finding.path for finding in check(package, notes=True) if finding.rule == "not-checked"]
+    assert [path.rpartition("/")[2] for path in skipped] == ["extension.zip"]
 
 
 @pytest.mark.parametrize(

@@ -130,6 +130,21 @@ def test_loopback_in_the_source_code(demo, name, code, reported):
     assert rules(folder) == ["route-unreachable"] * reported
 
 
+@pytest.mark.parametrize(
+    ("command", "reported"),
+    [
+        ("lzcres relay -- agent --hostname 0.0.0.0", True),
+        (f"sh {ROOT}/start.sh", True),
+        ("lzcres relay --listen 0.0.0.0 -- agent --hostname 127.0.0.1", False),
+        ("agent --hostname 0.0.0.0", False),
+    ],
+)
+def test_an_agent_behind_the_relay_must_listen_on_loopback(demo, command, reported):
+    files = {"start.sh": "exec lzcres relay \\\n  -- agent --host=0.0.0.0\n"}
+    found = rules(app(demo, PYTHON, command, "LISTEN_ADDRESS=0.0.0.0", files=files))
+    assert ("key-conflict" in found) == reported
+
+
 def test_the_server_template_without_its_listen_address(tmp_path):
     manifest = write(tmp_path, project_files("server", PACKAGE, "Demo")) / "lzc-manifest.yml"
     assert check(tmp_path, notes=True) == []
