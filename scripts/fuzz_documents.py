@@ -160,12 +160,12 @@ def scenario(data: bytes) -> None:
     document, saved = _document(_text(data, SCENARIO)), {UNIQUE: "u"}
     if list(check_scenario(document, ["default"])):
         return
-    with suppress(expect.Mismatch):
+    with suppress(expect.ExpectationFailed):
         for step in document.top.items_at("steps"):
             if arguments := step.get("args"):
                 json.dumps(expect.fill(arguments, saved), allow_nan=False)
             expect.check(
-                step, expect.Outcome('{"tasks": [{"id": 1}, "a"]} 1', {"tasks": [{"id": 1}, "a"]}), saved
+                step, expect.StepOutcome('{"tasks": [{"id": 1}, "a"]} 1', {"tasks": [{"id": 1}, "a"]}), saved
             )
 
 

@@ -29,7 +29,9 @@ _BLOCKING_MANIFEST_PROBLEMS = ("unreadable", "too-large", "encoding", "directive
 
 def require_packable(project: Project) -> None:
     """Raise CheckFailed unless the project's configuration can be packed."""
-    problems = [p for file in (*project.build.documents, project.package_file) if file for p in file.errors]
+    problems = [problem for document in project.build.documents for problem in document.errors]
+    if project.package_file:
+        problems += project.package_file.errors
     if project.manifest:
         problems += (p for p in project.manifest.document.problems if p.kind in _BLOCKING_MANIFEST_PROBLEMS)
     if finding := next(files.report(problems), None):

@@ -28,11 +28,9 @@ def output_path(root: Path, build: Build, metadata: Node, output: str | None) ->
         name = f"{metadata.text_at('package')}-v{metadata.text_at('version')}.lpk"
         if _INVALID_IN_FILE_NAME.search(name):
             message = _("The package id and version give an invalid file name: {name}.", name=name)
-            raise CheckFailed(
-                message,
-                _("Change the id or the version, or set the file name with `-o`."),
-            )
-        path = (Path(output) if output else root / (build.path("pkgout") or "")) / name
+            raise CheckFailed(message, _("Change the id or the version, or set the file name with `-o`."))
+        folder = Path(output) if output else root / (build.path("pkgout") or "")
+        path = folder / name
     if "\0" in str(path):
         raise CheckFailed(
             _("The output path contains a NUL character."), _("Remove it from `pkgout` or `lpkPath`.")
@@ -93,9 +91,10 @@ class OutputFilter:
         folder, name = os.path.split(os.path.normcase(path))
         if os.path.normcase(path) == self._path or TEMPORARY_NAME.fullmatch(name):
             return True
-        if other := name.endswith(".lpk") and folder in self._folders and not os.path.isdir(path):
+        is_other_package = name.endswith(".lpk") and folder in self._folders and not os.path.isdir(path)
+        if is_other_package:
             self.skipped.append(path)
-        return other
+        return is_other_package
 
 
 def _resolved(path: Path) -> str:

@@ -24,16 +24,20 @@ _CONTROL = re.compile(r"\{\{|[ \t]*\{\{-?\s*(?:if|else|end|range|with)\b[^}]*\}\
 
 def package_format(project: Project) -> LpkFormat:
     top = project.build.top
-    is_v2 = any(top.get(key) for key in ("images", "pkg_id", "pkg_name")) or any(
-        node.value for key in ("envs", "package_override") if (node := top.get(key))
-    )
-    return "v2" if is_v2 or project.package_file or project.resource_only else "v1"
+    if project.package_file or project.resource_only:
+        return "v2"
+    if any(top.get(key) for key in ("images", "pkg_id", "pkg_name")):
+        return "v2"
+    # These two count only if they are not empty.
+    overrides = (top.get("envs"), top.get("package_override"))
+    return "v2" if any(node and node.value for node in overrides) else "v1"
 
 
 def read_metadata(project: Project) -> Node:
     """Return the contents of the packed package.yml, or raise CheckFailed if they are not usable."""
     require_packable(project)
-    metadata, manifest = project.metadata, project.manifest
+    metadata = project.metadata
+    manifest = project.manifest
     if manifest and manifest.document.root is None and not project.package_file:
         # The builder packs a manifest that does not parse, so its static fields are read on their own.
         lines = (line for key, line in _keyed_lines(manifest) if key in STATIC_FIELDS)
@@ -44,7 +48,8 @@ def read_metadata(project: Project) -> Node:
             message = _("Cannot build a package without {key}.", key=key)
             raise CheckFailed(message, _("Add it to `package.yml`."))
     if manifest and manifest.templated and not project.package_file:
-        for key in STATIC_FIELDS if package_format(project) == "v2" else ("package", "version"):
+        fixed_keys = STATIC_FIELDS if package_format(project) == "v2" else ("package", "version")
+        for key in fixed_keys:
             if _templated(metadata.get(key)):
                 message = _(
                     "{key} cannot use a template: the box needs it before it renders templates.", key=key
@@ -65,13 +70,15 @@ def document_items(project: Project, metadata: Node) -> Iterator[ArchiveItem]:
         yield text_item(PACKAGE_FILE, write_yaml(metadata))
     if manifest := project.manifest:
         version = metadata.get("version") if project.environ.get("LZC_VERSION") and not is_v2 else None
-        yield text_item(PACKED_MANIFEST, _manifest_text(manifest, STATIC_FIELDS if is_v2 else (), version))
+        dropped = STATIC_FIELDS if is_v2 else ()
+        yield text_item(PACKED_MANIFEST, _manifest_text(manifest, dropped, version))
     if override := project.build.top.get("compose_override"):
         yield text_item("compose.override.yml", write_yaml(override))
 
 
 def _manifest_text(manifest: Manifest, dropped: Collection[str], version: Node | None) -> str:
-    top, changed = manifest.top, {"version": version} if version else {}
+    top = manifest.top
+    changed = {"version": version} if version else {}
     if top.entries and not manifest.templated and not manifest.document.errors:
         kept = {key: node for key, node in top.entries.items() if key not in dropped}
         return write_yaml(replace(top, value=kept | changed))
@@ -80,8 +87,10 @@ def _manifest_text(manifest: Manifest, dropped: Collection[str], version: Node |
     parts = []
     for key, line in _keyed_lines(manifest):
         if key in changed:
-            line, new = new, ""
-        parts.append("" if key in dropped else line)
+            parts.append(new)
+            new = ""  # a value of several lines is replaced once
+        elif key not in dropped:
+            parts.append(line)
     text = "".join(parts)
     return text.rstrip("\n") + "\n" + new if new else text
 
@@ -94,5 +103,6 @@ def _keyed_lines(manifest: Manifest) -> Iterator[tuple[str, str]]:
             yield "", line
             continue
         if not _CONTINUES.match(line):
-            key = match[2] if (match := _TOP_KEY.match(line)) else ""
+            match = _TOP_KEY.match(line)
+            key = match[2] if match else ""
         yield key, line

@@ -66,10 +66,11 @@ def inspect_lpk(path: Path, progress: Progress = no_progress) -> Inspection:
     with open_lpk(path, progress) as tree:
         if layout := archive.check_layout(tree):
             raise CheckFailed(f"{printable(layout.path)}: {layout.message}", layout.hint)
-        project, signature = PackedProject(tree), read_signature(tree, progress)
-        metadata, resources = project.metadata, list(project.resources())
-        package = project.package
-        package = package if package and len(package) <= _MAX_ID and is_package_id(package) else None
+        project = PackedProject(tree)
+        signature = read_signature(tree, progress)
+        metadata = project.metadata
+        resources = list(project.resources())
+        package = _valid_id(project.package)
         folders = {resource.folder for resource in resources}
         return Inspection(
             path=tree.label(""),
@@ -87,6 +88,10 @@ def inspect_lpk(path: Path, progress: Progress = no_progress) -> Inspection:
             signature=signature,
             findings=in_order(run_checks(PackageSubject(tree, signature))),
         )
+
+
+def _valid_id(package: str | None) -> str | None:
+    return package if package and len(package) <= _MAX_ID and is_package_id(package) else None
 
 
 def _text(text: str | None) -> str | None:
@@ -116,7 +121,8 @@ def _describe(tree: LpkTree, package: str | None, resource: Resource) -> Exporte
     )
     if resource.kind == SKILLS and tree.is_file(f"{resource.folder}/{ENTRY_FILES[SKILLS]}"):
         skill = read_skill(tree, resource.folder)
-        exported.name, exported.description = _text(skill.name), _text(skill.description)
+        exported.name = _text(skill.name)
+        exported.description = _text(skill.description)
     elif resource.kind == PROVIDERS:
         exported.endpoint = _text(read_provider(tree, resource.folder).endpoint)
         exported.url = package and exported.endpoint and lzcx_url(package, exported.endpoint)

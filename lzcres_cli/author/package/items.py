@@ -87,7 +87,8 @@ def _read(path: str, size: int) -> Iterator[bytes]:
     try:
         # Ask for one extra byte to detect a file that has grown.
         while data := os.read(handle, min(size + 1, CHUNK)):
-            if (size := size - len(data)) < 0:
+            size -= len(data)
+            if size < 0:
                 break
             yield data
     except OSError as error:
@@ -106,7 +107,9 @@ def join_small_chunks(chunks: Iterable[bytes]) -> Iterator[bytes]:
     size = 0
     for chunk in chunks:
         pending.append(chunk)
-        if (size := size + len(chunk)) >= CHUNK // 4:
+        size += len(chunk)
+        if size >= CHUNK // 4:
             yield b"".join(pending)
-            pending, size = [], 0
+            pending = []
+            size = 0
     yield b"".join(pending)

@@ -36,7 +36,8 @@ def reject_images(project: Project, output: str | None = None) -> None:
     if images is None or not images.value:
         return
     words = ["lzc-cli", "project", "build"]
-    if (folder := project.tree.label("")) != ".":
+    folder = project.tree.label("")
+    if folder != ".":
         words.append(folder)
     if project.build_file != BUILD_FILE:
         words += ["-f", project.build_file]
@@ -57,7 +58,8 @@ def pack(
 ) -> BuiltPackage:
     """Write the package for the project in `root`. The caller runs the buildscript and validation."""
     reject_images(project, output)
-    metadata, format = read_metadata(project), package_format(project)
+    metadata = read_metadata(project)
+    format = package_format(project)
     documents = list(document_items(project, metadata))
     path = output_path(root, project.build, metadata, output)
     # Create the folder first: if it is inside `contentdir`, the first build must match later ones.
@@ -89,6 +91,7 @@ def _counter(progress: Progress, total: int) -> Callable[[int], None]:
 
     def advance(count: int) -> None:
         nonlocal done
-        progress(done := done + count, total)
+        done += count
+        progress(done, total)
 
     return advance

@@ -43,13 +43,12 @@ def build_package(
     findings = in_order([*findings, *excluded_secrets(project, folder)])
     on_findings(findings)
     reject_secrets(findings)
-    if fails(findings) and not (force and readable):
-        raise CheckFailed(
-            _("Validation failed. No package was built."),
-            _("Fix the errors, or use `--force` to build anyway.")
-            if readable
-            else _("Fix the errors in the build file first."),
-        )
+    if fails(findings):
+        message = _("Validation failed. No package was built.")
+        if not readable:
+            raise CheckFailed(message, _("Fix the errors in the build file first."))
+        if not force:
+            raise CheckFailed(message, _("Fix the errors, or use `--force` to build anyway."))
     with packing() as progress:
         return pack(project, folder, output, progress)
 
@@ -60,7 +59,8 @@ def _open_project(folder: Path, build_file: str | None) -> Project:
         raise UsageError(message, _("Pass the project folder. To choose a build file, use `-f`."))
     tree = FolderTree(folder)
     if build_file is None:
-        if (project := Project(tree)).exists:
+        project = Project(tree)
+        if project.exists:
             return project
         message = _("No project found in {path:.200}: `lzc-build.yml` is missing.", path=tree.root)
         raise UsageError(message, _("Run `lzcres init` to create a project."))

@@ -29,12 +29,11 @@ def run_script(script: str, folder: Path, environ: Mapping[str, str]) -> None:
         message = _("The buildscript or `envs` contains a character that cannot be passed to the shell.")
         raise CheckFailed(message, _("Remove any NUL characters, and use a UTF-8 locale.")) from None
     if code:
-        message = (
-            _("The buildscript failed with exit code {code}.")
-            if code > 0
-            else _("The buildscript was terminated by signal {code}.")
-        )
+        if code > 0:
+            message = _("The buildscript failed with exit code {code:d}.", code=code)
+        else:
+            message = _("The buildscript was terminated by signal {code:d}.", code=-code)
         hint = _("See its output above. No package was built.")
         if sys.platform == "win32":
             hint = sentences(hint, _("Windows runs it with cmd: start a shell script as `sh build.sh`."))
-        raise CheckFailed(message.format(code=abs(code)), hint)
+        raise CheckFailed(message, hint)

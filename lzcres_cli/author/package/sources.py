@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -27,7 +28,10 @@ class Sources:
     def __init__(
         self, project: Project, root: Path, skip: Callable[[str], bool], temp_file: Callable[[], IO[bytes]]
     ) -> None:
-        self._project, self._root, self._skip, self._temp_file = project, root, skip, temp_file
+        self._project = project
+        self._root = root
+        self._skip = skip
+        self._temp_file = temp_file
         self.skipped: list[str] = []  # pipes, sockets and devices in the content
 
     def items(self) -> Iterator[ArchiveItem]:
@@ -39,7 +43,8 @@ class Sources:
             yield from self._plain_files(self._folder(path), "ai-pod-service/")
         if (path := build.path("contentdir")) is not None:
             yield self._content(self._folder(path))
-        if (params := self._inside(build.path("deploy_params") or "lzc-deploy-params.yml")).is_file():
+        params = self._inside(build.path("deploy_params") or "lzc-deploy-params.yml")
+        if params.is_file():
             yield file_item("deploy_params.yml", params)
         if (path := build.path("browser-extension")) is not None:
             yield self._extension(path)
@@ -67,13 +72,16 @@ class Sources:
 
     def _content(self, folder: str) -> ArchiveItem:
         items = [ArchiveItem(".", "dir", source=folder)]
-        for item in items:  # breadth first: the list grows as it is read
-            if item.kind == "dir":
-                for child in scan(str(item.source), "" if item is items[0] else item.name + "/", self._skip):
-                    if child.kind == "special":
-                        self.skipped.append(str(child.source))
-                    else:
-                        items.append(child)
+        pending = deque([(folder, "")])  # breadth first, as the official builder packs
+        while pending:
+            path, prefix = pending.popleft()
+            for item in scan(path, prefix, self._skip):
+                if item.kind == "special":
+                    self.skipped.append(str(item.source))
+                    continue
+                items.append(item)
+                if item.kind == "dir":
+                    pending.append((str(item.source), item.name + "/"))
         times = content_times(self._project.version or "", self._project.environ)
         return ArchiveItem("content.tar", "file", tar_size(items), source=partial(tar_chunks, items, times))
 
@@ -94,7 +102,8 @@ class Sources:
                 yield from self._plain_files(str(item.source), item.name + "/")
 
     def _exports(self) -> Iterator[ArchiveItem]:
-        exports, listed = self._project.exports, self._project.build.top.get("resource_exports")
+        exports = self._project.exports
+        listed = self._project.build.top.get("resource_exports")
         # `exports` omits invalid entries, and a package must not silently lack them.
         if listed and (
             not isinstance(listed.value, list) or not len(exports) == len(listed.items) <= MAX_KINDS

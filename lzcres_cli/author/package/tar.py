@@ -29,16 +29,20 @@ def tar_size(items: Iterable[ArchiveItem]) -> int:
     size = len(_END)
     for item in items:
         simple = len(item.name) < 100 and item.name.isascii() and item.kind != "link"
-        size += (BLOCK if simple else len(_headers(item, 0))) + item.size + -item.size % BLOCK
+        headers = BLOCK if simple else len(_headers(item, 0))
+        padding = -item.size % BLOCK
+        size += headers + item.size + padding
     return size
 
 
 def _headers(item: ArchiveItem, time: int) -> bytes:
     path = item.name.encode(errors="surrogateescape") + (b"/" if item.kind == "dir" else b"")
-    kind, target = _TYPES[item.kind], item.target
+    kind = _TYPES[item.kind]
+    target = item.target
     # Leading folders move to the prefix field until the rest fits.
     split = path.find(b"/", len(path) - 101) if len(path) > 100 else -1
-    prefix, name = path[: max(split, 0)], path[split + 1 :]
+    prefix = path[: max(split, 0)]
+    name = path[split + 1 :]
     if path.isascii() and len(name) <= 100 and len(prefix) <= 155 and len(target) <= 100:
         return _header(name, item.mode, item.size, time, kind, target, prefix)
     records = _record(b"path", path) + (_record(b"linkpath", target) if target else b"")

@@ -31,10 +31,10 @@ def content_times(version: str, environ: Mapping[str, str]) -> Callable[[Archive
 
 def _rank(version: str) -> int:
     """A number that grows with the version, because some servers only send a file that is newer."""
-    numbers = [*re.findall("[0-9]{1,18}", version), "0", "0", "0"]
+    numbers = (int(digits) for digits in re.findall("[0-9]{1,18}", version))
     rank = 0
-    for number, limit in zip(numbers, _VERSION_LIMITS, strict=False):
-        rank = rank * limit + int(number) % limit
+    for limit in _VERSION_LIMITS:
+        rank = rank * limit + next(numbers, 0) % limit
     return rank
 
 

@@ -18,16 +18,21 @@ _ESCAPES = dict(zip('\0\a\b\t\n\v\f\r\x1b"\\\x85\xa0\u2028\u2029', '0abtnvfre"\\
 _NOT_PLAIN = re.compile(r"""\A[- ?:,\[\]{}#&*!|=>'"%@`]|[ :]\Z|: | #""")
 _YAML_1_1 = re.compile(r"[yYnN]|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF|[-+]?[0-9_]+(:[0-9_]+)+(\.[0-9_]*)?")
 _TIMESTAMP = re.compile(
-    r"(\d+)-(\d+)-(\d+)(?:\D+(\d+):(\d+):(\d+)(?:\.(\d*))?\s*(?:Z|([-+])(\d+)(?::(\d+))?)?)?"
+    r"(?P<year>\d+)-(?P<month>\d+)-(?P<day>\d+)"
+    r"(?:\D+(?P<hour>\d+):(?P<minute>\d+):(?P<second>\d+)(?:\.(?P<fraction>\d*))?"
+    r"\s*(?:Z|(?P<sign>[-+])(?P<zone_hour>\d+)(?::(?P<zone_minute>\d+))?)?)?"
 )
+_NOT_AN_INDEX = 2**32 - 1
 
 
 def write_yaml(root: Node) -> str:
     """Serialize in block style, with empty nulls, folded long strings and `&ref_N` anchors."""
-    parts, size = [], 0
+    parts = []
+    size = 0
     for part in _Writer(root).value(root, 0, compact=True):
         parts.append(part)
-        if (size := size + len(part)) > MAX_CHARACTERS:
+        size += len(part)
+        if size > MAX_CHARACTERS:
             message = _(
                 "{file!s} is larger than 8 MiB after its YAML aliases are expanded.",
                 file=root.span.source.path,
@@ -48,12 +53,15 @@ class _Writer:
                 self._shared.setdefault(id(node.value), len(self._shared))
                 return
             seen.add(id(node.value))
-            for child in node.items or (child for _key, child in _in_js_order(node.entries)):
+            for item in node.items:
+                self._find_shared(item, seen)
+            for _key, child in _in_js_order(node.entries):
                 self._find_shared(child, seen)
 
     def value(self, node: Node, level: int, compact: bool, indicator: str = "") -> Iterator[str]:
         """Yield `indicator` (`:` or `-`), then the value. If `compact`, a block starts on the same line."""
-        value, lead = node.value, indicator + " " if indicator else ""
+        value = node.value
+        lead = indicator + " " if indicator else ""
         if not isinstance(value, list | dict):
             yield lead + _scalar(value, level)
             return
@@ -62,7 +70,8 @@ class _Writer:
                 yield f"{lead}*ref_{number}"
                 return
             self._written.add(number)
-            indicator, compact = f"{lead}&ref_{number}", False
+            indicator = f"{lead}&ref_{number}"
+            compact = False
             lead = indicator + " "
         if not value:
             yield lead + ("[]" if isinstance(value, list) else "{}")
@@ -85,7 +94,8 @@ def _in_js_order(entries: dict[str, Node]) -> list[tuple[str, Node]]:
     """Order keys as JavaScript does: those that look like array indexes come first."""
 
     def rank(entry: tuple[str, Node]) -> int:
-        return min(int(entry[0]), 2**32 - 1) if re.fullmatch("0|[1-9][0-9]{0,9}", entry[0]) else 2**32 - 1
+        key = entry[0]
+        return min(int(key), _NOT_AN_INDEX) if re.fullmatch("0|[1-9][0-9]{0,9}", key) else _NOT_AN_INDEX
 
     return sorted(entries.items(), key=rank)
 
@@ -113,11 +123,22 @@ def _scalar(value: Scalar, level: int) -> str:
 
 def _timestamp(text: str) -> str:
     """Format a timestamp in UTC. An out-of-range field carries over, as in JavaScript's Date."""
-    fields = (match.groups("") if (match := _TIMESTAMP.fullmatch(text)) else ()) or ("",) * 10
-    year, month, day, hour, minute, second = (int(field or 0) for field in fields[:6])
-    zone = (int(fields[8] or 0) * 60 + int(fields[9] or 0)) * (-1 if fields[7] == "-" else 1)
-    year, month = divmod((year + 1900 if year < 100 else year) * 12 + month - 1, 12)
-    rest = timedelta(day - 1, second, 0, int(fields[6][:3].ljust(3, "0")), minute - zone, hour)
+    match = _TIMESTAMP.fullmatch(text)
+    if not match:
+        return text
+    numbers = ("year", "month", "day", "hour", "minute", "second", "zone_hour", "zone_minute")
+    field = {name: int(match[name] or 0) for name in numbers}
+    year = field["year"] + 1900 if field["year"] < 100 else field["year"]
+    year, month = divmod(year * 12 + field["month"] - 1, 12)
+    zone = timedelta(hours=field["zone_hour"], minutes=field["zone_minute"])
+    rest = timedelta(
+        days=field["day"] - 1,
+        hours=field["hour"],
+        minutes=field["minute"],
+        seconds=field["second"],
+        milliseconds=int((match["fraction"] or "")[:3].ljust(3, "0")),
+    )
+    rest += zone if match["sign"] == "-" else -zone
     try:
         return (datetime(year, month + 1, 1) + rest).isoformat(timespec="milliseconds") + "Z"
     except (ValueError, OverflowError):  # past the year 9999
@@ -135,12 +156,19 @@ def _string(text: str, level: int, key: bool = False) -> str:
     if len(lines) == 1 and not folded:
         plain = not (yaml_1_1 or text == "<<" or _NOT_PLAIN.search(text)) and isinstance(typed(text), str)
         return text if plain else "'" + text.replace("'", "''") + "'"
-    chomp = "+" if text == "\n" or text.endswith("\n\n") else "" if text.endswith("\n") else "-"
-    header = (">" if folded else "|") + ("2" if text.lstrip("\n").startswith(" ") else "") + chomp
-    body = "\n".join(
-        " " * indent + line if line else "" for line in (_fold(lines, width) if folded else lines)
-    )
-    return header + "\n" + body.removesuffix("\n")
+    if folded:
+        lines = list(_fold(lines, width))
+    body = "\n".join(" " * indent + line if line else "" for line in lines)
+    return _block_header(text, folded) + "\n" + body.removesuffix("\n")
+
+
+def _block_header(text: str, folded: bool) -> str:
+    header = ">" if folded else "|"
+    if text.lstrip("\n").startswith(" "):
+        header += "2"
+    if text == "\n" or text.endswith("\n\n"):
+        return header + "+"
+    return header if text.endswith("\n") else header + "-"
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -160,10 +188,13 @@ def _fold(lines: list[str], width: int) -> Iterator[str]:
             yield ""
         joinable = True
         words = re.split(" (?=[^ ])", line)
-        row, size = [words[0]], _js_length(words[0])
+        row = [words[0]]
+        size = _js_length(words[0])
         for word in words[1:]:
-            if (size := size + 1 + _js_length(word)) > width:
+            size += 1 + _js_length(word)
+            if size > width:
                 yield " ".join(row)
-                row, size = [], _js_length(word)
+                row = []
+                size = _js_length(word)
             row.append(word)
         yield " ".join(row)

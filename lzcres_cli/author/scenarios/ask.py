@@ -9,21 +9,24 @@ from lzcres_cli.author.scenarios.outcome import StepOutcome
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
+from lzcres_cli.core.masking import conceal
 from lzcres_cli.mcp.protocol.messages import at
 
-URL_VARIABLE, TOKEN_VARIABLE = "LZCRES_99AGENT_URL", "CHANNEL_SERVICE_TOKEN"
+URL_VARIABLE = "LZCRES_99AGENT_URL"
+TOKEN_VARIABLE = "CHANNEL_SERVICE_TOKEN"
 MAX_REPLY_BYTES = 8 << 20
 
 
 def channel_gateway() -> tuple[str, str]:
     """The URL to post to, and its token."""
-    url, token = (os.environ.get(name, "").strip() for name in (URL_VARIABLE, TOKEN_VARIABLE))
+    url = os.environ.get(URL_VARIABLE, "").strip()
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if not url.startswith(("http://", "https://")) or not (token and token.isascii() and token.isprintable()):
         hint = _(
             "Set LZCRES_99AGENT_URL to its http or https address, and CHANNEL_SERVICE_TOKEN to its token."
         )
         raise UsageError(_("An `ask` step needs a running 99agent."), hint)
+    conceal(token)
     return url.rstrip("/").removesuffix("/api") + "/api/channel-gateway/inbound", token
 
 
@@ -38,7 +41,7 @@ async def ask(text: str, user: object, timeout: float) -> StepOutcome:
         raise CheckFailed(message, _("Check LZCRES_99AGENT_URL.")) from None
     try:
         reply = jsontext.loads(body)
-    except (ValueError, RecursionError):
+    except ValueError:
         reply = None
     if isinstance(at(reply, "data"), dict):  # some servers wrap every reply
         reply = reply["data"]
@@ -49,24 +52,28 @@ async def ask(text: str, user: object, timeout: float) -> StepOutcome:
             404: _("Check the step's `user` and LZCRES_99AGENT_URL."),
             503: _("Set CHANNEL_SERVICE_TOKEN in 99agent's environment too."),
         }
-        message = _("99agent returned {status} instead of a reply: {body}")
-        detail = quoted(body.decode(errors="replace").replace(channel_gateway()[1], "***"), 200)
-        raise CheckFailed(message.format(status=status, body=detail), hints.get(status, ""))
+        message = _(
+            "99agent returned {status:d} instead of a reply: {body:.200}",
+            status=status,
+            body=body.decode(errors="replace"),
+        )
+        raise CheckFailed(message, hints.get(status, ""))
     if reply.get("timedOut"):
-        message = _("99agent did not reply within {seconds!s} s.", seconds=f"{timeout:g}")
+        message = _("99agent did not reply within {seconds:g} s.", seconds=timeout)
         raise CheckFailed(message, _("If it is only slow, increase `--timeout`."))
-    return StepOutcome(
-        str(at(reply, "error", "message") or reply.get("text") or ""), reply, bool(reply.get("error"))
-    )
+    answer = at(reply, "error", "message") or reply.get("text") or ""
+    return StepOutcome(str(answer), reply, is_error=bool(reply.get("error")))
 
 
 async def _post(request: dict[str, object]) -> tuple[int, bytes]:
-    (url, token), body = channel_gateway(), b""
+    url, token = channel_gateway()
+    body = b""
     async with (
         httpx2.AsyncClient(trust_env=False, timeout=None) as client,
         client.stream("POST", url, json=request, headers={"x-channel-service-token": token}) as response,
     ):
         async for chunk in response.aiter_bytes():
-            if len(body := body + chunk) > MAX_REPLY_BYTES:
+            body += chunk
+            if len(body) > MAX_REPLY_BYTES:
                 break
     return response.status_code, body

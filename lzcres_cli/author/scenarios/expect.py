@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -54,10 +54,11 @@ def fill_text(node: Node, saved: SavedValues, escape: Callable[[str], str] = str
 
 
 def check(step: Node, outcome: StepOutcome, saved: SavedValues) -> None:
-    """Raise ExpectationFailed unless the outcome is as expected. Add what the step saves to `saved`."""
+    """Raise ExpectationFailed unless the outcome is as expected."""
     expect = step.entries["expect"].entries if step.get("expect") else {}
     shown = outcome.text or outcome.result
-    if outcome.is_error != ("error" in expect and expect["error"].value is True):
+    expects_error = "error" in expect and expect["error"].value is True
+    if outcome.is_error != expects_error:
         raise ExpectationFailed(_("no error") if outcome.is_error else _("an error"), shown)
     if outcome.is_error:
         _check_own_error(expect, outcome)
@@ -69,14 +70,23 @@ def check(step: Node, outcome: StepOutcome, saved: SavedValues) -> None:
         _check_lacks(fill_text(node, saved), outcome)
     if "matches" in expect:
         _check_matches(fill_text(expect["matches"], saved, re.escape), outcome)
-    for name, path in step.entries["save"].entries.items() if step.get("save") else ():
+
+
+def values_to_save(step: Node, outcome: StepOutcome) -> Iterator[tuple[str, Any]]:
+    """Yield each name and its value. Raises ExpectationFailed at the first that the outcome lacks."""
+    save = step.get("save")
+    if save is None:
+        return
+    for name, path in save.entries.items():
         if re.search(r"(?:^|[.\[])-[0-9]", path.raw):  # it counts from the end
             _require_whole(outcome, _("a value to save at {path}", path=path.raw))
-        saved[name] = _look_up(outcome.result, path.raw)
+        yield name, _look_up(outcome.result, path.raw)
 
 
 def _listed(node: Node | None) -> list[Node]:
-    return (node.items or [node]) if node else []
+    if node is None:
+        return []
+    return node.items or [node]
 
 
 def _check_own_error(expect: dict[str, Node], outcome: StepOutcome) -> None:

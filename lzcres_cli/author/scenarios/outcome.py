@@ -98,7 +98,7 @@ def as_text(value: object) -> str:
 
 
 def _parsed(text: str) -> Any:
-    with suppress(ValueError, RecursionError):
+    with suppress(ValueError):
         return jsontext.loads(text)
     return text
 
@@ -106,6 +106,8 @@ def _parsed(text: str) -> Any:
 def _strings(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from _strings(list(value.values()))
+    elif isinstance(value, list):
+        for child in value:
             yield from _strings(child)

@@ -1,34 +1,32 @@
 """One run of `lzcres test`: the snapshots first, then each scenario."""
 
-import os
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
 from lzcres_cli.author.scenarios.ask import channel_gateway
 from lzcres_cli.author.scenarios.expect import ExpectationFailed
 from lzcres_cli.author.scenarios.outcome import as_text
-from lzcres_cli.author.scenarios.snapshot import ToolChange, compare, is_partial, take_snapshot
-from lzcres_cli.author.scenarios.steps import Sessions, User, guest_connection, run_steps
+from lzcres_cli.author.scenarios.report import STEP_FAILED, Report, Result, not_checked
+from lzcres_cli.author.scenarios.selection import select
+from lzcres_cli.author.scenarios.snapshot import compare, is_partial, take_snapshot
+from lzcres_cli.author.scenarios.steps import FailedStep, Sessions, User, guest_connection, run_steps
 from lzcres_cli.core.atomic import make_folders, write_atomic
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.findings import Finding, in_order
 from lzcres_cli.core.i18n import _, ngettext, sentences
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.safe import quoted, shorten
-from lzcres_cli.core.secrets import mask
+from lzcres_cli.core.masking import masked
+from lzcres_cli.core.safe import shorten
 from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.lint.rules.scenario.files import (
     SNAPSHOT_PARTIAL,
     check_scenario,
-    check_skipped,
     partial_snapshot,
 )
-from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.target import (
-    Target,
     TargetOptions,
     Unusable,
     current_project,
@@ -37,114 +35,60 @@ from lzcres_cli.mcp.client.target import (
 )
 from lzcres_cli.mcp.protocol import fronts
 from lzcres_cli.project import tests
-from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.tree import FolderTree
 
 SAME_VERSION = "same-version"
 
 
+async def run_tests(
+    paths: Sequence[Path],
+    package: str | None,
+    options: TargetOptions,
+    update: bool,
+    on_result: Callable[[Result], None],
+) -> Report:
+    tree = FolderTree(Path())
+    scenarios, skipped = select(tree, paths, options.provider)
+    # What the steps need is checked before anything connects.
+    steps = [step for document in scenarios for step in document.top.items_at("steps")]
+    needs_guest = any(step.text_at("as") == "guest" for step in steps)
+    guest = guest_connection(options.connection) if needs_guest else None
+    if any(step.get("ask") for step in steps):
+        channel_gateway()
+    async with Sessions(guest) as sessions:
+        run = _Run(tree, package, options, sessions, on_result, Report(update))
+        if update or tests.snapshot_providers(tree):
+            await run.check_snapshots()
+        for document in scenarios:
+            await run.run_scenario(document)
+    report = replace(run.report, findings=_without_ignored(in_order([*skipped, *run.report.findings])))
+    if not (report.results or report.compared):
+        hint = _(
+            "Run `lzcres test --update` to record the tools, "
+            "or write a scenario such as `tests/mcp/basic.yml` with `steps: [{call: TOOL}]`."
+        )
+        message = _("Nothing to test: found no scenario and no snapshot in `tests/mcp`.")
+        reasons = (f"{finding.path}: {finding.message}" for finding in report.findings)
+        raise UsageError("\n".join([message, *reasons]), hint)
+    return report
+
+
 @dataclass
-class Result:
-    """How one file ended. All of its text is masked."""
-
-    path: str
-    steps: int = 0
-    seconds: float = 0
-    cause: str = ""  # empty if it passed
-    line: int | None = None
-    message: str = ""
-    hint: str = ""
-    details: list[str] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)  # why the file is invalid
-
-    @property
-    def ok(self) -> bool:
-        return not self.cause
-
-
-@dataclass
-class Suite:
-    """What a run will do, checked before anything connects, and then what it found."""
-
+class _Run:
+    tree: FolderTree
     package: str | None
     options: TargetOptions
-    update: bool
-    tree: FolderTree = field(default_factory=lambda: FolderTree(Path()))
-    results: list[Result] = field(default_factory=list)
-    changes: list[ToolChange] = field(default_factory=list)
-    compared: list[str] = field(default_factory=list)  # providers
-    written: list[str] = field(default_factory=list)  # paths
-    findings: list[Finding] = field(default_factory=list)  # what was not checked, and advice
-    secrets: list[str] = field(default_factory=list)
+    sessions: Sessions
+    on_result: Callable[[Result], None]
+    report: Report
 
-    @property
-    def ok(self) -> bool:
-        breaking = not self.update and any(change.breaking for change in self.changes)
-        return not breaking and all(result.ok for result in self.results)
+    def _finish(self, result: Result) -> None:
+        self.report.results.append(result)
+        self.on_result(result)
 
-    async def run(self, paths: Sequence[Path], on_result: Callable[[Result], None]) -> None:
-        scenarios = self._read_scenarios(paths)
-        steps = [step for document in scenarios for step in document.top.items_at("steps")]
-        owner = self.options.connection
-        guest = guest_connection(owner) if any(s.text_at("as") == "guest" for s in steps) else None
-        self.secrets += guest.secrets() if guest else []
-        self.secrets += [channel_gateway()[1]] if any(step.get("ask") for step in steps) else []
-        async with Sessions(guest) as sessions:
-            if self.update or tests.snapshot_providers(self.tree):
-                await self._check_snapshots(sessions, on_result)
-            for document in scenarios:
-                self.results.append(await self._run_scenario(document, sessions))
-                on_result(self.results[-1])
-        self.findings = _without_ignored(in_order(self.findings))
-        if not (self.results or self.compared):
-            hint = _(
-                "Run `lzcres test --update` to record the tools, "
-                "or write a scenario such as `tests/mcp/basic.yml` with `steps: [{call: TOOL}]`."
-            )
-            message = _("Nothing to test: found no scenario and no snapshot in `tests/mcp`.")
-            skipped = (f"{finding.path}: {finding.message}" for finding in self.findings)
-            raise UsageError("\n".join([message, *skipped]), hint)
-
-    def _read_scenarios(self, paths: Sequence[Path]) -> list[Document]:
-        files = dict.fromkeys(self._expand(paths) if paths else tests.scenario_files(self.tree))
-        if not paths:
-            self.findings += check_skipped(self.tree)
-        wanted = self.options.provider
-        documents = []
-        for file in files:
-            document = read_document(self.tree, file)
-            if wanted is None or document.top.text_at("provider") in (None, wanted):
-                documents.append(document)
-            elif Path(file) in paths:
-                message = _("This scenario is for another provider, so it was not run.")
-                self._warn("not-checked", document.path, message, _("Leave out `--provider`."))
-        return documents
-
-    def _expand(self, paths: Sequence[Path]) -> Iterator[str]:
-        for path in paths:
-            if not os.path.lexists(path):
-                raise UsageError(_("{path:.200} does not exist.", path=path))
-            if path.is_dir():
-                found = tests.scenario_files(self.tree, path.as_posix())
-                if not found and path.resolve() != Path(tests.TESTS).resolve():
-                    raise UsageError(_("Found no scenario in {path:.200}.", path=path))
-                self.findings += check_skipped(self.tree, path.as_posix())
-                yield from found
-            elif not path.name.endswith(tests.SNAPSHOT_SUFFIX):
-                yield path.as_posix()
-            elif path.resolve().parent != Path(tests.TESTS).resolve():
-                message = _("This looks like a snapshot, but it is not compared.")
-                hint = _("Save it as `tests/mcp/ID.tools.json`, where ID is the provider's id.")
-                self._warn("not-checked", path.as_posix(), message, hint)
-
-    def _warn(self, name: str, path: str, message: str, hint: str) -> None:
-        self.findings.append(Finding(name, "warning", path, None, message, hint))
-
-    def _mask(self, value: object) -> object:
-        return mask(value, [*self.options.connection.secrets(), *self.secrets])
-
-    async def _check_snapshots(self, sessions: Sessions, on_result: Callable[[Result], None]) -> None:
-        options, recorded = self.options, tests.snapshot_providers(self.tree)
+    async def check_snapshots(self) -> None:
+        options = self.options
+        recorded = tests.snapshot_providers(self.tree)
         targets = {target.id: target for target in find_targets(self.package, options)}
         # A provider is known to be gone only if the project says so, and no flag chose one.
         chosen = options.provider or options.endpoint or options.connection.url
@@ -155,86 +99,93 @@ class Suite:
             for provider in others:
                 message = _("The snapshot was not checked, because this run does not reach its provider.")
                 hint = _("Choose one with `--provider ID`.")
-                self._warn("not-checked", tests.snapshot_path(provider), message, hint)
+                self.report.findings.append(not_checked(tests.snapshot_path(provider), message, hint))
         for provider in [*targets, *gone]:
             path = tests.snapshot_path(provider)
-            if not (self.update or provider in recorded):
+            if not (self.report.update or provider in recorded):
                 message = _("The provider has no snapshot, so its tools were not checked for changes.")
-                self._warn(
-                    "not-checked", path, message, _("Run `lzcres test --update` to record every tool.")
-                )
+                hint = _("Run `lzcres test --update` to record every tool.")
+                self.report.findings.append(not_checked(path, message, hint))
                 continue
             old = tests.read_snapshot(self.tree, provider) if provider in recorded else None
+            target = targets.get(provider)
             try:
-                if isinstance(target := targets.get(provider), Unusable):
+                if isinstance(target, Unusable):
                     raise target
-                tools = await _current_tools(await sessions.user(target), old) if target else []
+                tools = await _current_tools(await self.sessions.user(target), old) if target else []
             except CheckFailed as error:
-                self.results.append(_failed(Result(path), error))
-                on_result(self.results[-1])
-                continue
-            tools = mask(tools, options.connection.secrets())
-            self._compare(provider, old, tools, project.version if project else None)
+                self._finish(Result.of_error(path, error))
+            else:
+                self._compare(provider, old, masked(tools), project.version if project else None)
 
     def _compare(
         self, provider: str, old: tests.Snapshot | None, tools: list[JsonObject], version: str | None
     ) -> None:
+        report = self.report
         path = tests.snapshot_path(provider)
         new = take_snapshot(tools, old or tests.Snapshot(), version)
         changes = compare(provider, old, new) if old else []
-        self.compared.append(provider)
-        self.changes += changes
+        report.compared.append(provider)
+        report.changes += changes
         if is_partial(new):
             message = _(
                 "The server lists only its search tools and a few others, so the snapshot is partial: "
                 "the tools behind the search were not checked in full."
             )
             hint = _("For a sidecar, build the app again with this lzcres, then run `lzcres test --update`.")
-            self.findings.append(SNAPSHOT_PARTIAL.at(path, message, hint, severity="warning"))
-        elif old and is_partial(old) and not self.update:
-            self.findings.append(replace(partial_snapshot(path), severity="warning"))
-        if self.update and new != old:
+            report.findings.append(SNAPSHOT_PARTIAL.at(path, message, hint, severity="warning"))
+        elif old and is_partial(old) and not report.update:
+            report.findings.append(replace(partial_snapshot(path), severity="warning"))
+        if report.update and new != old:
             _write(self.tree.disk_path(path), new.text())
-            self.written.append(path)
+            report.written.append(path)
         breaking = sum(change.breaking for change in changes)
-        if self.update and breaking and old and version and old.package_version in (None, version):
+        if report.update and breaking and old and version and old.package_version in (None, version):
             message = _same_version(breaking, version, known=old.package_version is not None)
             hint = _("If this version was released, increase `version` in `package.yml`.")
-            self._warn(SAME_VERSION, path, message, hint)
+            report.findings.append(Finding(SAME_VERSION, "warning", path, None, message, hint))
 
-    async def _run_scenario(self, document: Document, sessions: Sessions) -> Result:
-        steps, started = document.top.items_at("steps"), time.monotonic()
-        result, project = Result(document.path, len(steps)), current_project(self.package)
-        if found := list(check_scenario(document, [p.id for p in project.providers] if project else [])):
-            first = min(found, key=lambda finding: finding.line or 0)
-            return replace(
-                result,
-                cause=first.rule,
-                line=first.line,
-                message=first.message,
-                hint=first.hint,
-                findings=found,
-            )
+    async def run_scenario(self, document: Document) -> None:
+        steps = document.top.items_at("steps")
+        project = current_project(self.package)
+        providers = [provider.id for provider in project.providers] if project else []
+        if findings := list(check_scenario(document, providers)):
+            self._finish(_invalid(document.path, findings))
+            return
         options = replace(self.options, provider=document.top.text_at("provider") or self.options.provider)
-        target: Callable[[], Target] = cache(partial(resolve_target, self.package, options))
-        failed, unchecked = await run_steps(steps, sessions, target, options.connection.timeout)
-        self.findings += unchecked
-        result.seconds = time.monotonic() - started
-        if failed:
-            step, error = failed
-            if isinstance(error, ExpectationFailed):
-                result.cause = "step-failed"
-                result.message = error.reason
-                result.hint = error.hint
-                result.details = [
-                    _("expected: {value!s}", value=shorten(as_text(self._mask(error.expected)), 1000)),
-                    _("got: {value!s}", value=shorten(as_text(self._mask(error.got)), 1000) or '""'),
-                ]
-            else:
-                _failed(result, error)
-            result.line = step.span.line
-            result.message = as_text(self._mask(sentences(_describe(step), result.message)))
-        return result
+        target = cache(partial(resolve_target, self.package, options))  # a scenario that only asks needs none
+        started = time.monotonic()
+        failed, unchecked = await run_steps(steps, self.sessions, target, options.connection.timeout)
+        self.report.findings += unchecked
+        result = _failure(document.path, failed) if failed else Result(document.path)
+        self._finish(replace(result, steps=len(steps), seconds=time.monotonic() - started))
+
+
+def _invalid(path: str, findings: list[Finding]) -> Result:
+    first = min(findings, key=lambda finding: finding.line or 0)
+    return Result(
+        path, cause=first.rule, line=first.line, message=first.message, hint=first.hint, findings=findings
+    )
+
+
+def _failure(path: str, failed: FailedStep) -> Result:
+    step, error = failed
+    if isinstance(error, ExpectationFailed):
+        details = [
+            _("expected: {value!s}", value=shorten(error.expected, 1000)),
+            _("got: {value!s}", value=shorten(as_text(masked(error.got)), 1000) or '""'),
+        ]
+        result = Result(path, cause=STEP_FAILED, message=error.reason, hint=error.hint, details=details)
+    else:
+        result = Result.of_error(path, error)
+    return replace(result, line=step.span.line, message=sentences(_describe(step), result.message))
+
+
+def _describe(step: Node) -> str:
+    name = step.text_at("name") or step.text_at("call") or step.text_at("ask")
+    if step.text_at("as") == "guest":
+        return _("Step {name:.200} failed for the guest.", name=name)
+    return _("Step {name:.200} failed.", name=name)
 
 
 async def _current_tools(user: User, old: tests.Snapshot | None) -> list[JsonObject]:
@@ -246,7 +197,8 @@ async def _current_tools(user: User, old: tests.Snapshot | None) -> list[JsonObj
     found = {name: tool for name in unlisted if (tool := await user.find(name))}
     # A sidecar's search finds any tool by its name. What another search misses may still exist.
     is_exact = bool(found) and tools.keys() >= set(fronts.FRONT_TOOLS)
-    for name in found if is_exact else unlisted:
+    existing = list(found) if is_exact else unlisted
+    for name in existing:
         tools[name] = old.tools[name] | found.get(name, {})  # a search does not return every field
     return list(tools.values())
 
@@ -256,12 +208,13 @@ def _same_version(breaking: int, version: str, known: bool) -> str:
         "{count:d} breaking change was accepted.", "{count:d} breaking changes were accepted.", breaking
     )
     if known:
-        stays = _("The package's version is still {version}.")
+        stays = _("The package's version is still {version}.", version=version)
     else:
         stays = _(
-            "The package's version is {version}, and the old snapshot does not say whether that is new."
+            "The package's version is {version}, and the old snapshot does not say whether that is new.",
+            version=version,
         )
-    return sentences(accepted, stays.format(version=quoted(version)))
+    return sentences(accepted, stays)
 
 
 def _without_ignored(findings: list[Finding]) -> list[Finding]:
@@ -270,21 +223,6 @@ def _without_ignored(findings: list[Finding]) -> list[Finding]:
     from lzcres_cli.lint.ignores import drop_ignored  # slow to import
 
     return drop_ignored(findings, Path())
-
-
-def _describe(step: Node) -> str:
-    name = quoted(step.text_at("name") or step.text_at("call") or step.text_at("ask"), 200)
-    message = (
-        _("Step {name} failed for the guest.") if step.text_at("as") == "guest" else _("Step {name} failed.")
-    )
-    return message.format(name=name)
-
-
-def _failed(result: Result, error: CheckFailed) -> Result:
-    result.cause, result.message, result.hint = "step-failed", error.message, error.hint
-    if isinstance(error, Failure):
-        result.cause, result.details = error.cause, error.evidence_lines()
-    return result
 
 
 def _write(path: Path, text: str) -> None:

@@ -8,7 +8,6 @@ from lzcres_cli.author.scenarios.schema_diff import SchemaChange, SchemaDiff
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.json_schema import property_names, walk
 from lzcres_cli.mcp.protocol import fronts
 from lzcres_cli.mcp.protocol.messages import at
@@ -30,7 +29,8 @@ def take_snapshot(listed: Iterable[JsonObject], previous: Snapshot, version: str
     tools = {tool["name"]: _stable(tool) for tool in listed}
     arguments = {}
     for name in tools:
-        before, now = (property_names(at(each, name, "inputSchema")) for each in (previous.tools, tools))
+        before = property_names(at(previous.tools, name, "inputSchema"))
+        now = property_names(at(tools, name, "inputSchema"))
         if removed := before.union(previous.removed_arguments.get(name, ())) - now:
             arguments[name] = removed
     removed_tools = _without_front({*previous.removed_tools, *previous.tools}).difference(tools)
@@ -86,7 +86,8 @@ def _compare_tool(name: str, old: JsonObject | None, new: JsonObject | None) -> 
         return [(True, _("Tool {tool} was removed.", tool=name))]
     if old is None:
         return [(False, _("Tool {tool} was added.", tool=name))]
-    if (old := _stable(old)) == new:
+    old = _stable(old)
+    if old == new:
         return []
     found = [*_compare_fields(old, new), *_compare_schemas(old, new)]
     return found or [(False, _("The definition changed in a way that does not affect callers."))]
@@ -103,10 +104,12 @@ def _compare_fields(old: JsonObject, new: JsonObject) -> Iterator[tuple[bool, st
 
 def _compare_schemas(old: JsonObject, new: JsonObject) -> Iterator[tuple[bool, str]]:
     for found in SchemaDiff(old.get("inputSchema", {}), new.get("inputSchema", {}), True).differences():
-        yield _describe(found, _("Argument {name}") if found.path else _("The input"))
+        yield _describe(found, _("Argument {name:.200}", name=found.name) if found.path else _("The input"))
     if "outputSchema" in old and "outputSchema" in new:
         for found in SchemaDiff(old["outputSchema"], new["outputSchema"], False).differences():
-            yield _describe(found, _("Result field {name}") if found.path else _("The result"))
+            yield _describe(
+                found, _("Result field {name:.200}", name=found.name) if found.path else _("The result")
+            )
     elif "outputSchema" in old:
         yield True, _("The output schema was removed.")
     elif "outputSchema" in new:
@@ -114,5 +117,4 @@ def _compare_schemas(old: JsonObject, new: JsonObject) -> Iterator[tuple[bool, s
 
 
 def _describe(found: SchemaChange, subject: str) -> tuple[bool, str]:
-    name = quoted(".".join(found.path).replace(".[", "["), 200)
-    return found.breaking, _(found.template).format(subject=subject.format(name=name), **found.fields)
+    return found.breaking, _(found.template, subject=subject, **found.fields)

@@ -4,14 +4,23 @@ import os
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 from lzcres_cli.author.scenarios.ask import ask
-from lzcres_cli.author.scenarios.expect import ExpectationFailed, SavedValues, check, fill, fill_text
+from lzcres_cli.author.scenarios.expect import (
+    ExpectationFailed,
+    SavedValues,
+    check,
+    fill,
+    fill_text,
+    values_to_save,
+)
 from lzcres_cli.author.scenarios.outcome import StepOutcome, of_rejection, of_result
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _, did_you_mean, sentences
+from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.core.masking import conceal
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.formats.json_schema import properties_of
 from lzcres_cli.formats.yaml.nodes import Node
@@ -29,33 +38,38 @@ from lzcres_cli.project.tests import UNIQUE
 GUEST_VARIABLE = "LZCRES_GUEST_TICKET"
 
 
+class FailedStep(NamedTuple):
+    step: Node
+    error: ExpectationFailed | CheckFailed
+
+
 @dataclass
 class User:
     """One user's session with one provider."""
 
     session: Session
-    tools: dict[str, Any]  # the whole list, if the server gives it
+    tools: dict[str, JsonObject]  # the whole list, if the server gives it
 
     @property
     def partial(self) -> bool:
         """Whether the server has tools that it offers only through its search."""
         return fronts.is_search_front(self.tools.values())
 
-    async def find(self, name: str) -> dict[str, Any] | None:
+    async def find(self, name: str) -> JsonObject | None:
         """The tool of this name, which may have to be searched for."""
         try:
             return self.tools.get(name) or await find_tool(self.session, [*self.tools.values()], name)
         except RpcError:  # another server's search may take other arguments
             return None
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> StepOutcome:
+    async def call(self, name: str, arguments: JsonObject) -> StepOutcome:
         outcome = await self._call(name, arguments)
         only_inside = name not in self.tools and self.partial and fronts.CALL_TOOL in self.tools
         if only_inside and outcome.names_unknown_tool:
             return await self._call(fronts.CALL_TOOL, {"name": name, "arguments": arguments})
         return outcome
 
-    async def _call(self, name: str, arguments: dict[str, Any]) -> StepOutcome:
+    async def _call(self, name: str, arguments: JsonObject) -> StepOutcome:
         session = self.session
         timeout = session.wire.target.connection.timeout
         try:
@@ -83,6 +97,8 @@ def guest_connection(owner: Connection) -> Connection:
         raise UsageError(_("A step runs as the guest, but LZCRES_GUEST_TICKET is not set."), hint)
     if guest.current_ticket() == (owner.current_ticket() or owner.header(TICKET_HEADER)):
         raise UsageError(_("The guest and the owner have the same ticket."), hint)
+    for secret in guest.secrets():
+        conceal(secret)
     return guest
 
 
@@ -106,11 +122,12 @@ class Sessions(AsyncExitStack):
                 self._users[key] = User(session, {tool["name"]: tool for tool in tools})
             except CheckFailed as failure:
                 self._users[key] = failure
-        if isinstance(user := self._users[key], CheckFailed):
+        user = self._users[key]
+        if isinstance(user, CheckFailed):
             raise user
         return user
 
-    async def call(self, target: Target, name: str, arguments: dict[str, Any], as_guest: bool) -> StepOutcome:
+    async def call(self, target: Target, name: str, arguments: JsonObject, as_guest: bool) -> StepOutcome:
         """The tool's answer, or the app's rejection. Raises CheckFailed for anything else."""
         try:
             user = await self.user(target, as_guest)
@@ -155,7 +172,7 @@ def _check_unlisted(user: User, calls: list[fronts.Call], outcome: StepOutcome) 
     raise CheckFailed(message, did_you_mean(close) if close else _("Run `lzcres probe` to list its tools."))
 
 
-def _check_arguments(tool: dict[str, Any], arguments: dict[str, Any], outcome: StepOutcome) -> None:
+def _check_arguments(tool: JsonObject, arguments: JsonObject, outcome: StepOutcome) -> None:
     schema = tool["inputSchema"]
     declared = properties_of(schema)
     required = schema["required"] if isinstance(schema.get("required"), list) else []
@@ -171,7 +188,7 @@ def _check_arguments(tool: dict[str, Any], arguments: dict[str, Any], outcome: S
 
 async def run_steps(
     steps: list[Node], sessions: Sessions, target: Callable[[], Target], timeout: float
-) -> tuple[tuple[Node, ExpectationFailed | CheckFailed] | None, list[Finding]]:
+) -> tuple[FailedStep | None, list[Finding]]:
     """The first step that fails and why, and what was not checked. After a failure, only `always` runs."""
     saved: SavedValues = {UNIQUE: os.urandom(4).hex()}
     failed = None
@@ -184,8 +201,9 @@ async def run_steps(
             for found in outcome.unchecked:
                 unchecked.append(NOT_CHECKED.at(step, found.message, found.hint, severity=found.severity))
             check(step, outcome, saved)
+            saved.update(values_to_save(step, outcome))
         except (ExpectationFailed, CheckFailed) as error:
-            failed = failed or (step, error)
+            failed = failed or FailedStep(step, error)
         except KeyError:
             if not failed:  # otherwise, the step that would have saved the value did not run
                 raise

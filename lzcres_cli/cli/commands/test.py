@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import anyio
 import typer
 
-from lzcres_cli.author.scenarios.run import Result, Suite
+from lzcres_cli.author.scenarios.report import Result
+from lzcres_cli.author.scenarios.run import run_tests
 from lzcres_cli.author.scenarios.steps import GUEST_VARIABLE
 from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
@@ -15,6 +16,7 @@ from lzcres_cli.cli.render import test as render
 from lzcres_cli.cli.render.formats import as_annotation
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.masking import conceal
 from lzcres_cli.mcp.client.target import TargetOptions
 
 TIMEOUT = 60.0
@@ -53,18 +55,17 @@ def test(
             output.echo(render.render_result(result))
 
     conceal_secrets(options.connection)
-    output.conceal(os.environ.get(GUEST_VARIABLE, "").strip())
-    suite = Suite(package, options, update)
-    anyio.run(suite.run, files or [], show)
+    conceal(os.environ.get(GUEST_VARIABLE, "").strip())
+    report = anyio.run(run_tests, files or [], package, options, update, show)
     if form == "json":
-        output.echo_json(render.as_json(suite))
+        output.echo_json(render.as_json(report))
     elif form == "junit":
-        output.echo(render.as_junit(suite))
+        output.echo(render.as_junit(report))
     else:
         if form == "github":
-            for finding in render.as_findings(suite):
+            for finding in render.as_findings(report):
                 output.echo_workflow(as_annotation(finding))
-        for line in render.render_ending(suite):
+        for line in render.render_ending(report):
             output.echo(line)
-    if not suite.ok:
+    if not report.ok:
         raise typer.Exit(1)

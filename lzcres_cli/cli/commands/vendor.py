@@ -56,8 +56,7 @@ def vendor(
 ) -> None:
     if python is not None and not re.fullmatch(r"3\.\d\d", python):
         raise UsageError(
-            _("Invalid Python version {version}.", version=python),
-            _("For example, use `3.13`."),
+            _("Invalid Python version {version}.", version=python), _("For example, use `3.13`.")
         )
     programs = [NpmPackage.parse(each) for each in npm or ()]
     sets = pack(folder, requirements, servers, python, relay, programs)
@@ -67,7 +66,7 @@ def vendor(
         if each.failure:
             message = _(
                 "Cannot download the wheels for {name}: {reason!s}",
-                name=each.name,
+                name=each.packages.name,
                 reason=printable(each.failure),
             )
             hint = _(
@@ -78,8 +77,8 @@ def vendor(
         else:
             message = _(
                 "Packed the wheels for {name}: {count:d} ({target!s})",
-                name=each.name,
+                name=each.packages.name,
                 count=each.wheels,
-                target=each.target,
+                target=each.packages.target,
             )
             echo(message)

@@ -18,8 +18,12 @@ MAX_FILES = 20
 def size_text(size: int) -> str:
     if size < 1024:
         return f"{size} B"
-    power = next((power for power in (1, 2) if size < 1023.95 * 1024**power), 3)
-    return f"{size / 1024**power:,.1f} {' KMG'[power]}iB"
+    value = size / 1024
+    for unit in ("KiB", "MiB"):
+        if round(value, 1) < 1024:
+            return f"{value:,.1f} {unit}"
+        value /= 1024
+    return f"{value:,.1f} GiB"
 
 
 def format_name(format: str) -> str:
@@ -95,7 +99,8 @@ def _files(files: Sequence["PackedFile"], indent: str) -> Iterator[str]:
         if file in first:
             mark = "  " + paint(_("executable"), "dim") if file.executable else ""
             yield f"{indent}{size_text(file.size):>10}  {printable(file.path)}{mark}"
-    if (count := len(files) - len(first)) > 0:
+    count = len(files) - len(first)
+    if count:
         message = ngettext(
             "and {count:,} more file (use `--format json` to list all)",
             "and {count:,} more files (use `--format json` to list all)",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from xml.etree import ElementTree
 
-from lzcres_cli.author.scenarios.run import Result, Suite
+from lzcres_cli.author.scenarios.report import Report, Result
 from lzcres_cli.cli.output import diagnostic, paint
 from lzcres_cli.cli.render.findings import render_findings
 from lzcres_cli.cli.table import align
@@ -23,16 +23,16 @@ def render_result(result: Result) -> str:
         return f"{paint(_('ok'), 'good')} {printable(result.path)} {paint(f'({steps})', 'dim')}"
     if result.findings:
         return render_findings(result.findings).removesuffix("\n")
-    where = result.path + (f":{result.line}" if result.line else "")
+    where = _where(result)
     details = [f"  {printable(line)}" for line in result.details]
     message = printable(result.message)
     return diagnostic("error", message, result.hint, code=result.cause, where=where, context=details) + "\n"
 
 
-def render_ending(suite: Suite) -> Iterator[str]:
-    for provider in suite.compared:
+def render_ending(report: Report) -> Iterator[str]:
+    for provider in report.compared:
         path = printable(snapshot_path(provider))
-        changes = [change for change in suite.changes if change.provider == provider]
+        changes = report.changes_of(provider)
         if changes:
             yield "\n" + paint(_("Changes since {path!s}:", path=path), "bold")
             yield from align(
@@ -44,39 +44,40 @@ def render_ending(suite: Suite) -> Iterator[str]:
                 for change in changes[:MAX_CHANGES_SHOWN]
             )
             yield "  ..." if len(changes) > MAX_CHANGES_SHOWN else ""
-        elif snapshot_path(provider) not in suite.written and not _is_partial(suite, provider):
+        elif snapshot_path(provider) not in report.written and not _is_partial(report, provider):
             yield f"{paint(_('ok'), 'good')} {path} {paint(_('(no changes)'), 'dim')}"
-    yield from (_("Wrote {path!s}.", path=printable(path)) for path in suite.written)
-    if suite.findings:
-        yield render_findings(suite.findings).removesuffix("\n")
-    failed, breaking = sum(not r.ok for r in suite.results), sum(c.breaking for c in suite.changes)
+    yield from (_("Wrote {path!s}.", path=printable(path)) for path in report.written)
+    if report.findings:
+        yield render_findings(report.findings).removesuffix("\n")
+    failed = sum(not result.ok for result in report.results)
+    breaking = sum(change.breaking for change in report.changes)
     counts = []
-    if suite.results:
-        line = _("{passed:d} passed, {failed:d} failed.", passed=len(suite.results) - failed, failed=failed)
+    if report.results:
+        line = _("{passed:d} passed, {failed:d} failed.", passed=len(report.results) - failed, failed=failed)
         counts.append(line)
-    if suite.changes:
+    if report.changes:
         line = _(
             "Changes: {breaking:d} breaking, {safe:d} safe.",
             breaking=breaking,
-            safe=len(suite.changes) - breaking,
+            safe=len(report.changes) - breaking,
         )
         counts.append(line)
     if counts:
-        yield paint(sentences(*counts), "good" if suite.ok else "error")
-    if suite.changes and not suite.update:
+        yield paint(sentences(*counts), "good" if report.ok else "error")
+    if report.changes and not report.update:
         yield _("To accept the changes, run `lzcres test --update`.")
 
 
-def _is_partial(suite: Suite, provider: str) -> bool:
+def _is_partial(report: Report, provider: str) -> bool:
     path = snapshot_path(provider)
-    return any(each.rule == SNAPSHOT_PARTIAL.name and each.path == path for each in suite.findings)
+    return any(each.rule == SNAPSHOT_PARTIAL.name and each.path == path for each in report.findings)
 
 
 def _explanation(result: Result) -> str:
     return "\n".join([result.message, *result.details])
 
 
-def as_json(suite: Suite) -> dict[str, object]:
+def as_json(report: Report) -> dict[str, object]:
     tests = [
         {
             "path": result.path,
@@ -86,31 +87,31 @@ def as_json(suite: Suite) -> dict[str, object]:
             "message": _explanation(result) or None,
             "hint": result.hint or None,
         }
-        for result in suite.results
+        for result in report.results
     ]
     return {
         "version": 1,
-        "ok": suite.ok,
+        "ok": report.ok,
         "tests": tests,
-        "changes": list(map(asdict, suite.changes)),
-        "findings": [finding.as_json() for finding in suite.findings],
+        "changes": list(map(asdict, report.changes)),
+        "findings": [finding.as_json() for finding in report.findings],
     }
 
 
-def as_findings(suite: Suite) -> Iterator[Finding]:
+def as_findings(report: Report) -> Iterator[Finding]:
     """The failures and changes, for GitHub annotations."""
-    for result in suite.results:
+    for result in report.results:
         yield from result.findings
         if not result.ok and not result.findings:
             place = Place(result.line, 1, result.line, 1, "", "", "") if result.line else None
             message = " ".join([result.message, "; ".join(result.details)]).strip()
             yield Finding(result.cause, "error", result.path, place, message, result.hint)
-    yield from suite.findings
-    hint = "" if suite.update else _("To accept the changes, run `lzcres test --update`.")
-    for change in suite.changes:
+    yield from report.findings
+    hint = "" if report.update else _("To accept the changes, run `lzcres test --update`.")
+    for change in report.changes:
         yield Finding(
             "breaking-change" if change.breaking else "safe-change",
-            "error" if change.breaking and not suite.update else "note",
+            "error" if change.breaking and not report.update else "note",
             snapshot_path(change.provider),
             None,
             f"{change.tool}: {change.message}",
@@ -118,44 +119,57 @@ def as_findings(suite: Suite) -> Iterator[Finding]:
         )
 
 
-def as_junit(suite: Suite) -> str:
+def as_junit(report: Report) -> str:
     """A test case for each scenario and each snapshot. The XML is ASCII, whatever the terminal's encoding."""
-
-    def legal(text: str) -> str:
-        return printable(text).replace("\ufffe", "").replace("\uffff", "")
-
-    results = list(suite.results)
-    for provider in suite.compared:
-        changes = [change for change in suite.changes if change.provider == provider]
-        breaking = [] if suite.update else [f"{c.tool}: {c.message}" for c in changes if c.breaking]
-        cause, message = ("breaking-change", breaking[0]) if breaking else ("", "")
-        results.append(Result(snapshot_path(provider), cause=cause, message=message, details=breaking[1:]))
-    unread = {finding.path for finding in suite.findings} - {result.path for result in results}
+    results = [*report.results, *(_snapshot_result(report, provider) for provider in report.compared)]
+    unread = {finding.path for finding in report.findings} - {result.path for result in results}
     results += [Result(path) for path in sorted(unread)]
-    partial = {snapshot_path(provider) for provider in suite.compared if _is_partial(suite, provider)}
+    partial = {snapshot_path(provider) for provider in report.compared if _is_partial(report, provider)}
     skipped = {result.path for result in results if result.ok} & (unread | partial)
     counts = {"tests": str(len(results)), "failures": str(sum(not result.ok for result in results))}
     root = ElementTree.Element("testsuites", counts)
-    cases = ElementTree.SubElement(
+    suite = ElementTree.SubElement(
         root, "testsuite", counts, name="lzcres", errors="0", skipped=str(len(skipped))
     )
     for result in results:
-        path = legal(result.path)
-        case = ElementTree.SubElement(
-            cases, "testcase", classname="lzcres", name=path, file=path, time=f"{result.seconds:.3f}"
-        )
-        if not result.ok:
-            failure = ElementTree.SubElement(
-                case, "failure", type=result.cause, message=legal(result.message)
-            )
-            where = f"{result.path}:{result.line}" if result.line else result.path
-            lines = (f"{where}: {result.message}", *result.details, result.hint)
-            failure.text = "\n".join(map(legal, filter(None, lines)))
-            case.attrib |= {"line": str(result.line)} if result.line else {}
-        remarks = [legal(sentences(f.message, f.hint)) for f in suite.findings if f.path == result.path]
-        if result.path in skipped:
-            ElementTree.SubElement(case, "skipped", message=remarks[0])
-        if remarks:
-            ElementTree.SubElement(case, "system-out").text = "\n".join(remarks)
+        findings = [finding for finding in report.findings if finding.path == result.path]
+        suite.append(_test_case(result, findings, result.path in skipped))
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root).decode()
+
+
+def _snapshot_result(report: Report, provider: str) -> Result:
+    path = snapshot_path(provider)
+    breaking = [f"{each.tool}: {each.message}" for each in report.changes_of(provider) if each.breaking]
+    if report.update or not breaking:
+        return Result(path)
+    return Result(path, cause="breaking-change", message=breaking[0], details=breaking[1:])
+
+
+def _test_case(result: Result, findings: list[Finding], skipped: bool) -> ElementTree.Element:
+    path = _xml_text(result.path)
+    case = ElementTree.Element(
+        "testcase", classname="lzcres", name=path, file=path, time=f"{result.seconds:.3f}"
+    )
+    if not result.ok:
+        failure = ElementTree.SubElement(
+            case, "failure", type=result.cause, message=_xml_text(result.message)
+        )
+        lines = (f"{_where(result)}: {result.message}", *result.details, result.hint)
+        failure.text = "\n".join(_xml_text(line) for line in lines if line)
+        if result.line:
+            case.set("line", str(result.line))
+    remarks = [_xml_text(sentences(finding.message, finding.hint)) for finding in findings]
+    if skipped:
+        ElementTree.SubElement(case, "skipped", message=remarks[0])
+    if remarks:
+        ElementTree.SubElement(case, "system-out").text = "\n".join(remarks)
+    return case
+
+
+def _xml_text(text: str) -> str:
+    return printable(text).replace("\ufffe", "").replace("\uffff", "")
+
+
+def _where(result: Result) -> str:
+    return f"{result.path}:{result.line}" if result.line else result.path
