@@ -152,7 +152,7 @@ def test_help_fits_40_columns_and_a_terminal_gets_colour(demo, language):
 
 
 @pytest.mark.parametrize(
-    ("name", "title"), [("validate", "Checking"), ("build", "Packing"), ("export", "Exporting")]
+    ("name", "title"), [("validate", "Checking"), ("build", "Packing"), ("export", "Installing")]
 )
 def test_a_long_run_shows_progress_only_on_a_terminal(lines, demo, name, title):
     # A clock that leaps a second whenever it is read makes any run a long one.

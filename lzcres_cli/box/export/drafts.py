@@ -10,18 +10,22 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from lzcres_cli.box.export.record import OwnedItem
-from lzcres_cli.box.export.skill_files import digest_of_copy
-from lzcres_cli.core.atomic import adopt, make_folders, rename
+from lzcres_cli.box.export.record import OwnedItem, settled
+from lzcres_cli.box.export.skill_copy import digest_of_copy
+from lzcres_cli.core.atomic import adopt, make_folders, rename, swap_folder
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.project.payload import PayloadFile, copy_files
 
-DRAFT_FOLDERS = (".lzcres-draft", ".lzcres-draft-old")
+_NEW = ".lzcres-draft"
+_OLD = ".lzcres-draft-old"
+DRAFT_FOLDERS = (_NEW, _OLD)
 
 
 class Drafts:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._new, self._old = (folder / name for name in DRAFT_FOLDERS)
+        self._new = folder / _NEW
+        self._old = folder / _OLD
 
     def make(self, name: str, files: Mapping[str, PayloadFile]) -> str | None:
         """Build a draft, and return its digest."""
@@ -31,13 +35,8 @@ class Drafts:
         return digest_of_copy(self._new / name)
 
     def install(self, name: str) -> None:
-        if os.path.lexists(self._folder / name):
-            self.uninstall(name)
-        try:
-            rename(self._new / name, self._folder / name)
-        except OSError:
-            self._restore(name)
-            raise
+        make_folders(self._old)
+        swap_folder(self._new / name, self._folder / name, self._old / name)
 
     def uninstall(self, name: str) -> None:
         # Renamed first: a half-deleted copy would look as if the user had changed it.
@@ -48,24 +47,13 @@ class Drafts:
         """Put back each copy that a killed run moved away but did not replace."""
         with suppress(OSError):
             for name in os.listdir(self._new):
-                self._restore(name)
+                if (self._old / name).is_dir() and not os.path.lexists(self._folder / name):
+                    rename(self._old / name, self._folder / name)
 
-    def _restore(self, name: str) -> None:
-        if (self._old / name).is_dir() and not os.path.lexists(self._folder / name):
-            rename(self._old / name, self._folder / name)
+    def settled(self, owned: Mapping[str, OwnedItem]) -> dict[str, OwnedItem]:
+        return settled(owned, self._is_installed)
 
-    def settle(self, owned: dict[str, OwnedItem]) -> None:
-        """Record, for each pending copy, whether it was installed."""
-        for name, item in list(owned.items()):
-            if item.pending is None:
-                continue
-            written = item.pending if self._is_installed(name, item.written, item.pending) else item.written
-            if written:
-                owned[name] = OwnedItem(item.origin, written)
-            else:
-                del owned[name]
-
-    def _is_installed(self, name: str, old: Mapping[str, object], new: Mapping[str, object]) -> bool:
+    def _is_installed(self, name: str, old: JsonObject, new: JsonObject) -> bool:
         if (self._new / name).exists():
             return False
         if self._new.exists() or not old or old.get("digest") == new.get("digest"):

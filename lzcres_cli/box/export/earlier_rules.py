@@ -46,14 +46,14 @@ def lasting_denials(
 
     One that hides a whole server stays only for a `stale` entry, which does not start the bridge.
     """
-    return [
-        setting
-        for setting in settings
-        if (rule := _permission(setting))
-        and rule.verdict == "deny"
-        and rule.entry in entries
-        and (rule.pattern != "*" or rule.entry in stale)
-    ]
+    lasting = []
+    for setting in settings:
+        rule = _permission(setting)
+        if rule is None or rule.verdict != "deny" or rule.entry not in entries:
+            continue
+        if rule.pattern != "*" or rule.entry in stale:
+            lasting.append(setting)
+    return lasting
 
 
 def _permission(setting: Setting) -> _Permission | None:
@@ -100,7 +100,8 @@ def _of_bridge(entry: Mapping[str, Any]) -> ToolRules:
 
 def _strings(entry: Mapping[str, Any], places: Iterable[tuple[str, ...]]) -> Iterator[str]:
     for keys in places:
-        if isinstance(found := at(entry, *keys), list):
+        found = at(entry, *keys)
+        if isinstance(found, list):
             yield from map(str, found)
 
 
@@ -110,8 +111,11 @@ def _joined(by_server: Mapping[str, ToolRules]) -> ToolRules:
     joined = ToolRules(deny=tuple(f"{server}__*" for server in by_server if server not in shown))
     has_allow = any(rules.allow for rules in shown.values())
     for server, rules in shown.items():
+        allowed = rules.allow
+        if has_allow and not allowed:
+            allowed = ("*",)  # the other servers' patterns must not limit this one
         allow = []
-        for pattern in (rules.allow or ("*",)) if has_allow else ():
+        for pattern in allowed:
             shared = len(shown) > 1 and all(pattern in other.allow for other in shown.values())
             allow.append(_pattern(server, pattern, shared))
         deny = []

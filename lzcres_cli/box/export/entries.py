@@ -36,7 +36,9 @@ class EntryOptions:
     @property
     def bridge_filters(self) -> list[str]:
         """With any pattern, the bridge also keeps a provider's `call_read_tool` from running a write."""
-        return self.rules.filters or (["--allow=*"] if self.rules.approve == "read-only" else [])
+        if self.rules.approve == "read-only" and not self.rules.filters:
+            return ["--allow=*"]
+        return self.rules.filters
 
     def needs_bridge(self, entry_format: EntryFormat) -> bool:
         if self.ticket_file or (self.gateway and not entry_format.sends_host):
@@ -85,7 +87,8 @@ def provider_entries(entry_format: EntryFormat, resources: Resources, options: E
         policy = options.policy(entry_format, provider.server)
         values = _address(entry_format, provider, options, program) | entry_format.tools.entry(policy)
         entries[provider.package, provider.id] = WantedEntry(provider.server, values, policy)
-    return WantedEntries(entries, resources.problems, options, next(iter(program), None), needs_bridge)
+    bridge = program[0] if program else None
+    return WantedEntries(entries, resources.problems, options, bridge, slow_start=needs_bridge)
 
 
 def relay_entries(

@@ -14,8 +14,10 @@ class Home:
     dest: Path | None = None
 
     def path(self, location: Location) -> Path:
-        for alternative in location[:-1] if self.dest is None else ():
-            variable, _slash, rest = alternative.removeprefix("$").partition("/")
-            if value := os.environ.get(variable, "").strip():
-                return Path(os.path.abspath(os.path.expanduser(value)), rest)
-        return Path(os.path.abspath(self.dest or Path.home()), location[-1].removeprefix("~/"))
+        *variables, default = location
+        if self.dest is None:
+            for alternative in variables:
+                variable, _slash, rest = alternative.removeprefix("$").partition("/")
+                if value := os.environ.get(variable, "").strip():
+                    return Path(os.path.abspath(os.path.expanduser(value)), rest)
+        return Path(os.path.abspath(self.dest or Path.home()), default.removeprefix("~/"))

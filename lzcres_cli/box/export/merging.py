@@ -7,11 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.formats.values import Keys, put
+from lzcres_cli.formats.values import ABSENT, Keys, put
 from lzcres_cli.project.address import TICKET_HEADER
 from lzcres_cli.project.hosts.base import TICKET_VARIABLE
-
-ABSENT = object()
 
 
 def _leaves(value: Any, keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
@@ -84,7 +82,9 @@ def differences(
             yield from differences((*keys, key), found[key], old.get(key, {}), value)
         elif found.get(key, ABSENT) != value:
             yield (*keys, key), value
-    for key in (key for key in old if key not in new):
+    for key in old:
+        if key in new:
+            continue
         if found[key] == old[key]:
             yield (*keys, key), ABSENT
         else:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
@@ -10,7 +11,7 @@ from lzcres_cli.box.export.tool_rules import ToolRules
 from lzcres_cli.core.atomic import write_atomic
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.project.hosts.base import Approval, Setting, present
 from lzcres_cli.project.tree import FolderTree
 
@@ -26,12 +27,12 @@ RELAY_ORIGIN = ("lzcres", "relay")
 @dataclass(frozen=True, slots=True)
 class OwnedItem:
     origin: ResourceKey
-    written: dict[str, Any]  # a server's entry, or a skill's digest and executable files
+    written: JsonObject  # a server's entry, or a skill's digest and executable files
     # Recorded just before it is written. The next run after a kill checks whether that happened.
-    pending: dict[str, Any] | None = None
+    pending: JsonObject | None = None
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class ExportRecord:
     root: str = ""
     skills: dict[str, OwnedItem] = field(default_factory=dict)
@@ -42,14 +43,30 @@ class ExportRecord:
     table_depth: int = 0  # how many of the keys to the MCP entries lead to the first table that did not exist
 
 
+def settled(
+    owned: Mapping[str, OwnedItem], has_arrived: Callable[[str, JsonObject, JsonObject], bool]
+) -> dict[str, OwnedItem]:
+    """The items with nothing pending. `has_arrived` gets a name, its last version and its pending one."""
+    items = {}
+    for name, item in owned.items():
+        if item.pending is None:
+            items[name] = item
+        elif has_arrived(name, item.written, item.pending):
+            items[name] = OwnedItem(item.origin, item.pending)
+        elif item.written:
+            items[name] = OwnedItem(item.origin, item.written)
+    return items
+
+
 def read_record(folder: Path) -> ExportRecord:
-    tree, path = FolderTree(folder, any_case=True), quoted(folder / FILE, 200)
+    tree = FolderTree(folder, any_case=True)
+    path = folder / FILE
     if not tree.exists(FILE):
         return ExportRecord()
     try:
         data = json.loads(tree.read(FILE, _MAX_BYTES))
         if data["version"] > VERSION:
-            message = _("{path!s} was written by a newer version of lzcres.", path=path)
+            message = _("{path:.200} was written by a newer version of lzcres.", path=path)
             raise UsageError(message, _("Upgrade lzcres."))
         settings = [_setting(item) for item in data.get("settings", ())]
         return ExportRecord(
@@ -63,8 +80,8 @@ def read_record(folder: Path) -> ExportRecord:
         )
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
         raise UsageError(
-            _("The export record {path!s} is corrupt.", path=path),
-            _("Restore or delete it. If you delete it, lzcres no longer updates or removes earlier exports."),
+            _("The record {path:.200} is corrupt.", path=path),
+            _("Restore or delete it. Without it, lzcres no longer updates or removes what it has installed."),
         ) from None
 
 
@@ -101,22 +118,34 @@ def _strings(value: Any) -> tuple[str, ...]:
 
 def write_record(folder: Path, record: ExportRecord) -> None:
     """Write the record if it has changed. It is private, because it may contain the relay's URL."""
-    data: dict[str, Any] = {"version": VERSION, "root": record.root}
-    for key, table in (("skills", record.skills), ("servers", record.servers)):
-        data[key] = {
-            name: {"package": item.origin[0], "id": item.origin[1], "written": item.written}
-            | present(pending=item.pending)
-            for name, item in sorted(table.items())
-        }
+    data: JsonObject = {
+        "version": VERSION,
+        "root": record.root,
+        "skills": _as_table(record.skills),
+        "servers": _as_table(record.servers),
+    }
     data |= present(settings=[setting._asdict() for setting in record.settings])
     if rules := record.rules:
         data["tools"] = present(allow=rules.allow, deny=rules.deny, approve=rules.approve)
     data |= present(created=record.created, table_depth=record.table_depth)
-    path, content = folder / FILE, json.dumps(data, indent=2).encode() + b"\n"
-    changed = (
-        path.read_bytes() != content
-        if path.exists()
-        else bool(record.skills or record.servers or record.settings or data.get("tools"))
-    )
-    if changed:
+    path = folder / FILE
+    content = json.dumps(data, indent=2).encode() + b"\n"
+    if path.exists():
+        is_due = path.read_bytes() != content
+    else:
+        is_due = bool(record.skills or record.servers or record.settings or data.get("tools"))
+    if is_due:
         write_atomic(path, content, 0o600)
+
+
+def _as_table(owned: Mapping[str, OwnedItem]) -> JsonObject:
+    table = {}
+    for name, item in sorted(owned.items()):
+        package, resource = item.origin
+        table[name] = {
+            "package": package,
+            "id": resource,
+            "written": item.written,
+            **present(pending=item.pending),
+        }
+    return table

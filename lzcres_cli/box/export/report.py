@@ -1,4 +1,4 @@
-"""What an export did or would do, as data."""
+"""What was installed, or would be in a dry run, as data."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,15 +32,16 @@ class Section:
     failure: UsageError | None = None
     other_changes: bool = False  # settings or a manifest, which `notes` describes
 
-    @property
-    def changed(self) -> bool:
-        return self.other_changes or any(
-            change.action in ("add", "update", "remove") for change in self.changes
-        )
+    def names(self, *actions: ExportAction) -> list[str]:
+        return [change.name for change in self.changes if change.action in actions]
 
     @property
-    def installed(self) -> bool:
-        return any(change.action != "remove" for change in self.changes)
+    def changed(self) -> bool:
+        return self.other_changes or bool(self.names("add", "update", "remove"))
+
+    @property
+    def installed(self) -> list[str]:
+        return self.names("add", "update", "unchanged", "keep")
 
 
 @dataclass(slots=True)

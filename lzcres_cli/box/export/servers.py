@@ -3,25 +3,27 @@
 from typing import Any
 
 from lzcres_cli.box.export import merging, naming
-from lzcres_cli.box.export.config_file import ConfigFile, not_updated, read_config
-from lzcres_cli.box.export.config_formats import EDITORS
+from lzcres_cli.box.export.config_file import EDITORS, ConfigFile, not_updated, read_config
 from lzcres_cli.box.export.earlier_rules import lasting_denials
 from lzcres_cli.box.export.entries import WantedEntries
 from lzcres_cli.box.export.home import Home
-from lzcres_cli.box.export.record import ExportRecord, OwnedItem, ResourceKey
+from lzcres_cli.box.export.record import ExportRecord, OwnedItem, ResourceKey, settled
 from lzcres_cli.box.export.report import ExportAction, ExportChange, Section
 from lzcres_cli.box.export.settings import SettingsEdit
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.formats.values import Keys, Uneditable
+from lzcres_cli.formats.values import ABSENT, Keys, Uneditable
 from lzcres_cli.mcp.protocol.names import MAX_SERVER_NAME, server_names
 from lzcres_cli.project.hosts.base import Agent, Setting, Setup, ToolPolicy
 from lzcres_cli.project.runtime import PROVIDERS
 
 
 class ServerExport:
-    """`plan` only reads, `stage` marks the changes as pending in the record, and `apply` writes them."""
+    """`plan` only reads, `stage` marks the changes as pending, and `apply` writes them.
+
+    After each step, `owned`, `owned_settings` and `table_depth` are what the record must say.
+    """
 
     def __init__(
         self, agent: Agent, home: Home, wanted: WantedEntries, record: ExportRecord, reset: bool
@@ -30,16 +32,19 @@ class ServerExport:
         self.wanted = wanted
         self.planned: dict[str, OwnedItem] = {}  # what the record says once the file is written
         self.entries: JsonObject = {}  # the entries currently in the file
-        self._agent, self._home, self._record, self._owned = agent, home, record, record.servers
-        self._editor = EDITORS[agent.config_format]
+        self.owned = dict(record.servers)
+        self.owned_settings = list(record.settings)
+        self.table_depth = record.table_depth
+        self._agent = agent
+        self._home = home
         self._earlier_settings = [] if reset else list(record.settings)
         self._file: ConfigFile | None = None
-        self._changes: dict[Keys, Any] = {}
+        self._changes: dict[Keys, Any] = {}  # ABSENT marks a value to remove
         self._settings: SettingsEdit | None = None
         self._wanted_settings: list[Setting] = []
 
     def plan(self) -> None:
-        if not (self.wanted.by_origin or self._owned or self._record.settings):
+        if not (self.wanted.by_origin or self.owned or self.owned_settings):
             return
         try:
             file, others = self._open()
@@ -52,37 +57,35 @@ class ServerExport:
             self._check_kept_entries()
             self._plan_settings(file, names)
             if self._agent.config_steps:
-                config = self._editor.table(file.text, ())
-                self.section.steps += self._agent.config_steps(config, list(names.values()))
+                self.section.steps += self._agent.config_steps(file.table(), list(names.values()))
 
     def _open(self) -> tuple[ConfigFile, set[str]]:
         """Choose the file to edit. Also return the names of the entries in the other files."""
         files: list[tuple[ConfigFile, JsonObject]] = []
         for location in self._agent.configs:
             self.section.path = self._home.path(location)
-            file = read_config(self.section.path, self._editor)
-            files.append((file, file.editor.table(file.text, self._agent.keys)))
-        chosen, self.entries = max(
-            files, key=lambda pair: (not self._owned.keys().isdisjoint(pair[1]), pair[0].data is not None)
-        )
+            file = read_config(self.section.path, self._agent.config_format)
+            files.append((file, file.table(self._agent.keys)))
+        with_ours = [(file, table) for file, table in files if not self.owned.keys().isdisjoint(table)]
+        existing = [(file, table) for file, table in files if file.data is not None]
+        chosen, self.entries = (with_ours or existing or files)[0]
         self.section.path = chosen.path
         return chosen, {name for file, table in files if file is not chosen for name in table}
 
     def _settle(self) -> None:
         """Record, for each entry that a killed run left pending, whichever version the file is closer to."""
-        for name, item in list(self._owned.items()):
-            if item.pending is not None:
-                found = self.entries.get(name)
-                arrived = merging.likeness(found, item.pending) >= merging.likeness(found, item.written)
-                if written := item.pending if arrived else item.written:
-                    self._owned[name] = OwnedItem(item.origin, written)
-                else:
-                    del self._owned[name]
+
+        def has_arrived(name: str, written: JsonObject, pending: JsonObject) -> bool:
+            found = self.entries.get(name)
+            return merging.likeness(found, pending) >= merging.likeness(found, written)
+
+        self.owned = settled(self.owned, has_arrived)
 
     def _plan_entries(self, file: ConfigFile, others: set[str]) -> dict[ResourceKey, str]:
-        self.planned, wanted = dict(self._owned), self.wanted.by_origin
+        self.planned = dict(self.owned)
+        wanted = self.wanted.by_origin
         taken = {_folded(name) for name in (*self.entries, *others, *self._agent.reserved_servers)}
-        unseen = self._includes_others(file.text)
+        unseen = self._includes_others(file)
 
         def free(name: str, origin: ResourceKey) -> bool:
             if name in self.entries and merging.covers(self.entries[name], wanted[origin].values):
@@ -90,34 +93,28 @@ class ServerExport:
             return name not in taken and not (unseen and name == wanted[origin].name)
 
         bases = {origin: entry.name for origin, entry in wanted.items()}
-        names = naming.assign(bases, MAX_SERVER_NAME, self._owned, free)
+        names = naming.assign(bases, MAX_SERVER_NAME, self.owned, free)
         for origin, entry in wanted.items():
             action = self._plan_one(names[origin], origin, entry.values)
             self.section.changes.append(ExportChange(action, names[origin], origin))
-        for name in sorted(self._owned.keys() - names.values()):
-            self._plan_leftover(name, self._owned[name])
-        values = {keys: value for keys, value in self._changes.items() if value is not merging.ABSENT}
-        if values:
-            self._note_missing_table(file.text)
-        removed = [keys for keys in self._changes if keys not in values]
-        file.text = self._editor.drop(self._editor.put(file.text, values), removed)
+        for name in sorted(self.owned.keys() - names.values()):
+            self._plan_leftover(name, self.owned[name])
+        if not self.table_depth and any(value is not ABSENT for value in self._changes.values()):
+            self.table_depth = _depth_of_missing_table(file, self._agent.keys)
+        file.edit(self._changes)
         return names
 
-    def _note_missing_table(self, text: str) -> None:
+    def _includes_others(self, file: ConfigFile) -> bool:
+        key = self._agent.include_key
         keys = self._agent.keys
-        for depth, key in enumerate(keys):
-            if not self._record.table_depth and key not in self._editor.table(text, keys[:depth]):
-                self._record.table_depth = depth + 1
-
-    def _includes_others(self, text: str) -> bool:
-        key, keys = self._agent.include_key, self._agent.keys
-        tables = (self._editor.table(text, keys[:depth]) for depth in range(len(keys) + 1))
-        return key is not None and any(key in table for table in tables)
+        return key is not None and any(key in file.table(keys[:depth]) for depth in range(len(keys) + 1))
 
     def _plan_one(self, name: str, origin: ResourceKey, new: JsonObject) -> ExportAction:
-        keys, old = (*self._agent.keys, name), self._owned.get(name)
+        keys = (*self._agent.keys, name)
+        old = self.owned.get(name)
         if name not in self.entries:
-            self._changes[keys], self.planned[name] = new, OwnedItem(origin, new)
+            self._changes[keys] = new
+            self.planned[name] = OwnedItem(origin, new)
             return "add"
         if old is None:
             return "unchanged"
@@ -150,7 +147,8 @@ class ServerExport:
             del self.planned[name]
             found = self.entries[name]
             if merging.covers(found, old.written) and not merging.additions(found, old.written):
-                action, self._changes[(*self._agent.keys, name)] = "remove", merging.ABSENT
+                action = "remove"
+                self._changes[(*self._agent.keys, name)] = ABSENT
             else:
                 step = _(
                     "You changed the entry {name} in {path:.200}, so it was not removed. "
@@ -183,40 +181,41 @@ class ServerExport:
                 "The rules for tools do not apply to these entries, which were not updated: {names!s}.",
                 names=listed(unrestricted),
             )
-            hint = _("Delete them from {path:.200}, and run the export again.", path=self.section.path)
+            hint = _("Delete them from {path:.200}, and run the command again.", path=self.section.path)
             self.section.failure = UsageError(message, hint)
 
     def _plan_settings(self, file: ConfigFile, names: dict[ResourceKey, str]) -> None:
         policies = {names[origin]: entry.policy for origin, entry in self.wanted.by_origin.items()}
-        leftovers = [c.name for c in self.section.changes if c.action == "keep" and c.name not in policies]
+        leftovers = [name for name in self.section.names("keep") if name not in policies]
         policies |= dict.fromkeys(leftovers, ToolPolicy(approve=self.wanted.options.rules.approve))
         self._wanted_settings = self._settings_for(policies)
-        if not (self._wanted_settings or self._record.settings):
+        if not (self._wanted_settings or self.owned_settings):
             return
         path = self._home.path(self._agent.settings_file) if self._agent.settings_file else file.path
         text = file.text
         try:
-            edit = SettingsEdit(
-                file if path == file.path else read_config(path, self._editor), self._record.settings
-            )
-            self._record.settings = list(edit.owned)
+            settings_file = file if path == file.path else read_config(path, self._agent.config_format)
+            edit = SettingsEdit(settings_file, self.owned_settings)
+            self.owned_settings = list(edit.owned)
             edit.plan(self._wanted_settings, self._agent.last_rule_wins)
         except Uneditable as error:
             file.text = text
             self._fail_settings(not_updated(path, error))
         else:
             if released := set(leftovers) - self.planned.keys():  # an entry that is now the user's
-                still = self._settings_for({n: policy for n, policy in policies.items() if n not in released})
-                edit.owned = [s for s in edit.owned if s in still or s not in self._wanted_settings]
+                ours = {name: policy for name, policy in policies.items() if name not in released}
+                still_ours = self._settings_for(ours)
+                theirs = [setting for setting in self._wanted_settings if setting not in still_ours]
+                edit.owned = [setting for setting in edit.owned if setting not in theirs]
             self._settings = edit
             self.section.notes += edit.notes
             self.section.other_changes = edit.changed
 
     def _settings_for(self, policies: dict[str, ToolPolicy]) -> list[Setting]:
-        setup = Setup(dict(sorted(policies.items())), self.wanted.bridge, self.wanted.slow_start)
         if not policies:
             return []
-        stale = [change.name for change in self.section.changes if change.action == "keep"]
+        setup = Setup(dict(sorted(policies.items())), self.wanted.bridge, self.wanted.slow_start)
+        stale = self.section.names("keep")
         return [*self._agent.settings(setup), *lasting_denials(self._earlier_settings, policies, stale)]
 
     def _fail_settings(self, error: UsageError) -> None:
@@ -226,10 +225,12 @@ class ServerExport:
         else:
             self._settings = None
             self.section.failure = self.section.failure or error
-            self.section.notes, self.section.other_changes = [], False
+            self.section.notes = []
+            self.section.other_changes = False
 
     def _fail(self, error: UsageError) -> None:
-        self._file = self._settings = None
+        self._file = None
+        self._settings = None
         self.section = Section(self.section.path, failure=error)
 
     def preview(self) -> str:
@@ -240,23 +241,22 @@ class ServerExport:
             (*self._agent.keys, name): item.written for name, item in self.planned.items()
         }
         values |= {keys: [value] if is_item else value for keys, value, is_item in self._wanted_settings}
-        return self._editor.put("", values).rstrip()
+        return EDITORS[self._agent.config_format].put("", values).rstrip()
 
     def stage(self) -> None:
         for change in self.section.changes:
             if change.action in ("add", "update"):
-                written = self._owned[change.name].written if change.action == "update" else {}
-                self._owned[change.name] = OwnedItem(
-                    change.origin, written, self.planned[change.name].written
-                )
+                written = self.owned[change.name].written if change.action == "update" else {}
+                pending = self.planned[change.name].written
+                self.owned[change.name] = OwnedItem(change.origin, written, pending)
         if self._settings and self._settings.changed:
             # This is safe before the write: the next run ignores a setting that is not in the file.
-            self._record.settings += self._settings.owned
+            self.owned_settings += self._settings.owned
 
     def apply(self) -> None:
-        if (settings := self._settings) and settings.file is not self._file:
+        if self._settings and self._settings.file is not self._file:
             try:
-                settings.file.save()
+                self._settings.file.save()
             except UsageError as error:
                 self._fail_settings(error)
         try:
@@ -268,10 +268,17 @@ class ServerExport:
             if self.planned:
                 self._settle()
             return
-        self._owned.clear()
-        self._owned.update(self.planned)
+        self.owned = dict(self.planned)
         if self._settings:
-            self._record.settings = self._settings.owned
+            self.owned_settings = list(self._settings.owned)
+
+
+def _depth_of_missing_table(file: ConfigFile, keys: Keys) -> int:
+    """How many of the keys lead to the first table that does not exist; 0 if all of them exist."""
+    for depth, key in enumerate(keys):
+        if key not in file.table(keys[:depth]):
+            return depth + 1
+    return 0
 
 
 def _folded(name: str) -> str:

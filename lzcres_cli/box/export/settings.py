@@ -1,15 +1,13 @@
 """Adds and removes settings outside the MCP entries. A value that the user has set is never replaced."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
 from lzcres_cli.box.export.config_file import ConfigFile
-from lzcres_cli.box.export.merging import ABSENT
 from lzcres_cli.core.i18n import _, listed
-from lzcres_cli.core.safe import quoted
-from lzcres_cli.formats.values import Keys, Uneditable, descend, put
+from lzcres_cli.formats.values import ABSENT, Keys, Uneditable, Values, delete, put
 from lzcres_cli.project.hosts.base import Setting
 
 
@@ -20,15 +18,14 @@ class SettingsEdit:
         self.file = file
         self.notes: list[str] = []
         self.changed = False
-        self._data = descend(file.editor.parse(file.text), ())
+        self._data = file.table()
         self.owned = list(_by_identity(setting for setting in owned if self._has(setting)).values())
 
     def plan(self, wanted: Iterable[Setting], last_rule_wins: bool) -> None:
         before = self.file.text
         ours = _by_identity(setting for setting in self.owned if not _is_container(setting))
-        free = _by_identity(
-            self._not_the_users(_last_of_each(wanted), {_place(setting) for setting in ours.values()})
-        )
+        our_places = {_place(setting) for setting in ours.values()}
+        free = _by_identity(self._not_the_users(_last_of_each(wanted), our_places))
         if last_rule_wins and list(free) != list(ours):
             self._remove(ours.values())
             self._add(free.values())
@@ -39,11 +36,12 @@ class SettingsEdit:
         containers = [setting for setting in self.owned if _is_container(setting)]
         for setting in sorted(containers, key=lambda setting: -len(setting.keys)):
             if self._value(setting.keys) == setting.value:
-                self._edit({}, [setting.keys])
+                self._edit({setting.keys: ABSENT})
         self.owned = [*(setting for setting in containers if self._has(setting)), *free.values()]
         if self.file.text != before:
             self.changed = True
-            names = {_label(s) for key, s in (ours | free).items() if (key in ours) != (key in free)}
+            either = ours | free
+            names = {_label(either[identity]) for identity in ours.keys() ^ free.keys()}
             note = _(
                 "Settings that change in {path:.200}: {names!s}.",
                 path=self.file.path,
@@ -56,41 +54,48 @@ class SettingsEdit:
             found = self._value(setting.keys)
             if setting.is_item and not isinstance(found, list) and found not in (ABSENT, None):
                 raise Uneditable(_("{key} is not a list.", key=".".join(setting.keys)))
-            if _place(setting) in ours or (not self._has(setting) if setting.is_item else found is ABSENT):
+            is_set = self._has(setting) if setting.is_item else found is not ABSENT
+            if _place(setting) in ours or not is_set:
                 yield setting
             elif not self._has(setting):
-                note = _("Your own value of {key} was kept. lzcres would set it to {value}.")
-                value = quoted(json.dumps(setting.value))
-                self.notes.append(note.format(key=quoted(".".join(setting.keys)), value=value))
+                note = _(
+                    "Your own value of {key} was kept. lzcres would set it to {value}.",
+                    key=".".join(setting.keys),
+                    value=json.dumps(setting.value),
+                )
+                self.notes.append(note)
 
     def _remove(self, settings: Iterable[Setting]) -> None:
+        changes: dict[Keys, Any] = {}
         items: dict[Keys, set[str]] = {}
-        places = []
-        for setting in settings:
-            if setting.is_item:
-                items.setdefault(setting.keys, set()).add(setting.value)
+        for keys, value, is_item in settings:
+            if is_item:
+                items.setdefault(keys, set()).add(value)
             else:
-                places.append(setting.keys)
-        lists = {
-            keys: [item for item in self._value(keys) if not (isinstance(item, str) and item in gone)]
-            for keys, gone in items.items()
-        }
-        self._edit(lists, places)
+                changes[keys] = ABSENT
+        for keys, gone in items.items():
+            changes[keys] = [
+                item for item in self._value(keys) if not (isinstance(item, str) and item in gone)
+            ]
+        self._edit(changes)
 
     def _add(self, settings: Iterable[Setting]) -> None:
         values: dict[Keys, Any] = {}
         created = {}
         for keys, value, is_item in settings:
-            for depth in range(1, len(keys) + is_item):
+            for depth in range(1, len(keys)):
                 if self._value(keys[:depth]) is ABSENT:
-                    created[keys[:depth]] = Setting(keys[:depth], [] if depth == len(keys) else {})
-            if is_item and keys not in values:
-                values[keys] = list(found) if isinstance(found := self._value(keys), list) else []
-            if is_item:
-                values[keys].append(value)
-            else:
+                    created[keys[:depth]] = Setting(keys[:depth], {})
+            if not is_item:
                 values[keys] = value
-        self._edit(values, [])
+                continue
+            found = self._value(keys)
+            if found is ABSENT:
+                created[keys] = Setting(keys, [])
+            if keys not in values:
+                values[keys] = list(found) if isinstance(found, list) else []
+            values[keys].append(value)
+        self._edit(values)
         self.owned += created.values()
 
     def _keep_restrictions_last(self, settings: Collection[Setting]) -> None:
@@ -113,24 +118,24 @@ class SettingsEdit:
                 return any(fnmatchcase(key, pattern) for pattern in offered)
             return bool(value != "allow")
 
-        moved = {
-            keys: value
-            for table in {keys[:-1] for keys in ours}
-            for key, value in self._value(table).items()
-            if _server(keys := (*table, key)) in final_denials and keys not in ours and restricts(key, value)
-        }
+        moved = {}
+        for table in {keys[:-1] for keys in ours}:
+            for key, value in self._value(table).items():
+                keys = (*table, key)
+                if _server(keys) in final_denials and keys not in ours and restricts(key, value):
+                    moved[keys] = value
         for server in dict.fromkeys(map(_server, moved)):
             moved |= final_denials[server]
-        self._edit({}, list(moved))
-        self._edit(moved, [])
+        self._edit(dict.fromkeys(moved, ABSENT))
+        self._edit(moved)
 
-    def _edit(self, values: dict[Keys, Any], removed: Sequence[Keys]) -> None:
-        editor = self.file.editor
-        self.file.text = editor.drop(editor.put(self.file.text, values), removed)
-        for keys, value in values.items():
-            put(self._data, keys, value)
-        for keys in removed:
-            del descend(self._data, keys[:-1])[keys[-1]]
+    def _edit(self, changes: Values) -> None:
+        self.file.edit(changes)
+        for keys, value in changes.items():
+            if value is ABSENT:
+                delete(self._data, keys)
+            else:
+                put(self._data, keys, value)
 
     def _value(self, keys: Keys) -> Any:
         value: Any = self._data
@@ -142,9 +147,9 @@ class SettingsEdit:
         found = self._value(setting.keys)
         if setting.is_item:
             return isinstance(found, list) and setting.value in found
-        return (
-            isinstance(found, type(setting.value)) if _is_container(setting) else bool(found == setting.value)
-        )
+        if _is_container(setting):
+            return isinstance(found, type(setting.value))
+        return bool(found == setting.value)
 
 
 def _server(keys: Keys) -> Keys:

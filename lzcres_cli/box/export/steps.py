@@ -1,4 +1,4 @@
-"""What the user must know or do after an export."""
+"""What the user must know or do after lzcres has installed into an agent."""
 
 import os
 import re
@@ -9,9 +9,8 @@ from lzcres_cli.box.export.entries import EntryOptions
 from lzcres_cli.box.export.merging import has_ticket
 from lzcres_cli.box.export.report import ExportReport, Section
 from lzcres_cli.box.export.servers import ServerExport
-from lzcres_cli.box.export.tool_rules import server_of
+from lzcres_cli.box.export.tool_rules import applies_to
 from lzcres_cli.core.i18n import _, listed
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.address import TICKET_HEADER
 from lzcres_cli.project.hosts.base import TICKET_VARIABLE, Host
 from lzcres_cli.project.hosts.registry import AGENTS
@@ -19,26 +18,23 @@ from lzcres_cli.project.hosts.registry import AGENTS
 
 def next_steps(host: Host, skills: Section, servers: ServerExport, manifest: Path | None) -> Iterator[str]:
     agent = AGENTS[host.name]
-    fields = {
-        "host": host.title,
-        "skills": quoted(skills.path, 200),
-        "config": quoted(servers.section.path, 200),
-    }
-    yield from (*skills.steps, *servers.section.steps)
+    yield from skills.steps
+    yield from servers.section.steps
     if servers.section.installed and servers.wanted.needs_ticket:
         yield from _ticket_steps(host, servers)
     if agent.skills_step and skills.installed:
-        yield _(agent.skills_step).format(**fields)
+        yield _(agent.skills_step, skills=skills.path)
     if agent.servers_step and servers.section.installed:
-        yield _(agent.servers_step).format(**fields)
+        yield _(agent.servers_step, config=servers.section.path)
     if agent.manifest_step and (skills.installed or servers.section.installed):
-        yield _(agent.manifest_step).format(path=quoted(manifest, 200))
+        yield _(agent.manifest_step, path=manifest)
     if skills.changed or servers.section.changed:
-        yield _("Restart {host} if it is running.").format(**fields)
+        yield _("Restart {host!s} if it is running.", host=host.title)
 
 
 def after_removal(host: Host, report: ExportReport) -> Iterator[str]:
-    yield from (*report.skills.steps, *report.servers.steps)
+    yield from report.skills.steps
+    yield from report.servers.steps
     if report.skills.changed or report.servers.changed:
         yield _("Restart {host!s} if it is running.", host=host.title)
 
@@ -48,17 +44,17 @@ def _ticket_steps(host: Host, servers: ServerExport) -> Iterator[str]:
     if options.ticket_file or AGENTS[host.name].entry_format.has_variables:
         yield ticket_step(options)
         return
-    table, key = ("env", TICKET_VARIABLE) if servers.wanted.bridge else ("headers", TICKET_HEADER)
+    table = "env" if servers.wanted.bridge else "headers"
+    key = TICKET_VARIABLE if servers.wanted.bridge else TICKET_HEADER
     if names := [name for name in servers.planned if not has_ticket(servers.entries.get(name), table)]:
-        step = _(
-            "Add the user's ticket as {key} to the {table} of {names!s}, or export with `--ticket-file`. "
+        yield _(
+            "Add the user's ticket as {key} to the {table} of {names!s}, or use `--ticket-file`. "
             "{host!s} does not expand variables.",
             key=key,
             table=table,
             names=listed(names),
             host=host.title,
         )
-        yield step
 
 
 def ticket_step(options: EntryOptions) -> str:
@@ -71,39 +67,36 @@ def ticket_step(options: EntryOptions) -> str:
 
 
 def warnings(host: Host, skills: Section, servers: ServerExport) -> Iterator[str]:
-    agent, options = AGENTS[host.name], servers.wanted.options
-    count = sum(change.action != "remove" for change in skills.changes)
+    agent = AGENTS[host.name]
+    options = servers.wanted.options
+    count = len(skills.installed)
     if host.limits.skills and count > host.limits.skills:
-        message = _(
-            "{count:d} skills were exported, but {host!s} shows the model only {limit:d}.",
+        yield _(
+            "{count:d} skills were installed, but {host!s} shows the model only {limit:d}.",
             count=count,
             host=host.title,
             limit=host.limits.skills,
         )
-        yield message
     if not servers.section.installed:
         return
     if agent.warning:
         yield _(agent.warning)
-    if agent.server_name and (
-        invalid := [n for n in servers.entries if not re.fullmatch(agent.server_name, n)]
-    ):
-        message = _(
+    valid_name = agent.server_name
+    invalid = [name for name in servers.entries if valid_name and not re.fullmatch(valid_name, name)]
+    if invalid:
+        yield _(
             "{host!s} disables all MCP servers, because these names in {path:.200} are invalid: {names!s}.",
             host=host.title,
             path=servers.section.path,
             names=listed(invalid),
         )
-        yield message
     names = [entry.name for entry in servers.wanted.by_origin.values()]
     for pattern in (*options.rules.allow, *options.rules.deny):
-        if names and server_of(pattern) not in (None, *names):
-            message = _("{pattern} matches no server. `lzcres discover` shows their names.", pattern=pattern)
-            yield message
+        if names and not any(applies_to(pattern, name) for name in names):
+            yield _("{pattern} matches no server. `lzcres discover` shows their names.", pattern=pattern)
     if options.rules.filters and not servers.wanted.bridge:
-        message = _(
+        yield _(
             "{host!s} cannot filter the tools inside `call_tool`, so a provider that offers search in place "
             "of its tools is hidden. To use one, add `--ticket-file`: `lzcres bridge` then filters them.",
             host=host.title,
         )
-        yield message

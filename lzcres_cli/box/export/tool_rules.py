@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
-from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS
+from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, FRONT_TOOLS
+from lzcres_cli.mcp.protocol.policy import Policy
 from lzcres_cli.project.hosts.base import Approval, ToolPolicy, ToolSupport
 
 # A tool's name or its start, after an optional server's name.
-_SIMPLE = re.compile(r"(?:(?:mcp__)?(?!mcp__)(?P<server>[a-z0-9-]+)__)?(?!.*__)(?P<tool>[^*?\[]*\*?)")
+_SIMPLE = re.compile(r"(?:(?:mcp__)?(?!mcp__)[a-z0-9-]+__)?(?!.*__)(?P<tool>[^*?\[]*\*?)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,25 +41,27 @@ class ToolRules:
 
     def check(self, support: ToolSupport, host: str, knows_tools: bool) -> None:
         """Raise UsageError unless the agent can have these rules, with or without a list of the tools."""
-        for option, patterns in (("`--allow`", self.allow), ("`--deny`", self.deny)):
+        for option, patterns in (("--allow", self.allow), ("--deny", self.deny)):
             if not all(map(str.strip, patterns)):
-                raise UsageError(_("The pattern for {option!s} is empty.", option=option))
+                raise UsageError(_("The pattern for {option} is empty.", option=option))
         can_tell_reads = support.reads_hints or knows_tools
         modes = [mode for mode in support.approvals if mode != "read-only" or can_tell_reads]
         if self.approve is None or self.approve in modes:
             return
         if self.approve in support.approvals:
             hint = _(
-                "{host} ignores `readOnlyHint`, and `export` does not list the tools. Use `--approve all` "
-                "and hide the other tools with `--deny`, or use `lzcres relay`, which lists them."
+                "{host!s} ignores `readOnlyHint`, and `export` does not list the tools. Use `--approve all` "
+                "and hide the other tools with `--deny`, or use `lzcres relay`, which lists them.",
+                host=host,
             )
         elif modes:
-            hint = _("{host} never asks before it runs an MCP tool. Use `--deny` to hide a tool.")
+            hint = _(
+                "{host!s} never asks before it runs an MCP tool. Use `--deny` to hide a tool.", host=host
+            )
         else:
             hint = _("Approve the tools in the agent's own settings.")
-        message = _("{option} is not supported for {host}.")
-        option = quoted(f"--approve {self.approve}")
-        raise UsageError(message.format(option=option, host=host), hint.format(host=host))
+        message = _("{option} is not supported for {host!s}.", option=f"--approve {self.approve}", host=host)
+        raise UsageError(message, hint)
 
     def for_agent(self, server: str) -> ToolPolicy:
         """Simple rules as an agent's own filter. That cannot see into `call_tool`, so it hides search."""
@@ -72,13 +74,13 @@ class ToolRules:
         return ToolPolicy(allow, deny, self.approve)
 
 
-def server_of(pattern: str) -> str | None:
-    """The one server that a pattern names, if any."""
-    match = re.match(r"(?:mcp__)?+([a-z0-9-]+)__", pattern)
-    return match[1] if match else None
+def applies_to(pattern: str, server: str) -> bool:
+    """Whether a pattern can match a tool of this server. A server's search is offered on the same terms."""
+    return Policy(allow=(pattern,)).permits_front(server, CALL_TOOL)
 
 
 def _tools_of(server: str, patterns: Iterable[str]) -> Iterator[str]:
-    for match in filter(None, map(_SIMPLE.fullmatch, patterns)):
-        if match["server"] in (None, server):
+    for pattern in patterns:
+        match = _SIMPLE.fullmatch(pattern)
+        if match and applies_to(pattern, server):
             yield match["tool"]

@@ -6,9 +6,17 @@ from typing import Annotated
 
 import typer
 
+from lzcres_cli.box.discovery.resources import Resources, discover, missing_import
+from lzcres_cli.box.export import install
+from lzcres_cli.box.export.entries import EntryOptions
+from lzcres_cli.box.export.home import Home
+from lzcres_cli.box.export.steps import ticket_step
+from lzcres_cli.box.export.tool_rules import ToolRules
 from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.options import Allow, Approve, Deny, Dest, Root, check_root
+from lzcres_cli.cli.render.discover import report_problems
+from lzcres_cli.cli.render.export import print_report, removal_command
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.safe import printable
@@ -68,71 +76,55 @@ def export(
         bool, typer.Option("--remove", help=_("Take out what lzcres has installed into the agent."))
     ] = False,
 ) -> None:
-    from lzcres_cli.box.discovery.resources import discover, missing_import
-    from lzcres_cli.box.export import install
-    from lzcres_cli.box.export.entries import EntryOptions
-    from lzcres_cli.box.export.home import Home
-    from lzcres_cli.box.export.steps import ticket_step
-    from lzcres_cli.box.export.tool_rules import ToolRules
-    from lzcres_cli.cli.render.discover import report_problems
-    from lzcres_cli.cli.render.export import print_report, removal_command
-
     host = install.find_host(name)
-    # No shell expands the `~` of `--dest=~/x`, and a folder named `~` is dangerous to remove.
-    dest, ticket_file = (Path(os.path.expanduser(path)) if path else None for path in (dest, ticket_file))
+    dest = _expanded(dest)
     if remove:
         others = {"--allow": allow, "--deny": deny, "--approve": approve, "--reset": reset}
-        _remove(name, dest, dry_run, [flag for flag, value in others.items() if value])
+        if given := [flag for flag, value in others.items() if value]:
+            flags = listed(["--remove", *given])
+            raise UsageError(_("These options cannot be used together: {flags!s}.", flags=flags))
+        if host is None:
+            raise UsageError(_unsupported(name))
+        report = install.remove(host, Home(dest), dry_run)
+        print_report(report, dry_run)
+        _raise_last(report.failures)
         return
     rules = ToolRules(tuple(allow or ()), tuple(deny or ()), approve)
-    options = EntryOptions(gateway, ticket_file, rules)
+    options = EntryOptions(gateway, _expanded(ticket_file), rules)
     resources = discover(root)
     check_root(root or resources.root)
-    problems = list(resources.problems)
-    failures = []
+    problems = [*map(missing_import, resources.missing), *resources.problems]
     if host is None:
-        servers = install.plain_entries(name, resources, options)
-        output.echo_json({"mcpServers": servers})
-        if name != "json":
-            notice = _(
-                "Nothing was installed for {name}. The supported agents are {hosts!s}.",
-                name=name,
-                hosts=listed(AGENTS),
-            )
-            output.notice(notice)
-        if servers:
-            output.notice(printable(ticket_step(options)))
-    else:
-        with output.progress(_("Exporting")) as progress:
-            report = install.export(host, resources, Home(dest), options, dry_run, progress, reset)
-        print_report(report, dry_run, removal_command(host.name, dest))
-        problems += report.skills.problems
-        failures = report.failures
-    report_problems([*map(missing_import, resources.missing), *problems])
-    _raise_last(failures)
-
-
-def _remove(name: str, dest: Path | None, dry_run: bool, other_flags: list[str]) -> None:
-    from lzcres_cli.box.export import install
-    from lzcres_cli.box.export.home import Home
-    from lzcres_cli.cli.render.export import print_report
-
-    if other_flags:
-        message = _(
-            "These options cannot be used together: {flags!s}.", flags=listed(["--remove", *other_flags])
-        )
-        raise UsageError(message)
-    host = install.find_host(name)
-    if host is None:
-        message = _(
-            "Nothing was installed for {name}. The supported agents are {hosts!s}.",
-            name=name,
-            hosts=listed(AGENTS),
-        )
-        raise UsageError(message)
-    report = install.remove(host, Home(dest), dry_run)
-    print_report(report, dry_run)
+        _print_entries(name, resources, options)
+        report_problems(problems)
+        return
+    with output.progress(_("Installing")) as progress:
+        report = install.export(host, resources, Home(dest), options, dry_run, progress, reset)
+    print_report(report, dry_run, removal_command(host.name, dest))
+    report_problems([*problems, *report.skills.problems])
     _raise_last(report.failures)
+
+
+def _expanded(path: Path | None) -> Path | None:
+    """No shell expands the `~` of `--dest=~/x`, and a folder named `~` is dangerous to remove."""
+    return Path(os.path.expanduser(path)) if path else None
+
+
+def _print_entries(name: str, resources: Resources, options: EntryOptions) -> None:
+    servers = install.plain_entries(name, resources, options)
+    output.echo_json({"mcpServers": servers})
+    if name != "json":
+        output.notice(_unsupported(name))
+    if servers:
+        output.notice(printable(ticket_step(options)))
+
+
+def _unsupported(name: str) -> str:
+    return _(
+        "Nothing was installed for {name}. The supported agents are {hosts!s}.",
+        name=name,
+        hosts=listed(AGENTS),
+    )
 
 
 def _raise_last(failures: list[UsageError]) -> None:

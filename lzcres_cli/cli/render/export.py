@@ -21,7 +21,9 @@ _ACTIONS: dict[ExportAction, tuple[str, Style]] = {
 
 
 def removal_command(host: str, dest: Path | None) -> str:
-    words = ["lzcres", "export", host, "--remove", *(["--dest", os.path.abspath(dest)] if dest else [])]
+    words = ["lzcres", "export", host, "--remove"]
+    if dest:
+        words += ["--dest", os.path.abspath(dest)]
     return _command_line(words)
 
 
@@ -34,9 +36,9 @@ def _command_line(words: Iterable[str]) -> str:
 
 
 def print_report(report: ExportReport, dry_run: bool, removal: str = "") -> None:
-    """`removal` is the command that undoes the export."""
-    _print_section(_("Skills in {path}"), report.skills)
-    _print_section(_("MCP entries in {path}"), report.servers)
+    """`removal` is the command that takes everything out again."""
+    _print_section(_("Skills in {path!s}", path=printable(str(report.skills.path))), report.skills)
+    _print_section(_("MCP entries in {path!s}", path=printable(str(report.servers.path))), report.servers)
     if report.entries:
         echo("\n".join(map(printable, report.entries.splitlines())))
         echo()
@@ -52,30 +54,35 @@ def print_report(report: ExportReport, dry_run: bool, removal: str = "") -> None
             echo(f"  {number}. {printable(step)}")
         echo()
     if removal and (report.skills.installed or report.servers.installed):
-        echo(_("To undo the export, run `{command!s}`.", command=removal))
+        echo(_("To uninstall, run `{command!s}`.", command=removal))
+    echo(_summary(report, dry_run))
+
+
+def _summary(report: ExportReport, dry_run: bool) -> str:
     actions = [change.action for section in (report.skills, report.servers) for change in section.changes]
     counts = {action: actions.count(action) for action in ("add", "update", "remove")}
-    if not any(counts.values()) and report.servers.other_changes:
-        echo(_("Dry run: only settings would change.") if dry_run else _("Only settings were changed."))
-    elif not any(counts.values()):
-        echo(_("Nothing was changed."))
-    elif dry_run:
-        summary = _("Dry run: {add} to add, {update} to update, {remove} to remove. Nothing was written.")
-        echo(summary.format(**counts))
-    else:
-        echo(paint(_("{add} added, {update} updated, {remove} removed.").format(**counts), "good"))
+    if any(counts.values()):
+        if dry_run:
+            return _(
+                "Dry run: {add:d} to add, {update:d} to update, {remove:d} to remove. Nothing was written.",
+                **counts,
+            )
+        return paint(_("{add:d} added, {update:d} updated, {remove:d} removed.", **counts), "good")
+    if report.servers.other_changes:
+        return _("Dry run: only settings would change.") if dry_run else _("Only settings were changed.")
+    return _("Nothing was changed.")
 
 
 def _print_section(title: str, section: Section) -> None:
     if not section.changes and not section.notes:
         return
-    echo(paint(title.format(path=printable(str(section.path))), "bold"))
+    echo(paint(title, "bold"))
     rows = []
     for change in section.changes:
         word, style = _ACTIONS[change.action]
         rows.append((paint(_(word), style), change.name, paint(printable("/".join(change.origin)), "dim")))
-    for line in align(rows) if rows else ():
-        echo(line)
+    if rows:
+        echo("\n".join(align(rows)))
     for note in section.notes:
         echo(f"  {printable(note)}")
     echo()

@@ -62,7 +62,9 @@ def _compose(composer: Composer, content: str, prose: bool) -> Typo | ReadProble
         bad = yaml.reader.Reader.NON_PRINTABLE.search(content)
         at = bad.start() if bad else 0
         message = _("YAML does not allow the control character {code!s}.", code=f"U+{ord(content[at]):04X}")
-        return ReadProblem("syntax", text.span(at, at + 1), message, _("Remove it."))
+        # UTF-16 without a byte-order mark is full of U+0000.
+        hint = _("Remove it, or save the file as UTF-8.") if content[at] == "\0" else _("Remove it.")
+        return ReadProblem("syntax", text.span(at, at + 1), message, hint)
     return _silent_typo(composer)
 
 

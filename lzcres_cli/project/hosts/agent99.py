@@ -64,13 +64,13 @@ HOST = Host(
             "All of 99agent's users and visitors act with one ticket, so they can read and change that "
             "user's data. Limit the tools with `--allow`, or have the provider check the signed caller."
         ),
-        skills_step=N_("Set `SANDBOX_SITE_SKILLS_DIR` to {skills}. Only new sandboxes get the skills."),
+        skills_step=N_("Set `SANDBOX_SITE_SKILLS_DIR` to {skills:.200}. Only new sandboxes get the skills."),
         servers_step=N_(
-            "Add the variables from {config} to 99agent's environment. "
+            "Add the variables from {config:.200} to 99agent's environment. "
             "If one is already set, merge the two values."
         ),
         manifest_step=N_(
-            "Or, instead of setting `MCP_SERVERS_JSON` and the skills folder, import {path} with "
+            "Or, instead of setting `MCP_SERVERS_JSON` and the skills folder, import {path:.200} with "
             "`node dist/main vertical:import` in 99agent's `server` folder."
         ),
         prints_config=True,

@@ -1,16 +1,17 @@
-"""The types that describe a host. They are named tuples because `validate` imports them on every run."""
+"""The types that describe a host."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from lzcres_cli.core.i18n import N_
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.project.address import TICKET_HEADER
 
 TICKET_VARIABLE = "LZCRES_TICKET"
 TICKET = "${" + TICKET_VARIABLE + "}"
 # Alternatives for one path. The first whose variable is set is used; the last starts with `~`.
 Location = tuple[str, ...]
-NEVER_ASKS = N_("{host} runs these tools without asking. Use `--deny` to hide some of them.")
+NEVER_ASKS = N_("{host!s} runs these tools without asking. Use `--deny` to hide some of them.")
 Approval = Literal["none", "read-only", "all"]  # the tools that run without asking
 ConfigFormat = Literal["JSON", "JSONC", "JSON5", "TOML", "YAML", "env"]
 STARTUP_SECONDS = 30  # how long an agent is told to wait for a server that is still starting
@@ -23,7 +24,7 @@ class HttpServer(NamedTuple):
     headers: dict[str, str]  # contains Host if the URL is the gateway's
     needs_ticket: bool = True  # False for the relay, which adds the ticket itself
 
-    def all_headers(self, ticket: str = TICKET) -> dict[str, Any]:
+    def all_headers(self, ticket: str = TICKET) -> JsonObject:
         headers = {**self.headers, TICKET_HEADER: ticket} if self.needs_ticket else self.headers
         return present(headers=headers)
 
@@ -35,7 +36,7 @@ class StdioServer(NamedTuple):
     args: list[str]
     needs_variable: bool  # False if the bridge reads the ticket from a file
 
-    def env(self, key: str = "env", ticket: str = TICKET) -> dict[str, Any]:
+    def env(self, key: str = "env", ticket: str = TICKET) -> JsonObject:
         return {key: {TICKET_VARIABLE: ticket}} if self.needs_variable else {}
 
 
@@ -55,14 +56,14 @@ class ToolSupport(NamedTuple):
     reads_hints: bool = False  # if not, `read-only` needs `ToolPolicy.read_only`
     filters_itself: bool = False  # it often cannot start the bridge, so it applies simple patterns itself
     default: str = ""  # what the agent does without `--approve`, as a sentence
-    entry: Callable[[ToolPolicy], dict[str, Any]] = lambda _policy: {}  # the keys to add to an entry
+    entry: Callable[[ToolPolicy], JsonObject] = lambda _policy: {}  # the keys to add to an entry
 
 
 class EntryFormat(NamedTuple):
     """How an agent writes one MCP entry."""
 
-    http: Callable[[HttpServer], dict[str, Any]]
-    stdio: Callable[[StdioServer], dict[str, Any]]
+    http: Callable[[HttpServer], JsonObject]
+    stdio: Callable[[StdioServer], JsonObject]
     sends_host: bool = True
     has_variables: bool = True
     tools: ToolSupport = ToolSupport()
@@ -104,13 +105,13 @@ class Agent(NamedTuple):
     entry_format: EntryFormat
     settings: Callable[[Setup], Iterable[Setting]] = lambda _setup: ()
     settings_file: Location | None = None  # if the settings are not in the same file as the entries
-    # What the user must still change, given the config file's value and the names of the exported entries.
+    # What the user must still change, given the config file's value and the names of lzcres's entries.
     config_steps: Callable[[Mapping[str, Any], Sequence[str]], Iterable[str]] | None = None
     last_rule_wins: bool = False  # the order of the settings matters
     manifest: str | None = None  # the name of a 99agent vertical manifest to write in `folder`
     server_name: str | None = None  # a regular expression; an entry with another name disables all entries
     warning: str | None = None  # shown whenever there are entries
-    tested_version: str | None = None  # the version that the export was tested with
+    tested_version: str | None = None  # the version that `export` was tested with
     other_skills: tuple[Location, ...] = ()  # also loaded, so the names in them are taken
     commands: Location | None = None  # a skill would hide the command with the same name
     reserved_skills: tuple[str, ...] = ()
@@ -135,7 +136,7 @@ class Host(NamedTuple):
     agent: Agent | None = None
 
 
-def present(**values: Any) -> dict[str, Any]:
+def present(**values: Any) -> JsonObject:
     """The values that are not empty, with tuples as lists."""
     return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items() if value}
 

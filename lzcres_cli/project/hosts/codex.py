@@ -1,9 +1,9 @@
 """Codex."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from lzcres_cli.core.i18n import N_
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.project.address import TICKET_HEADER
 from lzcres_cli.project.hosts.base import (
     STARTUP_SECONDS,
@@ -12,8 +12,10 @@ from lzcres_cli.project.hosts.base import (
     Approval,
     EntryFormat,
     Host,
+    HttpServer,
     Setting,
     Setup,
+    StdioServer,
     ToolPolicy,
     ToolSupport,
     inside,
@@ -25,7 +27,21 @@ _FOLDER = ("$CODEX_HOME", "~/.codex")
 APPROVAL_MODES: dict[Approval, str] = {"none": "prompt", "read-only": "writes", "all": "approve"}
 
 
-def _tools(policy: ToolPolicy) -> dict[str, Any]:
+def _http(server: HttpServer) -> JsonObject:
+    entry = {"url": server.url, **present(http_headers=server.headers)}
+    if server.needs_ticket:
+        entry["env_http_headers"] = {TICKET_HEADER: TICKET_VARIABLE}
+    return entry
+
+
+def _stdio(server: StdioServer) -> JsonObject:
+    entry = {"command": server.command, "args": server.args}
+    if server.needs_variable:
+        entry["env_vars"] = [TICKET_VARIABLE]
+    return entry
+
+
+def _tools(policy: ToolPolicy) -> JsonObject:
     return {"default_tools_approval_mode": APPROVAL_MODES[policy.approve]} if policy.approve else {}
 
 
@@ -56,18 +72,8 @@ HOST = Host(
         config_format="TOML",
         keys=("mcp_servers",),
         entry_format=EntryFormat(
-            http=lambda server: {
-                "url": server.url,
-                **present(
-                    http_headers=server.headers,
-                    env_http_headers=server.needs_ticket and {TICKET_HEADER: TICKET_VARIABLE},
-                ),
-            },
-            stdio=lambda server: {
-                "command": server.command,
-                "args": server.args,
-                **present(env_vars=server.needs_variable and [TICKET_VARIABLE]),
-            },
+            http=_http,
+            stdio=_stdio,
             tools=ToolSupport(
                 approvals=("none", "read-only", "all"),
                 reads_hints=True,

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from lzcres_cli.core.i18n import _, listed
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.hosts.base import (
     NEVER_ASKS,
     STARTUP_SECONDS,
@@ -20,36 +19,42 @@ from lzcres_cli.project.hosts.base import (
 )
 from lzcres_cli.project.hosts.defects import NO_METADATA, effects
 
-_DEFAULT: Location = (
-    ("$LOCALAPPDATA/hermes", "~/AppData/Local/hermes") if sys.platform == "win32" else ("~/.hermes",)
-)
-_FOLDER = ("$HERMES_HOME", *_DEFAULT)
+_FOLDER: Location
+if sys.platform == "win32":
+    _FOLDER = ("$HERMES_HOME", "$LOCALAPPDATA/hermes", "~/AppData/Local/hermes")
+else:
+    _FOLDER = ("$HERMES_HOME", "~/.hermes")
 # A built-in toolset hides the tools of a server with the same name, unless `mcp-<name>` is enabled too.
 _TOOLSETS = (
-    "browser clarify coding cronjob debugging delegation discord file homeassistant kanban memory project "
-    "safe search skills spotify terminal todo tts video vision web yuanbao"
-)
+    "browser", "clarify", "coding", "cronjob", "debugging", "delegation", "discord", "file", "homeassistant",
+    "kanban", "memory", "project", "safe", "search", "skills", "spotify", "terminal", "todo", "tts", "video",
+    "vision", "web", "yuanbao",
+)  # fmt: skip
 
 
 def _settings(setup: Setup) -> Iterator[Setting]:
     if setup.slow_start:
         yield Setting(("mcp_discovery_timeout",), STARTUP_SECONDS)
-    if hidden := [f"mcp-{name}" for name in _TOOLSETS.split() if name in setup.policies]:
+    if hidden := [f"mcp-{name}" for name in _TOOLSETS if name in setup.policies]:
         yield Setting(("platform_toolsets", "cli"), ["hermes-cli", *hidden])
 
 
 def _config_steps(config: Mapping[str, Any], names: Sequence[str]) -> Iterator[str]:
     """A platform's list that names any server hides the other servers."""
     platforms = config.get("platform_toolsets")
-    for platform, toolsets in platforms.items() if isinstance(platforms, dict) else ():
-        if not isinstance(toolsets, list):
+    if not isinstance(platforms, dict):
+        return
+    servers = [name for name in config.get("mcp_servers") or () if name not in _TOOLSETS]
+    for platform, toolsets in platforms.items():
+        if not isinstance(toolsets, list) or not any(name in toolsets for name in servers):
             continue
-        servers = [name for name in config.get("mcp_servers") or () if name not in _TOOLSETS.split()]
         hidden = [name for name in names if name not in toolsets and f"mcp-{name}" not in toolsets]
-        if hidden and any(name in toolsets for name in servers):
-            step = _("Add {names} to {key}. Hermes offers only the MCP servers in that list.")
-            additions = listed(f"mcp-{name}" if name in _TOOLSETS.split() else name for name in hidden)
-            yield step.format(names=additions, key=quoted(f"platform_toolsets.{platform}"))
+        if hidden:
+            yield _(
+                "Add {names!s} to {key}. Hermes offers only the MCP servers in that list.",
+                names=listed(f"mcp-{name}" if name in _TOOLSETS else name for name in hidden),
+                key=f"platform_toolsets.{platform}",
+            )
 
 
 HOST = Host(

@@ -13,4 +13,4 @@ _MODULES = (
 )
 HOSTS: dict[str, Host] = {module.HOST.name: module.HOST for module in _MODULES if hasattr(module, "HOST")}
 # The hosts that `export` can install into.
-AGENTS = {name: agent for name, host in HOSTS.items() if (agent := host.agent)}
+AGENTS = {name: host.agent for name, host in HOSTS.items() if host.agent}

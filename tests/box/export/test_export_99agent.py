@@ -89,5 +89,5 @@ def test_its_limits_are_reported(box):
     for number in range(100):
         box.skill(f"skill-{number}")
     printed = box.export("99agent", "--dry-run")
-    assert "101 skills were exported, but 99agent shows the model only 100." in printed
+    assert "101 skills were installed, but 99agent shows the model only 100." in printed
     assert "disables all MCP servers" in printed and "`my docs`" in printed

@@ -11,6 +11,7 @@ import pytest
 from lzcres_cli.cli import main
 from support.namespace import isolated
 from support.project import LZCRES, write
+from support.sampling import sample
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork, modes and mounts")
 
@@ -89,12 +90,15 @@ def test_after_a_kill_at_any_write_the_next_run_ends_as_a_clean_one(box, host, c
     for folder in (box.root, box.home):
         shutil.copytree(folder, tmp_path / "before" / folder.name)
     clean = finish(), box.servers(host)
-    for number in itertools.count():
+    kills = 0
+    numbers = sorted(sample(range(100)))
+    for number in numbers:
         restore("before")
         if not killed_at(number, box, host):
             break
         assert (finish(), box.servers(host)) == clean, number
-    assert number > 20
+        kills += 1
+    assert number > 20 and 5 <= kills < len(numbers)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -270,7 +270,7 @@ def test_the_report(box):
         "Next steps:\n"
         "  1. Set `LZCRES_TICKET` to the user's ticket in the environment that starts the agent.\n"
         "  2. Restart Claude Code if it is running.\n\n"
-        f"To undo the export, run `lzcres export claude --remove --dest {box.home}`.\n"
+        f"To uninstall, run `lzcres export claude --remove --dest {box.home}`.\n"
         "2 added, 0 updated, 0 removed.\n"
     )
 

@@ -171,3 +171,17 @@ def test_the_relay_approves_read_only_tools_by_name(box):
         for_relay(box, host, "read-only", ["todo__list", "todo__*"])
     assert claude_settings(box)["permissions"] == {"allow": ["mcp__lazycat__todo__list"]}
     assert opencode_rules(box) == [("lazycat_*", "ask"), ("lazycat_todo__list", "allow")]
+
+
+@pytest.mark.parametrize(("toolsets", "is_hidden"), [("[hermes-cli, clock]", True), ("[hermes-cli]", False)])
+def test_hermes_hides_a_new_server_only_if_its_list_names_another(box, toolsets, is_hidden):
+    config = f"mcp_servers:\n  clock: {{command: c}}\nplatform_toolsets:\n  cli: {toolsets}\n"
+    write(box.home, {".hermes/config.yaml": config})
+    box.uninstall()
+    box.provider(package="cloud.lazycat.app.notes")
+    assert ("Add `notes` to `platform_toolsets.cli`." in box.export("hermes")) == is_hidden
+
+
+def test_a_wildcard_for_a_server_is_checked_like_a_name(box):
+    assert "`n*__x` matches no server" in box.export("codex", "--deny", "n*__x")
+    assert "matches no server" not in box.export("codex", "--reset", "--deny", "t*__x")

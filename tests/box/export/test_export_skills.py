@@ -7,7 +7,7 @@ import sys
 import pytest
 import yaml
 
-from lzcres_cli.box.export import skill_files
+from lzcres_cli.box.export import skill_copy as skill_copy
 from support.project import read_files, write
 
 NOTES = "cloud.lazycat.app.notes"
@@ -108,7 +108,6 @@ def test_a_copy_that_the_user_changed_is_not_changed(box, file):
     ("id", "text", "wanted"),
     [
         ("a", "\ufeff---\nname: a\ndescription: d\n---\nBody", {"name": "a", "description": "d"}),
-        ("a", "---\nname: a\ndescription: 待办事项\n---\nBody".encode("gbk"), {"description": "待办事项"}),
         ("a", "---\nname: a\ndescription: d\n---\nBody".encode("utf-16"), {"description": "d"}),
         ("a", "# Title\n\nUse: this\n\nBody", {"name": "a", "description": "Use: this"}),
         ("a", "\n---\nname: a\ndescription: d\n---\nBody", {"description": "d"}),
@@ -131,6 +130,15 @@ def test_a_skill_that_some_agent_would_drop_is_fixed_in_the_copy(box, id, text, 
     found = front(folder)
     assert found["name"] == folder.name and {key: found.get(key) for key in wanted} == wanted
     assert (folder / "SKILL.md").read_bytes().endswith(b"\nBody")
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "big5", "utf-16-le"])
+def test_a_skill_that_cannot_be_decoded_is_skipped_and_its_last_copy_stays(box, encoding):
+    box.export("codex")
+    before = box.snapshot()
+    box.skill("tasks", "---\nname: tasks\ndescription: 日程\n---\nBody".encode(encoding))
+    assert "not UTF-8" in box.export("codex")
+    assert box.snapshot() == before
 
 
 @posix
@@ -180,7 +188,7 @@ def test_99agents_folder_stays_within_its_limits(box):
 
 
 def test_a_skill_over_a_limit_is_reported_and_the_rest_are_installed(box, monkeypatch):
-    monkeypatch.setattr(skill_files, "MAX_FILES", 3)
+    monkeypatch.setattr(skill_copy, "MAX_FILES", 3)
     box.skill("long", MINE.replace("tasks", "long") + "x" * 256_000)
     box.skill("many", files=dict.fromkeys("abc", ""))
     printed = box.export("openclaw")

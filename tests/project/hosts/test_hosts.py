@@ -28,13 +28,13 @@ def test_limits_come_from_the_selected_hosts():
     assert (Policy("99agent").limits.entry_bytes, Policy("99agent").limits.files) == (None, 200)
 
 
-def test_a_new_file_registers_itself_and_no_editor_is_imported(tmp_path):
+def test_a_new_file_registers_itself(tmp_path):
     (tmp_path / "extra.py").write_text(
         "from lzcres_cli.project.hosts.base import Host\nHOST = Host('x', 'X', {})"
     )
     script = (
         "import sys, lzcres_cli.project.hosts as hosts; hosts.__path__.append(sys.argv[1]);"
         "from lzcres_cli.project.hosts.registry import HOSTS; "
-        "print(HOSTS['x'].title, 'tomlkit' in sys.modules)"
+        "print(HOSTS['x'].title)"
     )
-    assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "X False\n"
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "X\n"

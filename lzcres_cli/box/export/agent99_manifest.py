@@ -1,13 +1,13 @@
-"""Keeps 99agent's vertical manifest in step with the export. What the user adds to the file stays."""
+"""Keeps 99agent's vertical manifest in step with what is installed. What the user adds to the file stays."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from lzcres_cli.box.export.config_file import ConfigFile, not_updated, read_config
-from lzcres_cli.box.export.config_formats import EDITORS
 from lzcres_cli.box.export.record import OwnedItem
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.formats.values import Keys, Uneditable, descend
 
 _HEADER = {"manifestVersion": 1, "name": "lazycat"}
@@ -19,20 +19,23 @@ _OUR_KEYS = ("url", "command", "args", "tools")
 def plan_manifest(path: Path, skills: Sequence[str], servers: Mapping[str, OwnedItem] | None) -> ConfigFile:
     """The manifest with these skills and servers, not yet saved. With None, its servers stay as they are."""
     try:
-        file = read_config(path, EDITORS["JSON"])
+        file = read_config(path, "JSON")
         if file.data is None and not (skills or servers):
             return file
-        data = file.editor.table(file.text, ())
+        data = file.table()
         values: dict[Keys, Any] = {(key,): value for key, value in _HEADER.items() if key not in data}
-        old = _list(data, "mcpServers", dict)
-        if servers is not None and ((new := _servers(old, servers)) != old or "mcpServers" not in data):
-            values["mcpServers",] = new
-        old = _list(descend(data, ("sandbox",)), "skills", str)
-        folders = [folder for folder in old if _is_the_users(folder, path.parent, skills)]
+        old_servers = _list(data, "mcpServers", dict)
+        if servers is not None:
+            new_servers = _servers(old_servers, servers)
+            if new_servers != old_servers or "mcpServers" not in data:
+                values[("mcpServers",)] = new_servers
+        sandbox = descend(data, ("sandbox",))
+        old_folders = _list(sandbox, "skills", str)
+        folders = [folder for folder in old_folders if _is_the_users(folder, path.parent, skills)]
         folders += [_SKILLS + name for name in skills]
-        if folders != old or "skills" not in data["sandbox"]:
+        if folders != old_folders or "skills" not in sandbox:
             values["sandbox", "skills"] = folders
-        file.text = file.editor.put(file.text, values)
+        file.edit(values)
     except Uneditable as error:
         raise not_updated(path, error) from None
     return file
@@ -40,13 +43,13 @@ def plan_manifest(path: Path, skills: Sequence[str], servers: Mapping[str, Owned
 
 def is_blank_manifest(path: Path) -> bool:
     try:
-        file = read_config(path, EDITORS["JSON"])
-        return file.editor.table(file.text, ()) == {**_HEADER, "mcpServers": [], "sandbox": {"skills": []}}
+        file = read_config(path, "JSON")
+        return file.table() == {**_HEADER, "mcpServers": [], "sandbox": {"skills": []}}
     except Uneditable:
         return False
 
 
-def _list(table: dict[str, Any], key: str, kind: type) -> list[Any]:
+def _list(table: JsonObject, key: str, kind: type) -> list[Any]:
     found = table.get(key) or []
     if not isinstance(found, list) or not all(isinstance(item, kind) for item in found):
         raise Uneditable(_("{key} is not a valid list.", key=key))
@@ -58,14 +61,13 @@ def _is_the_users(folder: str, base: Path, ours: Sequence[str]) -> bool:
     return name == folder or (name not in ours and (base / folder).is_dir())
 
 
-def _servers(old: list[dict[str, Any]], servers: Mapping[str, OwnedItem]) -> list[dict[str, Any]]:
+def _servers(old: list[JsonObject], servers: Mapping[str, OwnedItem]) -> list[JsonObject]:
     ours = {str(entry.get("name")): entry for entry in old if str(entry.get("description")).endswith(_MARK)}
     entries = [entry for entry in old if str(entry.get("name")) not in ours]
     taken = {str(entry.get("name")) for entry in entries}
     for name, item in sorted(servers.items()):
         if name not in taken:
             added = {key: value for key, value in ours.get(name, {}).items() if key not in _OUR_KEYS}
-            entries.append(
-                {"name": name, **item.written, **added, "description": "/".join(item.origin) + _MARK}
-            )
+            description = "/".join(item.origin) + _MARK
+            entries.append({"name": name, **item.written, **added, "description": description})
     return entries
