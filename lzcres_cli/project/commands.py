@@ -1,8 +1,7 @@
 """Finds the scripts that a skill's Markdown tells the agent to run."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 from lzcres_cli.core.source import Source, Span, line_bounds
@@ -32,42 +31,42 @@ class ScriptRun(NamedTuple):
     direct: bool  # no interpreter is named
 
 
-def script_runs(source: Source, start: int, skill_id: str) -> Iterator[ScriptRun]:
-    """Yield each script that a code block or a code span runs.
+class Scripts(NamedTuple):
+    runs: list[ScriptRun]
+    unread: Span | None  # where reading stopped, in a text that names too many scripts
+
+
+def find_scripts(source: Source, start: int, skill_id: str) -> Scripts:
+    """Find each script that a code block or a code span runs.
 
     A path that is only mentioned is skipped, and so is a repeat of an earlier command.
     """
-    text, fences, seen = source.text, None, set()
-    for suffix in islice(_script_names(text, start), _MAX_MENTIONS):
-        near = max(start, suffix.start() - 300)
-        line = text[near : suffix.start()].rpartition("\n")[2]
-        if (line, suffix[0]) in seen:
+    text = source.text
+    fences = Fences(text, start)
+    runs = []
+    seen = set()
+    for count, ending in enumerate(chain(_SUFFIX.finditer(text, start), _NO_SUFFIX.finditer(text, start))):
+        if count == _MAX_MENTIONS:
+            return Scripts(runs, source.span(*ending.span()))
+        line = text[max(start, ending.start() - 300) : ending.start()].rpartition("\n")[2] + ending[0]
+        if line in seen:
             continue
-        stem = _PATH_END.match(line[::-1])
-        before = line[: len(line) - (stem.end() if stem else 0)]
-        span = source.span(suffix.start() - len(line) + len(before), suffix.end())
-        in_span, command = before.count("`") % 2, before.rpartition("`")[2]
+        reversed_path = _PATH_END.match(line[::-1])
+        length = reversed_path.end() if reversed_path else 0
+        span = source.span(ending.end() - length, ending.end())
+        before = line[:-length]
+        command = before.rpartition("`")[2]
         direct = not _INTERPRETER.search(command)
         if direct and not ("/" in span.text and _COMMAND_START.search(command)):
             continue
-        fences = fences or Fences(text, start)
         block = fences.block_at(span.start)
-        language = block.language if block else None
-        if (language is None and not in_span) or (direct and not _is_command(span, language)):
+        in_code = block is not None or before.count("`") % 2 == 1
+        if not in_code or (direct and not _is_command(span, block.language if block else "")):
             continue
-        seen.add((line, suffix[0]))
+        seen.add(line)
         prefix = _prefix(span.text, skill_id)
-        yield ScriptRun(span, span.text[len(prefix) :], prefix, direct)
-
-
-def first_unread_script(source: Source, start: int) -> Span | None:
-    """Where `script_runs` stops, in a text that names too many scripts."""
-    match = next(islice(_script_names(source.text, start), _MAX_MENTIONS, None), None)
-    return source.span(*match.span()) if match else None
-
-
-def _script_names(text: str, start: int) -> Iterator[re.Match[str]]:
-    return chain(_SUFFIX.finditer(text, start), _NO_SUFFIX.finditer(text, start))
+        runs.append(ScriptRun(span, span.text.removeprefix(prefix), prefix, direct))
+    return Scripts(runs, None)
 
 
 def _prefix(path: str, skill_id: str) -> str:
@@ -80,7 +79,7 @@ def _prefix(path: str, skill_id: str) -> str:
     return "./" if path.startswith("./") else ""
 
 
-def _is_command(path: Span, language: str | None) -> bool:
+def _is_command(path: Span, language: str) -> bool:
     """Whether a path at the start of a line or a code span is a command, and not a name in a list."""
     text = path.source.text
     line_start = line_bounds(text, path.start)[0]

@@ -61,9 +61,9 @@ def digests(files: Mapping[str, PayloadFile]) -> dict[str, str]:
 
 def _is_secret(tree: Tree, path: str, kind: Kind) -> bool:
     text = private.read_text(tree, path)
-    if private.why_private(tree, "", path, text) or (
-        kind == "link" and private.why_target_private(tree, path)
-    ):
+    if private.why_private(tree, "", path, text):
+        return True
+    if kind == "link" and private.why_target_private(tree, path):
         return True
     # Without its entry file there would be no skill to fix. The build stops at the key.
     is_entry_file = path.lower() == SKILL_FILE.lower()

@@ -85,14 +85,13 @@ class MarkdownLink(NamedTuple):
 
     def retarget(self, path: str) -> tuple[Edit, ...]:
         """The edits that point the link at another file. A label that repeats the path changes too."""
-        span, text = self.span, self.span.source.text
-        kept = re.search(r"[#?].*|:[0-9-]+$", span.text)
+        span = self.span
+        dot = "./" if span.text.startswith("./") else ""
         escaped = re.sub(r"[ ()<>%#?]", lambda char: quote(char[0]), path)
-        edit = span.replace(
-            ("./" if span.text.startswith("./") else "") + escaped + (kept[0] if kept else "")
-        )
+        anchor = re.search(r"[#?].*|:[0-9-]+$", span.text)
+        edit = span.replace(dot + escaped + (anchor[0] if anchor else ""))
         pattern = re.compile(rf"\[`?({re.escape(self.path)})`?\]\($")
-        label = pattern.search(text, max(0, span.start - len(self.path) - 5), span.start)
+        label = pattern.search(span.source.text, max(0, span.start - len(self.path) - 5), span.start)
         return (span.source.span(*label.span(1)).replace(path), edit) if label else (edit,)
 
 
@@ -108,18 +107,20 @@ def relative_links(source: Source, start: int, suspect: Callable[[str], bool]) -
     verdicts: dict[str, bool] = {}
     for count, match in enumerate(_TARGET.finditer(source.text, start)):
         group = match.lastindex or 0
+        link = MarkdownLink(source.span(*match.span(group)), definition=group == 3)
         if count == MAX_LINKS:
-            yield MarkdownLink(source.span(*match.span(group)), group == 3, past_limit=True)
+            yield link._replace(past_limit=True)
             return
-        if (target := match[group]) not in verdicts:
-            verdicts[target] = suspect(_path(target))
+        target = match[group]
+        if target not in verdicts:
+            verdicts[target] = suspect(link.path)
         if verdicts[target]:
-            yield MarkdownLink(source.span(*match.span(group)), group == 3)
+            yield link
 
 
 @cache
 def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
+    from markdown_it import MarkdownIt  # slow to import, and needed only for a link that looks broken
 
     class Verbatim(MarkdownIt):
         def normalizeLink(self, url: str) -> str:
@@ -136,9 +137,8 @@ def rendered_links(source: Source, start: int, links: list[MarkdownLink]) -> Ite
 
     Links that are past a limit are yielded too, marked as such.
     """
-    from markdown_it.common.utils import unescapeAll
-
-    parser, first_line = _parser(), source.position(start)[0]
+    parser = _parser()
+    first_line = source.position(start)[0]
     env: dict[str, Any] = {}
     lines = re.split(r"\r\n?|\n", source.text[start : start + _MAX_PARSED_BLOCKS])
     needed = max(link.span.line for link in links) - first_line + 50  # later text cannot affect them
@@ -161,14 +161,21 @@ def rendered_links(source: Source, start: int, links: list[MarkdownLink]) -> Ite
             yield here[0]._replace(past_limit=True)
         elif here:
             budget -= len(block.content)
-            tokens = parser.inline.parse(block.content, parser, env, [])
-            targets = {token.attrs.get("href") or token.attrs.get("src") for token in tokens}
-            code = " ".join(token.content for token in tokens if token.type == "code_inline")
-            for link in here:
-                if unescapeAll(link.span.text) in targets and not (
-                    link.span.text in code and _in_code_span(link.span)
-                ):
-                    yield link
+            yield from _rendered_inline(block.content, here, env)
+
+
+def _rendered_inline(text: str, links: list[MarkdownLink], env: dict[str, Any]) -> Iterator[MarkdownLink]:
+    """Yield those of the `links` in one paragraph, heading or cell that are outside its code spans."""
+    from markdown_it.common.utils import unescapeAll  # see `_parser`
+
+    parser = _parser()
+    tokens = parser.inline.parse(text, parser, env, [])
+    targets = {token.attrs.get("href") or token.attrs.get("src") for token in tokens}
+    code = " ".join(token.content for token in tokens if token.type == "code_inline")
+    for link in links:
+        is_code = link.span.text in code and _in_code_span(link.span)
+        if unescapeAll(link.span.text) in targets and not is_code:
+            yield link
 
 
 def _in_code_span(span: Span) -> bool:

@@ -28,7 +28,8 @@ class SkillFile(NamedTuple):
 
     def _words(self, key: str) -> str | None:
         node = self.field(key)
-        return (" ".join(node.raw.split()) or None) if node else None
+        words = node.raw.split() if node else []
+        return " ".join(words) or None
 
     @property
     def name(self) -> str:
@@ -58,5 +59,7 @@ def read_skill(tree: Tree, folder: str, file: str = SKILL_FILE) -> SkillFile:
     path = join(folder, file)
     source, problems = read_source(tree, path)
     front = read_frontmatter(source) if source else Frontmatter()
-    name = folder.rpartition("/")[2] or (tree.root.name if isinstance(tree, FolderTree) else "")
+    name = folder.rpartition("/")[2]
+    if not name and isinstance(tree, FolderTree):
+        name = tree.root.name
     return SkillFile(tree, folder, name, path, source, front, problems + front.problems)

@@ -15,8 +15,8 @@ from lzcres_cli.author.probe.report import Report
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.lint.rules.server import connection as server
-from lzcres_cli.lint.rules.skill import tool_mentions
 from lzcres_cli.lint.rules.tool import health
+from lzcres_cli.lint.rules.usage import tool_mentions
 from lzcres_cli.mcp.client import paths
 from lzcres_cli.mcp.client.failure import Failure, RpcError
 from lzcres_cli.mcp.client.handshake import Handshake, shake_hands

@@ -14,7 +14,7 @@ from lzcres_cli.project.manifest.mentions import Script
 from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.project import Project, Resource
 from lzcres_cli.project.provider import ProviderFile
-from lzcres_cli.project.skill import SkillFile
+from lzcres_cli.project.skill import TEXT_FILES, SkillFile
 from lzcres_cli.project.tree import Kind, Tree
 
 if TYPE_CHECKING:  # a run that meets none of these does not import them
@@ -95,16 +95,32 @@ class FolderSubject:
     own_contents: Contents  # without leftovers and dependencies
     entry: str | None  # the name of its SKILL.md or mcp.yml, as it is spelled on disk
 
+    @property
+    def is_generated(self) -> bool:
+        """Whether a buildscript may still add files to it, or change them."""
+        if self.project is None or self.building:
+            return False
+        return self.project.script_mentions(self.resource.folder)
+
 
 @dataclass
 class FileSubject:
     """A file of a skill or a provider, other than its SKILL.md or mcp.yml."""
 
-    families: ClassVar[tuple[str, ...]] = ("resource",)
+    families: ClassVar[tuple[str, ...]] = ("skill", "resource")
     folder: FolderSubject
     path: str
     source: Source | None  # None for a binary file
     truncated: bool  # only its start was read
+
+    @property
+    def is_document(self) -> bool:
+        return self.path.lower().endswith(TEXT_FILES)
+
+    @property
+    def is_text(self) -> bool:
+        """The bytes of a PDF or another binary file can spell anything."""
+        return self.source is not None and (self.is_document or "\ufffd" not in self.source.text[:1024])
 
 
 @dataclass

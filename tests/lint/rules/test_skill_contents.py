@@ -117,7 +117,11 @@ def test_inline_commands(demo, body, front, host, severity):
         ("platforms: [macos]", "hermes", "skill-hidden warning"),
         ("metadata: {openclaw: {os: ['macos']}}", "openclaw", "skill-hidden error"),
         ("metadata:\n  openclaw: {os: [macos]}", "openclaw", "skill-hidden error"),
-        ("metadata: {openclaw: {os: [macos]}}", "openclaw", None),
+        ("metadata:\n  openclaw: {os: [macos]}", None, "skill-hidden warning"),
+        ("metadata:\n  openclaw: {os: [linux, macos]}", "openclaw", "skill-hidden warning"),
+        ("metadata:\n  openclaw: {os: [linux, macos, darwin, freebsd]}", "openclaw", None),
+        ("platforms: [linux, osx]", "hermes", "skill-hidden warning"),
+        ("metadata: {openclaw: {os: [macos]}}", "openclaw", None),  # not JSON5, so it is ignored
         ("metadata: {clawdbot: {os: 'darwin, linux'}}", "openclaw", None),
         ("metadata: {hermes: {requires_toolsets: terminal}}", "hermes", "skill-hidden error"),
         ("metadata: {hermes: {requires_toolsets: [web]}}", "hermes", "skill-conditional note"),
@@ -141,6 +145,7 @@ def test_host_keys(demo, front, host, expected):
     [
         ("platforms: [mac, Linx] # why", "platforms: [macos, linux] # why"),
         ("platforms: linux, macos", "platforms: [linux, macos]"),
+        ("metadata:\n  openclaw: {os: [linux, macos]}", "metadata:\n  openclaw: {os: [linux, darwin]}"),
         ("platforms:\n  - ubuntu # why\n  - mac", "platforms:\n  - linux # why\n  - macos"),
         ("metadata: {openclaw: {os: ['macos', 'Linux']}}", "metadata: {openclaw: {os: ['darwin', 'linux']}}"),
     ],
@@ -149,6 +154,31 @@ def test_the_names_of_systems_are_fixed(demo, before, after):
     lay(demo, ex.skill(f"{ex.NAME}{ex.DESCRIPTION}{before}\n"))
     expected = ex.skill_text(f"{ex.NAME}{ex.DESCRIPTION}{after}\n")
     assert fixed(demo, unsafe=True) == ({"SKILL.md": expected.encode()}, [])
+
+
+@pytest.mark.parametrize(
+    ("command", "host", "severity"),
+    [
+        ("python3 ${CLAUDE_PLUGIN_ROOT}/scripts/a.py", None, "warning"),
+        ('python3 "$CLAUDE_PLUGIN_ROOT/tools/other.py"', "claude", "warning"),
+        ("python3 ${CLAUDE_PLUGIN_ROOT}/skills/todo-assistant/scripts/a.py", "codex", "warning"),
+        ("CLAUDE_PLUGIN_ROOT=.\npython3 ${CLAUDE_PLUGIN_ROOT}/scripts/a.py", "codex", None),
+        ("python3 ${CLAUDE_PLUGIN_ROOT:-.}/scripts/a.py", "codex", None),
+        ("python3 ${CLAUDE_SKILL_DIR}/scripts/a.py", "codex", "note"),
+        ("python3 ${CLAUDE_SKILL_DIR}/scripts/a.py", "claude", None),
+        ("python3 $CODEX_HOME/skills/todo-assistant/scripts/a.py", None, "note"),
+    ],
+)
+def test_a_command_that_needs_the_variable_of_one_agent(demo, command, host, severity):
+    found = verdicts(demo, f"```sh\n{command}\n```\n", files={"scripts/a.py": "pass\n"}, host=host)
+    assert found == ([f"skill-install-path {severity}"] if severity else [])
+
+
+@pytest.mark.parametrize(("host", "severity"), [(None, "note"), ("claude", "note"), ("codex", "warning")])
+def test_a_skill_outside_a_package_may_be_part_of_a_plugin(tmp_path, host, severity):
+    text = ex.skill_text(body="Run `python3 ${CLAUDE_PLUGIN_ROOT}/scripts/a.py`.\n")
+    [finding] = check(lay(tmp_path, {"todo-assistant/SKILL.md": text}), notes=True, host=host)
+    assert (finding.rule, finding.severity) == ("skill-install-path", severity)
 
 
 def test_a_skill_for_another_system_is_fine_outside_a_package(tmp_path):

@@ -8,8 +8,8 @@ from jsonschema import Draft202012Validator
 from lzcres_cli.cli.render.findings import render_findings
 from lzcres_cli.formats import json_schema as tool_schema
 from lzcres_cli.lint.rules.catalog import all_rules
-from lzcres_cli.lint.rules.skill import tool_mentions
 from lzcres_cli.lint.rules.tool.listed import STRING
+from lzcres_cli.lint.rules.usage import tool_mentions
 from lzcres_cli.lint.tools import lint_tools
 from lzcres_cli.project.skill import read_skill
 from lzcres_cli.project.tree import FolderTree

@@ -7,9 +7,11 @@ from pathlib import Path
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, listed
 from lzcres_cli.core.safe import shell_path
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import (
+    ProjectSubject,
+)
 from lzcres_cli.project.copies import RECORD_FILE, Original, digests, payload, read_originals, record_text
-from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.runtime import SKILL_FILE, SKILLS, entry_file
 from lzcres_cli.project.tree import FolderTree, display_path, join
@@ -30,7 +32,9 @@ OUTDATED = Rule(
 )
 
 
-def check_copies(project: Project) -> Iterator[Finding]:
+@check
+def check_copies(subject: ProjectSubject) -> Iterator[Finding]:
+    project = subject.project
     tree = project.tree
     source = next((export.source for export in project.exports if export.kind == SKILLS), None)
     if source is None or not isinstance(tree, FolderTree):
@@ -61,8 +65,4 @@ def check_copies(project: Project) -> Iterator[Finding]:
                 folder=shell_path(display_path(folder)),
                 record=tree.label(join(source, RECORD_FILE)),
             )
-            yield OUTDATED.at(
-                tree.place(join(source, name)),
-                message,
-                hint,
-            )
+            yield OUTDATED.at(tree.place(join(source, name)), message, hint)

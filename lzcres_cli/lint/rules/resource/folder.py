@@ -1,20 +1,20 @@
 """Rules for a resource folder: whether it can be packed, and whether agents find its entry file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding, Rename, Severity
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
-from lzcres_cli.lint.rules.policy import Policy
 from lzcres_cli.lint.rules.project.kinds import check_name
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import (
+    Contents,
+    FolderSubject,
+)
 from lzcres_cli.project.project import Project, Resource
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules.rule import Symlink
 from lzcres_cli.project.runtime import ENTRY_FILES, SKILL_FILE, entry_file
-from lzcres_cli.project.tree import Kind, Tree, join
-
-Contents = Sequence[tuple[str, Kind]]
+from lzcres_cli.project.tree import join
 
 EMPTY = Rule(
     "resource-empty",
@@ -69,30 +69,42 @@ ENTRY_NAME = Rule(
 )
 
 
-def check_entry_name(tree: Tree, folder: str, found: str, wanted: str, policy: Policy) -> Iterator[Finding]:
-    if found == wanted:
+@check
+def check_entry_name(subject: FolderSubject) -> Iterator[Finding]:
+    found = subject.entry
+    wanted = ENTRY_FILES.get(subject.resource.kind)
+    if not found or not wanted or found == wanted:
         return
-    where, hint = tree.place(join(folder, found)), _("Rename it to {name}.", name=wanted)
+    path = join(subject.resource.folder, found)
+    where = subject.tree.place(path)
     message = _("The file is named {found}, but must be named {wanted}.", found=found, wanted=wanted)
-    fix = (Rename(tree.label(join(folder, found)), wanted),)
+    hint = _("Rename it to {name}.", name=wanted)
+    fix = (Rename(subject.tree.label(path), wanted),)
     if wanted == SKILL_FILE:
-        yield from policy.report(ENTRY_NAME, "file-name", where, message, hint, unsafe_edits=fix)
+        yield from subject.policy.report(ENTRY_NAME, "file-name", where, message, hint, unsafe_edits=fix)
     else:
         yield ENTRY_NAME.at(where, message, hint, unsafe_edits=fix)
+
+
+@check
+def check_exported_folder(subject: FolderSubject) -> Iterator[Finding]:
+    if subject.project:
+        yield from check_resource(subject.project, subject.resource, subject.contents, subject.building)
 
 
 def check_resource(
     project: Project, resource: Resource, contents: Contents, building: bool
 ) -> Iterator[Finding]:
-    tree, wanted = project.tree, ENTRY_FILES.get(resource.kind)
+    """Check what the builder requires of a resource. A build also runs this on the files that it packs."""
+    tree = project.tree
+    wanted = ENTRY_FILES.get(resource.kind, "")
     label = tree.label(resource.folder)
     yield from check_name(label, resource.id)
     for path, kind in contents:
-        if kind in ("link", "special") and path != join(resource.folder, wanted or ""):
+        if kind in ("link", "special") and path != join(resource.folder, wanted):
             message = _("The builder does not allow a symlink, a pipe or a device in a resource.")
-            yield SPECIAL_FILE.at(
-                tree.place(path), message, _("Replace it with a regular file, or remove it.")
-            )
+            hint = _("Replace it with a regular file, or remove it.")
+            yield SPECIAL_FILE.at(tree.place(path), message, hint)
     if wanted and entry_file(tree, resource.folder, wanted):
         return
     deeper = [path for path, _kind in contents if wanted and path.lower().endswith("/" + wanted.lower())]
@@ -100,11 +112,10 @@ def check_resource(
         yield _nested(project, resource, path)
     severity: Severity = "warning" if not building and project.script_mentions(resource.folder) else "error"
     if all(kind == "dir" for _path, kind in contents):
-        hint = (
-            _("Add {file!s}, or remove the folder.", file=wanted)
-            if wanted
-            else _("Add a file, or remove the folder.")
-        )
+        if wanted:
+            hint = _("Add {file!s}, or remove the folder.", file=wanted)
+        else:
+            hint = _("Add a file, or remove the folder.")
         yield EMPTY.at(label, _("This resource contains no files."), hint, severity=severity)
     elif wanted and not deeper:
         message = _("This resource has no {file!s}, so agents ignore it.", file=wanted)
@@ -120,10 +131,10 @@ def _nested(project: Project, resource: Resource, path: str) -> Finding:
         file=file,
         id=resource.id,
     )
-    hint = _("Remove the extra level {level}: move the folder {name} to {path}.")
-    hint = hint.format(
-        level=quoted("/".join(levels)),
-        name=quoted(name),
-        path=quoted(join(source, name), 200),
+    hint = _(
+        "Remove the extra level {level}: move the folder {name} to {path:.200}.",
+        level="/".join(levels),
+        name=name,
+        path=join(source, name),
     )
     return NESTED.at(project.tree.place(path), message, hint)

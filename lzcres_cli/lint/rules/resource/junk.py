@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import (
+    FolderSubject,
+)
 from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.runtime import SKILLS
 from lzcres_cli.project.tree import Kind, Tree
 
 JUNK = Rule(
@@ -38,31 +41,40 @@ def is_junk(path: str) -> bool:
 
 def without_junk(contents: Iterable[tuple[str, Kind]]) -> Iterator[tuple[str, Kind]]:
     """The author's own files, without leftovers, dependencies and what is inside them."""
-    skipped = "\0"
+    skipped = None
     for path, kind in contents:
-        if not path.startswith(skipped):
-            if is_junk(path) or path.rpartition("/")[2] in DEPENDENCIES:
-                skipped = path + "/"
-            else:
-                yield path, kind
+        if skipped and path.startswith(skipped):
+            continue
+        if is_junk(path) or path.rpartition("/")[2] in DEPENDENCIES:
+            skipped = path + "/"
+        else:
+            yield path, kind
+
+
+@check
+def check_resource_junk(subject: FolderSubject) -> Iterator[Finding]:
+    if subject.project:
+        yield from check_junk(subject.tree, subject.contents, dependencies=subject.resource.kind == SKILLS)
 
 
 def check_junk(
     tree: Tree, contents: Iterable[tuple[str, Kind]], dependencies: bool = False
 ) -> Iterator[Finding]:
     """Report leftovers, and with `dependencies` also folders such as node_modules."""
-    reported = "\0"
+    reported = None
     for path, kind in contents:
-        name = path.rpartition("/")[2]
-        if path.startswith(reported):
+        if reported and path.startswith(reported):
             continue
+        name = path.rpartition("/")[2]
         if is_junk(name):
-            message = _("{name} was left by another program, and is packed too.")
+            message = _("{name} was left by another program, and is packed too.", name=name)
             hint = _("Delete it, or have the buildscript delete it.")
         elif dependencies and kind == "dir" and name in DEPENDENCIES:
-            message = _("{name} is packed too, with dependencies that were installed for your computer.")
+            message = _(
+                "{name} is packed too, with dependencies that were installed for your computer.", name=name
+            )
             hint = _("Delete it, and tell the agent how to install the dependencies.")
         else:
             continue
         reported = path + "/"
-        yield JUNK.at(tree.place(path), message.format(name=quoted(name)), hint)
+        yield JUNK.at(tree.place(path), message, hint)

@@ -1,15 +1,16 @@
 """The rule for file names that do not work on every system that a skill is installed on."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from lzcres_cli.core.filenames import windows_problem
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import (
+    FolderSubject,
+)
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.tree import Tree
 
 NOT_PORTABLE = Rule(
     "resource-file-name",
@@ -25,15 +26,17 @@ NOT_PORTABLE = Rule(
 )
 
 
-def check_file_names(tree: Tree, paths: Iterable[str]) -> Iterator[Finding]:
+@check
+def check_file_names(subject: FolderSubject) -> Iterator[Finding]:
+    paths = [subject.resource.folder] + [path for path, _kind in subject.own_contents]
     seen: dict[tuple[str, str], str] = {}
     for path in paths:
         folder, _slash, name = path.rpartition("/")
         # macOS also treats the composed and the decomposed form of a letter as the same.
         first = seen.setdefault((folder, unicodedata.normalize("NFC", name).lower()), name)
-        if problem := windows_problem(name):
-            yield NOT_PORTABLE.at(tree.place(path), problem, _("Rename it, and update the links to it."))
-        elif first != name:
-            message = _("{name} and {other} are the same file on Windows or macOS.")
-            message = message.format(name=quoted(name), other=quoted(first))
-            yield NOT_PORTABLE.at(tree.place(path), message, _("Rename it, and update the links to it."))
+        problem = windows_problem(name)
+        if not problem and first != name:
+            problem = _("{name} and {other} are the same file on Windows or macOS.", name=name, other=first)
+        if problem:
+            hint = _("Rename it, and update the links to it.")
+            yield NOT_PORTABLE.at(subject.tree.place(path), problem, hint)

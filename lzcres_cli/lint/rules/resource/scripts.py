@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding, MakeExecutable, Severity
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted, shell_path
+from lzcres_cli.core.safe import shell_path
 from lzcres_cli.core.source import Edit, Source, Span, line_bounds
 from lzcres_cli.lint.rules.rule import Rule
 from lzcres_cli.project.reading import read_source
@@ -52,7 +52,7 @@ SHEBANG = Rule(
     good={**_RUN_PYTHON, f"{ex.SKILL_FOLDER}/scripts/list.py": Executable("#!/usr/bin/env python3\n")},
 )
 
-INTERPRETERS = {
+_INTERPRETERS = {
     "sh": "sh", "bash": "bash", "zsh": "zsh", "py": "python3", "js": "node", "mjs": "node", "cjs": "node",
     "rb": "ruby", "pl": "perl", "php": "php",
 }  # fmt: skip
@@ -68,19 +68,25 @@ def _suffix(path: str) -> str:
 def check_line_endings(
     tree: Tree, path: str, severity: Severity = "error", direct: bool = True
 ) -> Iterator[Finding]:
-    """Report CRLF in a shell script, or in any script with `#!` if it is run `direct`ly."""
+    """Report CRLF in a shell script, or in any script with `#!` that is run directly."""
     source, problems = read_source(tree, path)
-    if source is None or (first := source.text.find("\r\n")) < 0 or "\0" in source.text:
+    if source is None or "\r\n" not in source.text or "\0" in source.text:
         return
     text = source.text
-    is_shell = bool(_SHELL_SHEBANG.match(text)) if text.startswith("#!") else _suffix(path) in _SHELLS
-    in_shebang = text.startswith("#!") and source.newline == "\r\n"
+    suffix = _suffix(path)
+    has_shebang = text.startswith("#!")
+    is_shell = bool(_SHELL_SHEBANG.match(text)) if has_shebang else suffix in _SHELLS
+    in_shebang = has_shebang and source.newline == "\r\n"
     if not (is_shell or (direct and in_shebang)):
         return
-    edits = () if problems else (source.span(0, len(text)).replace(re.sub(r"(?<!\r)\r++\n", "\n", text)),)
-    where = source.span(*line_bounds(text, first))
-    hint = _("Save it with LF line endings. To keep them in git, add {line} to .gitattributes.")
-    hint = hint.format(line=quoted(f"{'*.' + _suffix(path) if _suffix(path) else path} text eol=lf"))
+    with_lf = re.sub(r"(?<!\r)\r++\n", "\n", text)
+    edits = () if problems else (source.span(0, len(text)).replace(with_lf),)
+    where = source.span(*line_bounds(text, text.index("\r\n")))
+    pattern = f"*.{suffix}" if suffix else path
+    hint = _(
+        "Save it with LF line endings. To keep them in git, add {line} to .gitattributes.",
+        line=f"{pattern} text eol=lf",
+    )
     if in_shebang or 2 * text.count("\r\n") >= text.count("\n"):
         message = _("The script has Windows line endings (CRLF), so it fails on Linux.")
         yield CRLF.at(where, message, hint, severity=severity, edits=edits)
@@ -91,7 +97,8 @@ def check_line_endings(
 
 def check_direct_run(tree: Tree, path: str, where: Span, check_mode: bool = True) -> Iterator[Finding]:
     """Check a file that the command at `where` runs without naming an interpreter."""
-    entry, label = tree.entry(path), tree.label(path)
+    entry = tree.entry(path)
+    label = tree.label(path)
     if entry is None or entry.size == 0:
         return  # an empty file is a placeholder for one that is generated
     on_windows = sys.platform == "win32" and isinstance(tree, FolderTree)  # where `#!` decides the mode
@@ -104,12 +111,14 @@ def check_direct_run(tree: Tree, path: str, where: Span, check_mode: bool = True
         yield NOT_EXECUTABLE.at(where, message, hint, unsafe_edits=(MakeExecutable(label),))
     source, problems = read_source(tree, path)
     if source and not problems:
-        yield from _shebang(source, INTERPRETERS.get(_suffix(path)), on_windows)
+        yield from _shebang(source, _INTERPRETERS.get(_suffix(path)), on_windows)
 
 
 def _shebang(source: Source, interpreter: str | None, on_windows: bool) -> Iterator[Finding]:
-    text, first_line = source.text, source.span(*line_bounds(source.text, 0))
-    if (start := re.match(r"\s*+(?=#!)", text)) and (source.bom or start.end()):
+    text = source.text
+    first_line = source.span(*line_bounds(text, 0))
+    start = re.match(r"\s*+(?=#!)", text)
+    if start and (source.bom or start.end()):
         message = _("A byte order mark or whitespace comes before `#!`, so Linux ignores the `#!` line.")
         edit = Edit(source.path, 0, start.end(), "", drop_bom=True)
         yield SHEBANG.at(first_line, message, _("Make `#!` the first two bytes of the file."), edits=(edit,))

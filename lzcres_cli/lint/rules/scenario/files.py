@@ -15,8 +15,8 @@ from lzcres_cli.core.source import Span
 from lzcres_cli.formats.yaml.edit import rename_key, replace_part
 from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.lint.rules.rule import Rule, check
-from lzcres_cli.lint.rules.skill.removed_names import check_removed_names
 from lzcres_cli.lint.rules.subjects import TestsSubject
+from lzcres_cli.lint.rules.usage.removed_names import check_removed_names
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.project import tests
 from lzcres_cli.project.rules import files, shape
@@ -86,7 +86,7 @@ def check_tests(subject: TestsSubject) -> Iterator[Finding]:
             yield partial_snapshot(place)
             removed = frozenset()  # they may be back, behind the search
         snapshots.append(replace(snapshot, removed_tools=removed))
-    yield from check_removed_names(project, snapshots, [])
+    yield from check_removed_names(project, snapshots)
 
 
 def partial_snapshot(where: Span | str) -> Finding:

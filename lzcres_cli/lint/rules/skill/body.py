@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
-from lzcres_cli.core.source import line_bounds
-from lzcres_cli.lint.rules.policy import Policy
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.core.source import Source, Span, line_bounds
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import (
+    SkillSubject,
+)
 from lzcres_cli.project.markdown import Fences
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.skill import SkillFile
 
 PLACEHOLDER = Rule(
     "skill-placeholder",
@@ -56,58 +57,82 @@ _PLACEHOLDER_LINES = (
     "[TODO: ",
 )
 _PLACEHOLDER_LINE = re.compile("\n(?:" + "|".join(map(re.escape, _PLACEHOLDER_LINES)) + ")")
+_MAX_COMMANDS = 100
+_ALLOWED_COMMAND = re.compile(r"Bash(?:\(([^\s:*)]*)|\b)")
 _INLINE_COMMAND = re.compile(r"!(?<!\S!)`([^`]{1,2000})`|```!\s([^`]{1,2000})```")
 
 
-def check_body(skill: SkillFile, policy: Policy) -> Iterator[Finding]:
-    yield from islice(_placeholders(skill), 1)
-    if "!" in (body := skill.body) and ("!`" in body or "```!" in body):  # one character is found fastest
-        yield from _inline_commands(skill, policy)
-
-
-def _placeholders(skill: SkillFile) -> Iterator[Finding]:
-    source, start = skill.source, skill.front.body_start
-    if (node := skill.field("description")) and _PLACEHOLDER_DESCRIPTION.match(skill.description or ""):
+@check
+def check_placeholders(subject: SkillSubject) -> Iterator[Finding]:
+    """Report the first placeholder only, since the rest has the same cause."""
+    skill = subject.skill
+    source = skill.source
+    if source is None:
+        return
+    description = skill.field("description")
+    if description and _PLACEHOLDER_DESCRIPTION.match(skill.description or ""):
         hint = _("Say what the skill does and when to use it, and replace the template's text below too.")
-        yield PLACEHOLDER.at(node, _("The description is still a placeholder."), hint)
-    if source and (lines := list(islice(_PLACEHOLDER_LINE.finditer(source.text, start), 100))):
-        fences = Fences(source.text, start)
-        for line in (line for line in lines if not fences.block_at(line.end() - 1)):
+        yield PLACEHOLDER.at(description, _("The description is still a placeholder."), hint)
+        return
+    fences = Fences(source.text, skill.front.body_start)
+    for line in _PLACEHOLDER_LINE.finditer(source.text, skill.front.body_start):
+        if not fences.block_at(line.end() - 1):
             where = source.span(*line_bounds(source.text, line.end() - 1))
             hint = _("Replace it with instructions for the agent, or remove it.")
             yield PLACEHOLDER.at(where, _("This line is still the template's placeholder."), hint)
+            return
 
 
-def _inline_commands(skill: SkillFile, policy: Policy) -> Iterator[Finding]:
+class _Command(NamedTuple):
+    span: Span
+    text: str
+    looks_intended: bool
+
+
+@check
+def check_inline_commands(subject: SkillSubject) -> Iterator[Finding]:
+    skill = subject.skill
+    policy = subject.folder.policy
     if skill.source is None:
         return
-    source, start, tools = skill.source, skill.front.body_start, skill.field("allowed-tools")
-    fences, runners, noted = Fences(source.text, start), policy.affected("bang"), False
-    allowed = re.findall(r"Bash(?:\(([^\s:*)]*)|\b)", str(tools.plain())) if tools else []
-    for match in islice(_INLINE_COMMAND.finditer(source.text, start), 100):
-        line = source.text[max(start, match.start() - 500) : match.start()].rpartition("\n")[2]
-        if line.count("`") % 2 or line.endswith("`` "):
-            continue  # inside a code span
-        where = source.span(*match.span())
-        block = fences.block_at(match.start())
-        command = (match[1] or match[2]).strip()
-        # A bare block is also how authors format the output of a command that they do want to run.
-        intended = (
-            not block or block.start == match.start() - len(line) or (not block.language and not line.strip())
-        )
-        if runners and not intended and not command.startswith(tuple(allowed)):
-            message = _("{hosts} runs {command} when it loads the skill, even inside a code block.")
+    runners = policy.affected("bang")
+    tools = skill.field("allowed-tools")
+    allowed = tuple(_ALLOWED_COMMAND.findall(str(tools.plain()))) if tools else ()
+    needs_note = not (runners and policy.host)
+    for span, command, looks_intended in _inline_commands(skill.source, skill.front.body_start):
+        if runners and not looks_intended and not command.startswith(allowed):
+            message = _(
+                "{hosts!s} runs {command} when it loads the skill, even inside a code block.",
+                hosts=runners,
+                command=command,
+            )
             hint = _(
                 "If this is an example, put a space between `!` and the backtick, or describe it in words."
             )
-            message = message.format(hosts=runners, command=quoted(command))
-            edits = (where.replace("! " + where.text[1:]),) if match[1] else ()
-            yield INLINE_COMMAND.at(where, message, hint, unsafe_edits=edits)
-        elif not noted and not (runners and policy.host):
-            noted = True
+            edits = (span.replace("! " + span.text[1:]),) if span.text.startswith("!") else ()
+            yield INLINE_COMMAND.at(span, message, hint, unsafe_edits=edits)
+        elif needs_note:
+            needs_note = False
             message = _(
                 "Only Claude Code runs {command} when it loads the skill. Other agents see it as text.",
                 command=command,
             )
             hint = _("To work in every agent, tell the agent to run the command.")
-            yield INLINE_COMMAND.at(where, message, hint, severity="note")
+            yield INLINE_COMMAND.at(span, message, hint, severity="note")
+
+
+def _inline_commands(source: Source, start: int) -> Iterator[_Command]:
+    text = source.text
+    if "!`" not in text and "```!" not in text:  # much faster than the pattern
+        return
+    fences = Fences(text, start)
+    for match in islice(_INLINE_COMMAND.finditer(text, start), _MAX_COMMANDS):
+        before = text[max(start, match.start() - 500) : match.start()].rpartition("\n")[2]
+        if before.count("`") % 2 or before.endswith("`` "):
+            continue  # inside a code span
+        block = fences.block_at(match.start())
+        if block is None or block.start == match.start() - len(before):
+            looks_intended = True  # it is in prose, or is a block of its own
+        else:  # a bare block is also how authors format the output of a command that they do want to run
+            looks_intended = not block.language and not before.strip()
+        yield _Command(source.span(*match.span()), (match[1] or match[2]).strip(), looks_intended)

@@ -1,21 +1,21 @@
 """Rules for SKILL.md as a file: problems that stop an agent before it reads any key."""
 
-import re
 from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Finding, ReadProblem
 from lzcres_cli.core.i18n import N_, _, sentences
 from lzcres_cli.core.source import Span
 from lzcres_cli.lint.rules.policy import OBSERVED, Policy
-from lzcres_cli.lint.rules.resource.folder import Contents
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.skill.repairs import repair_frontmatter
+from lzcres_cli.lint.rules.subjects import (
+    SkillSubject,
+)
 from lzcres_cli.project.hosts.spec import ADVISED_LINES
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules import files
 from lzcres_cli.project.rules.rule import Padded, Saved, Symlink
 from lzcres_cli.project.runtime import SKILL_FILE
-from lzcres_cli.project.skill import SkillFile
 
 NO_FRONTMATTER = Rule(
     "skill-frontmatter-missing",
@@ -94,41 +94,24 @@ FILE_LIMITS = Rule(
 _RULES = {**files.BY_KIND, "no-frontmatter": NO_FRONTMATTER, "fence": FENCE, "bom": BOM}
 
 
-def check_skill_file(
-    skill: SkillFile, contents: Contents, policy: Policy, exported: bool
-) -> Iterator[Finding]:
-    tree = skill.tree
-    for problem in skill.problems:
-        rule, defect = _RULES[problem.kind], _defect(problem)
+@check
+def check_readable(subject: SkillSubject) -> Iterator[Finding]:
+    for problem in subject.skill.problems:
+        defect = _defect(problem)
         if defect is None:
             yield from files.report([problem])
-        else:
-            fix = repair_frontmatter(skill) if rule in (NO_FRONTMATTER, FENCE) and not problem.edits else ()
-            yield from policy.report(
-                rule,
-                defect,
-                problem.where,
-                problem.message,
-                problem.hint,
-                edits=problem.edits,
-                unsafe_edits=fix,
-            )
-    if skill.source is None:
-        return
-    if (skill.path, "link") in contents:
-        message, hint = _("SKILL.md is a symlink."), _("Replace the symlink with a regular file.")
-        # The builder rejects a symlink, whichever host is selected.
-        yield from (Policy() if exported else policy).report(
-            SYMLINK, "symlink", tree.place(skill.path), message, hint
+            continue
+        rule = _RULES[problem.kind]
+        needs_repair = rule in (NO_FRONTMATTER, FENCE) and not problem.edits
+        yield from subject.folder.policy.report(
+            rule,
+            defect,
+            problem.where,
+            problem.message,
+            problem.hint,
+            edits=problem.edits,
+            unsafe_edits=repair_frontmatter(subject.skill) if needs_repair else (),
         )
-    yield from _size(skill, policy)
-    for path, _kind in contents:
-        if path.endswith("/" + SKILL_FILE) and path != skill.path:
-            message = _("This SKILL.md is inside another skill.")
-            hint = _("Rename the file, or move its folder next to the outer skill.")
-            yield from policy.report(NESTED, "nested", tree.place(path), message, hint)
-    if policy.verdict("file-limits", "error"):
-        yield from _file_limits(skill, contents, policy)
 
 
 def _defect(problem: ReadProblem) -> str | None:
@@ -146,39 +129,88 @@ def _defect(problem: ReadProblem) -> str | None:
     return problem.kind
 
 
-def _size(skill: SkillFile, policy: Policy) -> Iterator[Finding]:
-    text, limit = skill.source.text if skill.source else "", policy.limits.entry_bytes
+@check
+def check_symlink(subject: SkillSubject) -> Iterator[Finding]:
+    skill = subject.skill
+    folder = subject.folder
+    if skill.source and (skill.path, "link") in folder.own_contents:
+        # The builder rejects a symlink, whichever host is selected.
+        policy = Policy() if folder.project else folder.policy
+        message = _("SKILL.md is a symlink.")
+        hint = _("Replace the symlink with a regular file.")
+        yield from policy.report(SYMLINK, "symlink", skill.tree.place(skill.path), message, hint)
+
+
+@check
+def check_nested(subject: SkillSubject) -> Iterator[Finding]:
+    skill = subject.skill
+    if skill.source is None:
+        return
+    for path, _kind in subject.folder.own_contents:
+        if path.endswith("/" + SKILL_FILE) and path != skill.path:
+            message = _("This SKILL.md is inside another skill.")
+            hint = _("Rename the file, or move its folder next to the outer skill.")
+            yield from subject.folder.policy.report(NESTED, "nested", skill.tree.place(path), message, hint)
+
+
+@check
+def check_size(subject: SkillSubject) -> Iterator[Finding]:
+    skill = subject.skill
+    policy = subject.folder.policy
+    if skill.source is None:
+        return
     hint = _("Move the details into other files, and link to them.")
-    if limit and len(text) * 4 > limit and (size := len(text.encode())) > limit:
-        message = _("The file is too large ({size} > {limit} bytes).")
-        message = message.format(size=f"{size:,}", limit=f"{limit:,}")
-        yield from policy.report(TOO_LARGE, "size", skill.tree.place(skill.path), message, hint)
-    if (verdict := policy.verdict("lines", "warning")) and (lines := text.count("\n")) > ADVISED_LINES:
-        message = _("The file is too long ({count:d} > {limit:d} lines).", count=lines, limit=ADVISED_LINES)
-        yield TOO_LARGE.at(
-            skill.tree.place(skill.path), sentences(message, verdict[1]), hint, severity=verdict[0]
+    size = len(skill.source.text.encode())
+    limit = policy.limits.entry_bytes
+    if limit and size > limit:
+        yield from policy.report(
+            TOO_LARGE, "size", skill.tree.place(skill.path), _too_large(size, limit), hint
         )
+    verdict = policy.verdict("lines", "warning")
+    if verdict is None:
+        return
+    severity, reason = verdict
+    lines = skill.source.text.count("\n")
+    if lines > ADVISED_LINES:
+        message = _("The file is too long ({count:d} > {limit:d} lines).", count=lines, limit=ADVISED_LINES)
+        yield TOO_LARGE.at(skill.tree.place(skill.path), sentences(message, reason), hint, severity=severity)
 
 
-def _file_limits(skill: SkillFile, contents: Contents, policy: Policy) -> Iterator[Finding]:
-    tree, limits, count = skill.tree, policy.limits, 0
-    host = _(", ").join(host.title for host in policy.hosts if "file-limits" in host.effects)
-    for path, kind in contents:
-        hidden = not limits.dot_files and re.search(r"(?:^|/)\.[^/]*", path[len(skill.folder) :])
-        if hidden and hidden.end() == len(path) - len(skill.folder):
+def _too_large(size: int, limit: int) -> str:
+    return _("The file is too large ({size:,} > {limit:,} bytes).", size=size, limit=limit)
+
+
+@check
+def check_file_limits(subject: SkillSubject) -> Iterator[Finding]:
+    skill = subject.skill
+    policy = subject.folder.policy
+    if skill.source is None or not policy.verdict("file-limits", "error"):
+        return
+    tree = skill.tree
+    limits = policy.limits
+    host = policy.affected("file-limits")
+    count = 0
+    for path, kind in subject.folder.own_contents:
+        *folders, name = path.removeprefix(skill.folder).split("/")
+        if not limits.dot_files and any(folder.startswith(".") for folder in folders):
+            continue  # its folder is reported
+        if not limits.dot_files and name.startswith("."):
             message = _("{host!s} does not copy files or folders whose name starts with a dot.", host=host)
             hint = _("If the skill needs it, rename it.")
             yield FILE_LIMITS.at(tree.place(path), message, hint, severity="warning")
-        elif kind == "file" and not hidden:
+        elif kind == "file":
             count += 1
-            if limits.file_bytes and (entry := tree.entry(path)) and entry.size > limits.file_bytes:
-                message = _("The file is too large ({size} > {limit} bytes).")
-                message = message.format(size=f"{entry.size:,}", limit=f"{limits.file_bytes:,}")
+            entry = tree.entry(path)
+            if entry and limits.file_bytes and entry.size > limits.file_bytes:
+                message = _too_large(entry.size, limits.file_bytes)
                 hint = _("Split the file, or have the skill download it when needed.")
                 yield from policy.report(FILE_LIMITS, "file-limits", tree.place(path), message, hint)
     if limits.files and count > limits.files:
-        message = _("The skill has {count} files, but {host} copies only {limit}.")
-        message = message.format(count=count, host=host, limit=limits.files)
-        yield FILE_LIMITS.at(
-            tree.place(skill.folder), message, _("Merge some files, or put them in an archive.")
+        message = _(
+            "The skill has {count:d} files, but {host!s} copies only {limit:d}.",
+            count=count,
+            host=host,
+            limit=limits.files,
         )
+        hint = _("Merge some files, or put them in an archive.")
+        yield FILE_LIMITS.at(tree.place(skill.folder), message, hint)

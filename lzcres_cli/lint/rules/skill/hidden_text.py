@@ -3,14 +3,20 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import islice
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import FLAG, INVISIBLE_RUN, TAGS
-from lzcres_cli.core.source import Source
+from lzcres_cli.core.source import Source, Span
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import (
+    FileSubject,
+    SkillSubject,
+)
 from lzcres_cli.project.rules import examples as ex
+from lzcres_cli.project.runtime import SKILLS
 
 HIDDEN_TEXT = Rule(
     "skill-hidden-text",
@@ -28,26 +34,48 @@ HIDDEN_TEXT = Rule(
 _SUSPECT = re.compile(
     rf"(?P<flag>{FLAG})|(?P<invisible>{TAGS}|{INVISIBLE_RUN})|[\u202d\u202e]|(?P<embedding>[\u202b\u2067])"
 )
+# A character that a match of `_SUSPECT` can start with. Searching for one is many times faster.
+_START = re.compile(r"[\u200b-\u2067\ufe00-\ufeff\U0001f3f4\U000e0000-\U000e01ef]")
 _NEARBY = 200  # characters
 
 
-def check_hidden_text(source: Source, description: Node | None = None) -> Iterator[Finding]:
-    """Check a file, and its `description`, in which YAML can spell such characters as escapes."""
-    by_line: dict[int, Finding] = {}
+@check
+def check_skill_text(subject: SkillSubject) -> Iterator[Finding]:
+    source = subject.skill.source
+    description = subject.skill.field("description")
+    if source and any(_hidden(source.text)):
+        yield from _hidden_lines(source)
+    elif description:  # YAML can spell such characters as escapes
+        for match in islice(_hidden(description.raw), 1):
+            yield _finding(description, match)
+
+
+@check
+def check_file_text(file: FileSubject) -> Iterator[Finding]:
+    if file.source and file.is_text and file.folder.resource.kind == SKILLS:
+        yield from _hidden_lines(file.source)
+
+
+def _hidden_lines(source: Source) -> Iterator[Finding]:
+    """One finding for each line that has hidden text."""
+    reported_line = 0
     for match in _hidden(source.text):
         span = source.span(*match.span())
-        if span.line not in by_line:
-            by_line[span.line] = HIDDEN_TEXT.at(span, *_wording(match))
-            yield by_line[span.line]
-    if description and not by_line and (escaped := next(_hidden(description.raw), None)):
-        yield HIDDEN_TEXT.at(description, *_wording(escaped))
+        if span.line != reported_line:
+            reported_line = span.line
+            yield _finding(span, match)
 
 
 def _hidden(text: str) -> Iterator[re.Match[str]]:
     if text.isascii():
         return
-    for match in _SUSPECT.finditer(text):
-        if not match["flag"] and not (match["embedding"] and _is_right_to_left(text, match.start())):
+    offset = 0
+    while start := _START.search(text, offset):
+        match = _SUSPECT.match(text, start.start())
+        offset = match.end() if match else start.end()
+        if match is None or match["flag"]:
+            continue
+        if not (match["embedding"] and _is_right_to_left(text, match.start())):
             yield match
 
 
@@ -56,10 +84,15 @@ def _is_right_to_left(text: str, offset: int) -> bool:
     return any(unicodedata.bidirectional(char) in ("R", "AL") for char in nearby)
 
 
-def _wording(match: re.Match[str]) -> tuple[str, str]:
+def _finding(where: Node | Span, match: re.Match[str]) -> Finding:
+    code = f"U+{ord(match[0][0]):04X}"
     if match["invisible"]:
-        message = _("Invisible characters start here, with {code}. A model can read them as text.")
+        message = _(
+            "Invisible characters start here, with {code!s}. A model can read them as text.", code=code
+        )
     else:
-        message = _("{code} makes an editor show this text in another order than a model reads it.")
+        message = _(
+            "{code!s} makes an editor show this text in another order than a model reads it.", code=code
+        )
     hint = _("Remove the hidden characters. If you did not write this skill, check where it came from.")
-    return message.format(code=f"U+{ord(match[0][0]):04X}"), hint
+    return HIDDEN_TEXT.at(where, message, hint)

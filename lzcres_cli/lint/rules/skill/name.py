@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 from lzcres_cli.core.findings import Change, Finding, Rename
 from lzcres_cli.core.i18n import N_, _, did_you_mean
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Span
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import yaml_string
 from lzcres_cli.lint.rules.policy import OBSERVED, Policy
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.skill.repairs import set_key, slug
+from lzcres_cli.lint.rules.subjects import (
+    SkillSubject,
+)
 from lzcres_cli.project.address import is_resource_name
 from lzcres_cli.project.hosts.spec import MAX_NAME
 from lzcres_cli.project.rules import examples as ex
@@ -81,13 +83,10 @@ def _folder_name(skill: SkillFile) -> str:
 
 def _alignment(skill: SkillFile) -> tuple[str, tuple[Change, ...]]:
     """The hint and the fix that give a skill and its folder the same valid name."""
-    folder, label = _folder_name(skill), skill.tree.label(skill.folder)
+    folder = _folder_name(skill)
     name = slug(skill.name) or slug(folder)
-    if (
-        is_well_formed(folder)
-        and len(folder) <= MAX_NAME
-        and (is_resource_name(skill.id) or not is_resource_name(name))
-    ):
+    is_valid = is_well_formed(folder) and len(folder) <= MAX_NAME
+    if is_valid and (is_resource_name(skill.id) or not is_resource_name(name)):
         hint = _("Use {fix} to match the folder name.", fix=f"name: {folder}")
         return hint, set_key(skill, "name", yaml_string(folder))
     hint = _("Give the skill and its folder the same name, using lowercase words separated by hyphens.")
@@ -95,6 +94,7 @@ def _alignment(skill: SkillFile) -> tuple[str, tuple[Change, ...]]:
     if declared is None or declared.raw != name:
         return hint, set_key(skill, "name", yaml_string(name)) if name else ()
     # The current folder and the root of a repository keep their names.
+    label = skill.tree.label(skill.folder)
     movable = label.rpartition("/")[2] == skill.id and ".git" not in skill.tree.listing(skill.folder)
     if movable and is_resource_name(name) and name not in skill.tree.listing(join(skill.folder, "..")):
         return _("Rename the folder to {name}.", name=name), (Rename(label, name),)
@@ -133,7 +133,12 @@ def name_violation(skill: SkillFile, violation: Violation, policy: Policy) -> It
         yield retyped(node, *verdict)
 
 
-def check_name(skill: SkillFile, policy: Policy) -> Iterator[Finding]:
+@check
+def check_name(subject: SkillSubject) -> Iterator[Finding]:
+    skill = subject.skill
+    policy = subject.folder.policy
+    repeats = list(_repeat(skill, subject.namesake, policy)) if subject.namesake else []
+    yield from repeats
     node = skill.field("name")
     if node is None or node.text is None or len(skill.name) > MAX_NAME:
         return
@@ -141,18 +146,14 @@ def check_name(skill: SkillFile, policy: Policy) -> Iterator[Finding]:
     if not is_well_formed(name) and policy.verdict("name-form", "warning", always=True):
         message = _("The name {name} should be lowercase words separated by hyphens.", name=name)
         yield from _report(skill, policy, FORM, "name-form", node, message)
-    elif skill.id and name not in (skill.id, _folder_name(skill)):
-        message = _("The name {name} does not match the folder name {folder}.")
-        message = message.format(name=quoted(name), folder=quoted(skill.id))
+    elif skill.id and name not in (skill.id, _folder_name(skill)) and not repeats:
+        message = _("The name {name} does not match the folder name {folder}.", name=name, folder=skill.id)
         yield from _report(skill, policy, MISMATCH, "name-mismatch", node, message)
 
 
-def check_repeat(skill: SkillFile, earlier: dict[str, str], policy: Policy) -> Iterator[Finding]:
-    """Report a duplicate name. `earlier` maps the names of sibling skills to their folders."""
-    first = earlier.setdefault(skill.name, skill.id)
-    if first != skill.id:
-        message = _("The skill in {folder} is also named {name}.", folder=first, name=skill.name)
-        where = skill.field("name") or skill.tree.place(skill.path)
-        fix = _alignment(skill)[1] if skill.name != _folder_name(skill) else ()
-        hint = _("Give each skill a unique name.")
-        yield from policy.report(REPEATED, "name-repeated", where, message, hint, unsafe_edits=fix)
+def _repeat(skill: SkillFile, namesake: str, policy: Policy) -> Iterator[Finding]:
+    message = _("The skill in {folder} is also named {name}.", folder=namesake, name=skill.name)
+    hint = _("Give each skill a unique name.")
+    where = skill.field("name") or skill.tree.place(skill.path)
+    fix = _alignment(skill)[1] if skill.name != _folder_name(skill) else ()
+    return policy.report(REPEATED, "name-repeated", where, message, hint, unsafe_edits=fix)

@@ -5,19 +5,20 @@ import re
 
 from lzcres_cli.core.opposites import opposites
 from lzcres_cli.core.safe import nearest
-from lzcres_cli.lint.rules.resource.folder import Contents
+from lzcres_cli.lint.rules.subjects import Contents
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import join
 
-_PLACEHOLDER = (
+_PLACEHOLDER = re.compile(
     r"(?i)[{}<>$*\[\]|…\"'`]|\.\.\.|%s|xxx|path/to|your[-_]|^[^./]*$"  # the last: a bare word such as `url`
     r"|^(?:www\.|[\w.-]+\.(?:com|org|net|io|dev|cn)(?:/|$))"
 )
+_SAME_SUFFIXES = ({".yml", ".yaml"}, {".md", ".markdown"}, {".jpg", ".jpeg"})
 _MAX_COMPARED = 200
 
 
 def is_placeholder(path: str) -> bool:
-    return bool(re.search(_PLACEHOLDER, path))
+    return bool(_PLACEHOLDER.search(path))
 
 
 def intended_file(skill: SkillFile, path: str, contents: Contents) -> str | None:
@@ -46,15 +47,9 @@ def _is_moved(written: str, real: str) -> bool:
 
 def _is_typo(written: str, real: str) -> bool:
     """Whether two file names differ by a typo. `part-1.md` and `part-2.md` are different files."""
-    (stem, suffix), (real_stem, real_suffix) = (
-        posixpath.splitext(written[:100]),
-        posixpath.splitext(real[:100]),
-    )
+    stem, suffix = posixpath.splitext(written[:100])
+    real_stem, real_suffix = posixpath.splitext(real[:100])
     if suffix != real_suffix.lower():
-        return stem == real_stem.lower() and {suffix, real_suffix.lower()} in (
-            {".yml", ".yaml"},
-            {".md", ".markdown"},
-            {".jpg", ".jpeg"},
-        )
+        return stem == real_stem.lower() and {suffix, real_suffix.lower()} in _SAME_SUFFIXES
     same_numbers = re.findall(r"\d+", stem) == re.findall(r"\d+", real_stem)
     return same_numbers and nearest(stem, [real_stem], 0.85) is not None

@@ -2,8 +2,8 @@
 
 import re
 
-from lzcres_cli.core.source import Edit, Source, line_bounds
-from lzcres_cli.formats.yaml.frontmatter import read_frontmatter
+from lzcres_cli.core.source import Edit, Source
+from lzcres_cli.formats.yaml import frontmatter
 from lzcres_cli.formats.yaml.scalars import double_quoted, yaml_string
 from lzcres_cli.project.hosts.spec import MAX_DESCRIPTION, MAX_NAME
 from lzcres_cli.project.skill import SkillFile
@@ -14,6 +14,7 @@ _KEYS = r"(?:[\w-]+[:：][^\r\n]*+(?:\r?\n|\Z)(?:[ \t]++[^\r\n]*+\r?\n|- [^\r\n]
 _BADLY_FENCED = re.compile(rf"\s*+(?:(?:{_RULE}|```ya?ml)\r?\n)*+({_KEYS})(?:(?:{_RULE}|```)(?:\r?\n|\Z))*+")
 # A complete block that comes after a title or a comment.
 _MISPLACED = re.compile(rf"(?m)^---[ \t]*\r?\n({_KEYS})---[ \t]*(?:\r?\n|\Z)")
+_KNOWN_KEY = re.compile(r"(?m)^(?:name|description)[:：]")
 
 
 def slug(name: str) -> str:
@@ -23,25 +24,30 @@ def slug(name: str) -> str:
 
 def repair_frontmatter(skill: SkillFile) -> tuple[Edit, ...]:
     """The edit that gives a skill a frontmatter block, if the result has a description."""
-    if (source := skill.source) is None:
+    source = skill.source
+    if source is None:
         return ()
-    text, newline = source.text, source.newline
+    text = source.text
+    newline = source.newline
     block = _BADLY_FENCED.match(text) or _MISPLACED.search(text, 0, 5000)
-    if block and re.search(r"(?m)^(?:name|description)[:：]", block[1]):
-        keys, end = block[1].rstrip("\r\n"), block.end()
-        above = text[: block.start()]
-        if "```" in above:
+    if block and _KNOWN_KEY.search(block[1]):
+        keys = block[1].rstrip("\r\n")
+        end = block.end()
+        below = text[: block.start()]
+        if "```" in below:
             return ()  # the block is probably an example
-    elif re.match(rf"\s*+(?:{_RULE}|\+\+\+)", text) or re.search(
-        r"(?m)^(?:name|description)[:：]", text[:300]
-    ):
+    elif re.match(rf"\s*+(?:{_RULE}|\+\+\+)", text) or _KNOWN_KEY.search(text[:300]):
         return ()  # a second block would hide what the author wrote
-    elif (description := _summary(skill)) and (name := slug(skill.id.removesuffix(".skill"))):
-        keys, end, above = f"name: {yaml_string(name)}{newline}description: {description}", 0, newline
     else:
-        return ()
-    edit = Edit(source.path, 0, end, newline.join(["---", keys, "---", above]), drop_bom=True)
-    root = read_frontmatter(Source(source.path, source.edited([edit]).text)).root
+        description = _summary(skill)
+        name = slug(skill.id.removesuffix(".skill"))
+        if not description or not name:
+            return ()
+        keys = f"name: {yaml_string(name)}{newline}description: {description}"
+        end = 0
+        below = newline
+    edit = Edit(source.path, 0, end, newline.join(["---", keys, "---", below]), drop_bom=True)
+    root = frontmatter.read_frontmatter(Source(source.path, source.edited([edit]).text)).root
     return (edit,) if root and root.entries else ()
 
 
@@ -56,19 +62,10 @@ def _summary(skill: SkillFile) -> str | None:
 
 
 def add_description(skill: SkillFile) -> tuple[Edit, ...]:
-    return set_key(skill, "description", text) if (text := _summary(skill)) else ()
+    text = _summary(skill)
+    return set_key(skill, "description", text) if text else ()
 
 
 def set_key(skill: SkillFile, key: str, value: str) -> tuple[Edit, ...]:
     """The edit that sets a top-level key to a value, which is already YAML."""
-    source, root = skill.source, skill.front.root
-    if source is None or root is None or root.style:
-        return ()
-    if node := root.entries.get(key):
-        return node.rewrite(value if node.start < node.end else f" {value}")
-    # `name` goes first, and any other key last.
-    at = skill.front.end
-    if key == "name" and root.entries:
-        at = line_bounds(source.text, root.span.start)[0]
-    indent = " " * (source.position(root.span.start)[1] - 1) if root.entries else ""
-    return (Edit(source.path, at, at, f"{indent}{key}: {value}{source.newline}"),)
+    return frontmatter.set_key(skill.source, skill.front, key, value) if skill.source else ()

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
-from lzcres_cli.lint.rules.resource.folder import Contents
 from lzcres_cli.lint.rules.resource.scripts import check_direct_run, check_line_endings
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.skill.paths import intended_file, is_placeholder
-from lzcres_cli.project.commands import ScriptRun, first_unread_script, script_runs
+from lzcres_cli.lint.rules.subjects import (
+    Contents,
+    SkillSubject,
+)
+from lzcres_cli.project.commands import ScriptRun, find_scripts
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules.files import NOT_CHECKED
 from lzcres_cli.project.skill import SkillFile
@@ -18,6 +22,9 @@ from lzcres_cli.project.tree import join
 _MAX_MISSING = 50
 _WRITES = re.compile(r"(?i)>\s*$|\b(?:tee|create|write|save|cp)\b|创建|保存|写入")
 _SAMPLES = re.compile(r"(?:assets|references?|examples?|templates?|docs|tests?)/")  # may never be run
+_SCRIPT_FILE = re.compile(r"\.(?:sh|bash|zsh)$|(?:bin|scripts)/[^.]+$")
+_AGENT_FOLDER = re.compile(r"(?:^|/)\.\w+/(?:workspace/)?skills/|^\$\{?[A-Z]+_HOME\}?/skills/")
+_AGENT_VARIABLE = re.compile(r"\$\{?(?P<name>CLAUDE_PLUGIN_ROOT|(?P<host>CLAUDE|HERMES)_SKILL_DIR)\}?/")
 _RUN = ex.skill(body="```sh\npython3 scripts/find.py milk\n```\n")
 _FIND = {f"{ex.SKILL_FOLDER}/scripts/find.py": "print('milk')\n"}
 
@@ -37,61 +44,92 @@ INSTALL_PATH = Rule(
     "skill-install-path",
     "note",
     N_("A command assumes that the skill is installed in one agent's folder."),
-    N_("Each agent installs skills in a different place, so the path exists for only one of them."),
+    N_(
+        "Each agent installs skills in a different place, and sets different variables, so the path exists "
+        "for only one of them. `${CLAUDE_PLUGIN_ROOT}` is empty outside a Claude Code plugin, "
+        "which is a warning for an exported skill or with another `--host`."
+    ),
     N_("The Agent Skills specification: paths are relative to the skill folder."),
     bad={**ex.skill(body="Run `python3 ~/.claude/skills/todo-assistant/scripts/find.py`.\n"), **_FIND},
     good={**ex.skill(body="Run `python3 scripts/find.py` in this skill's folder.\n"), **_FIND},
 )
 
 
-def check_scripts(skill: SkillFile, contents: Contents, generated: bool) -> Iterator[Finding]:
-    """Check a skill's scripts. With `generated`, a buildscript may still add them or change their modes."""
+@check
+def check_scripts(subject: SkillSubject) -> Iterator[Finding]:
+    skill = subject.skill
     if skill.source is None:
         return
-    tree, runs = skill.tree, list(script_runs(skill.source, skill.front.body_start, skill.id))
-    if unread := first_unread_script(skill.source, skill.front.body_start):
+    runs, unread = find_scripts(skill.source, skill.front.body_start, skill.id)
+    if unread:
         message = _("The file names too many scripts, so the commands from here on were not checked.")
         yield NOT_CHECKED.at(unread, message, _("Move some of the content to other files."))
-    files = {path for path, kind in contents if kind == "file"}
+    files = {path for path, kind in subject.folder.own_contents if kind == "file"}
+    yield from _unable_to_start(subject, runs, files)
+    yield from _missing_scripts(subject, runs, files)
+    yield from islice(_tied_to_one_agent(subject, runs, files), 1)
+
+
+def _unable_to_start(subject: SkillSubject, runs: list[ScriptRun], files: set[str]) -> Iterator[Finding]:
+    skill = subject.skill
+    named = set()
     direct: dict[str, ScriptRun] = {}
-    missing: dict[str, ScriptRun] = {}
-    fixed_places = []
     for run in runs:
-        if (path := join(skill.folder, run.path)) in files:
-            if run.direct:
-                direct.setdefault(path, run)
-            if re.search(r"(?:^|/)\.\w+/(?:workspace/)?skills/", run.prefix):
-                fixed_places.append(run)
-        elif (not generated and not tree.exists(path)) or path.lower() in map(str.lower, files):
-            missing.setdefault(path, run)
-    named = {join(skill.folder, run.path) for run in runs}
+        path = join(skill.folder, run.path)
+        named.add(path)
+        if run.direct and path in files:
+            direct.setdefault(path, run)
     for path in sorted(files):
-        if (
-            path in direct
-            or path.endswith((".sh", ".bash", ".zsh"))
-            or re.search(r"(?:bin|scripts)/[^.]+$", path)
-        ):
-            sample = path not in named and _SAMPLES.match(path.removeprefix(skill.folder).lstrip("/"))
-            yield from check_line_endings(tree, path, "warning" if sample else "error")
+        if path in direct or _SCRIPT_FILE.search(path):
+            is_sample = path not in named and _SAMPLES.match(path.removeprefix(skill.folder).lstrip("/"))
+            yield from check_line_endings(skill.tree, path, "warning" if is_sample else "error")
     for path, run in direct.items():
-        yield from check_direct_run(
-            tree, path, run.span, check_mode=not (generated or "chmod " in skill.body)
-        )
-    for run in list(missing.values())[:_MAX_MISSING]:
-        yield from _missing(skill, run, contents)
-    for run in fixed_places[:1]:
-        message = _("This command works only if the skill is installed in {folder}.", folder=run.prefix)
-        yield INSTALL_PATH.at(
-            run.span,
-            message,
-            _("Use a path that is relative to the skill folder, and say so in the text."),
-        )
+        mode_may_change = subject.folder.is_generated or "chmod " in skill.body
+        yield from check_direct_run(skill.tree, path, run.span, check_mode=not mode_may_change)
+
+
+def _tied_to_one_agent(subject: SkillSubject, runs: list[ScriptRun], files: set[str]) -> Iterator[Finding]:
+    skill = subject.skill
+    host = subject.folder.policy.host
+    for run in runs:
+        hint = _("Use a path that is relative to the skill folder, and say so in the text.")
+        variable = _AGENT_VARIABLE.match(run.span.text)
+        if variable is None:
+            if _AGENT_FOLDER.search(run.prefix) and join(skill.folder, run.path) in files:
+                message = _(
+                    "This command works only if the skill is installed in {folder}.", folder=run.prefix
+                )
+                yield INSTALL_PATH.at(run.span, message, hint)
+        elif f"{variable['name']}=" in skill.body:
+            continue  # the skill sets it itself
+        elif not variable["host"]:
+            message = _(
+                "This command works only in a Claude Code plugin, which sets {name}.", name=variable["name"]
+            )
+            is_no_plugin = subject.folder.project is not None or host not in (None, "claude")
+            yield INSTALL_PATH.at(run.span, message, hint, severity="warning" if is_no_plugin else "note")
+        elif host and host != variable["host"].lower():
+            message = _("Only another agent sets {name}, so this path is incomplete.", name=variable["name"])
+            yield INSTALL_PATH.at(run.span, message, hint)
+
+
+def _missing_scripts(subject: SkillSubject, runs: list[ScriptRun], files: set[str]) -> Iterator[Finding]:
+    skill = subject.skill
+    missing: dict[str, ScriptRun] = {}
+    for run in runs:
+        path = join(skill.folder, run.path)
+        if path in files:
+            continue
+        may_exist = subject.folder.is_generated or skill.tree.exists(path)
+        if not may_exist or path.lower() in map(str.lower, files):
+            missing.setdefault(path, run)
+    for run in islice(missing.values(), _MAX_MISSING):
+        yield from _missing(skill, run, subject.folder.own_contents)
 
 
 def _missing(skill: SkillFile, run: ScriptRun, contents: Contents) -> Iterator[Finding]:
-    if not (run.prefix not in ("", "./") or run.path.startswith("scripts/")) or is_placeholder(run.path):
-        return
-    if _is_written_first(skill.body, run.path):
+    is_in_skill = run.prefix not in ("", "./") or run.path.startswith("scripts/")
+    if not is_in_skill or is_placeholder(run.path) or _is_written_first(skill.body, run.path):
         return
     span = run.span.source.span(run.span.start + len(run.prefix), run.span.end)
     close = intended_file(skill, run.path, contents)

@@ -1,19 +1,22 @@
 """Rules for the keys with which one host hides a skill from the model, or shows only part of it."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _, listed
-from lzcres_cli.core.safe import nearest, quoted
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Edit
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import double_quoted
 from lzcres_cli.lint.rules.policy import Policy
-from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import (
+    SkillSubject,
+)
 from lzcres_cli.project.hosts.claude import MAX_DESCRIPTION
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import join
 
 _CODEX_FILE = "agents/openai.yaml"
@@ -58,52 +61,62 @@ SHORTENED = Rule(
     flags=("--host", "hermes"),
 )
 
-# Each host's names for Linux, macOS and Windows, and what authors write instead.
-_HERMES_SYSTEMS, _OPENCLAW_SYSTEMS = ("linux", "macos", "windows"), ("linux", "darwin", "win32")
-_SYSTEMS: Mapping[str, int] = {
-    "linux": 0, "ubuntu": 0, "debian": 0, "macos": 1, "mac": 1, "osx": 1, "darwin": 1,
-    "windows": 2, "win32": 2, "win": 2,
+# The names that authors write, and Python's name for each system.
+_SYSTEMS = {
+    "linux": "linux", "ubuntu": "linux", "debian": "linux",
+    "macos": "darwin", "mac": "darwin", "osx": "darwin", "darwin": "darwin",
+    "windows": "win32", "win32": "win32", "win": "win32",
 }  # fmt: skip
+_HERMES_NAMES = {"linux": "linux", "darwin": "macos", "win32": "windows"}
+_OPENCLAW_NAMES = {"linux": "linux", "darwin": "darwin", "win32": "win32"}
 
 
-def check_visibility(skill: SkillFile, policy: Policy, on_box: bool) -> Iterator[Finding]:
-    if (root := skill.front.root) is None or not root.entries:
+class _SystemList(NamedTuple):
+    """The systems that one host shows a skill on."""
+
+    defect: str
+    node: Node
+    values: list[str]
+    known: list[str]  # the values that the host understands
+    names: Mapping[str, str]  # the host's name for each system
+
+
+@check
+def check_systems(subject: SkillSubject) -> Iterator[Finding]:
+    root = subject.skill.front.root
+    if root is None:
         return
-    openclaw = _openclaw_settings(root)
     if node := root.get("platforms"):
         values = [(item.text or "").strip().lower() for item in node.items or [node]]
         # Hermes also accepts any prefix of Python's name for the system.
-        known = [_SYSTEMS.get(v, 0) for v in values if v in _HERMES_SYSTEMS or _is_platform_prefix(v)]
-        yield from _systems(node, values, known, _HERMES_SYSTEMS, policy, "platforms", on_box)
+        known = [
+            value
+            for value in values
+            if value in _HERMES_NAMES.values() or any(system.startswith(value) for system in _HERMES_NAMES)
+        ]
+        yield from _systems(subject, _SystemList("platforms", node, values, known, _HERMES_NAMES))
+    openclaw = _openclaw_settings(root)
     if openclaw and (node := openclaw.get("os")):
         values = [part.strip() for item in node.items or [node] for part in (item.text or "").split(",")]
-        known = [_SYSTEMS[value] for value in values if value in _OPENCLAW_SYSTEMS]
-        yield from _systems(node, values, known, _OPENCLAW_SYSTEMS, policy, "os", on_box)
-    yield from _text_for_list(root, policy)
-    yield from _invocation(skill, root, policy)
-    if policy.host:
-        yield from _conditions(root, openclaw, policy)
-        yield from _shortened(skill, policy)
+        known = [value for value in values if value in _OPENCLAW_NAMES]
+        yield from _systems(subject, _SystemList("os", node, values, known, _OPENCLAW_NAMES))
 
 
 def _openclaw_settings(root: Node) -> Node | None:
     """OpenClaw reads a one-line `metadata` as JSON5, and ignores it if a value is unquoted text."""
     metadata = root.get("metadata")
-    if metadata is None or (
-        metadata.style == "{" and "\n" not in metadata.span.text and _has_bare_text(metadata)
-    ):
+    if metadata is None:
+        return None
+    is_one_line = metadata.is_flow and "\n" not in metadata.span.text
+    if is_one_line and _has_bare_text(metadata):
         return None
     return metadata.get("openclaw") or metadata.get("clawdbot")
 
 
 def _has_bare_text(node: Node) -> bool:
-    return bool(node.string and not node.style) or any(
-        map(_has_bare_text, [*node.entries.values(), *node.items])
-    )
-
-
-def _is_platform_prefix(value: str) -> bool:
-    return any(name.startswith(value) for name in _OPENCLAW_SYSTEMS)
+    if node.string and not node.style:
+        return True
+    return any(_has_bare_text(child) for child in [*node.entries.values(), *node.items])
 
 
 def _never(policy: Policy) -> Severity:
@@ -111,51 +124,64 @@ def _never(policy: Policy) -> Severity:
     return "error" if policy.host else "warning"
 
 
-def _systems(
-    node: Node,
-    values: list[str],
-    known: list[int],
-    names: tuple[str, ...],
-    policy: Policy,
-    defect: str,
-    on_box: bool,
-) -> Iterator[Finding]:
-    if not any(values) or 0 in known or not (hosts := policy.affected(defect)):
+def _systems(subject: SkillSubject, systems: _SystemList) -> Iterator[Finding]:
+    policy = subject.folder.policy
+    hosts = policy.affected(systems.defect)
+    if not hosts or not any(systems.values):
         return
-    key = quoted(node.key_span.text)
-    meant = [
-        names[_SYSTEMS[name]]
-        for value in values[:20]
-        for word in value.split(",")
-        if (name := nearest(word, _SYSTEMS))
-    ]
-    if not known or "linux" in meant:
-        message = _("{hosts} hides the skill, because it does not know {values} as a system in {key}.")
-        message = message.format(
-            hosts=hosts, values=listed([v for v in values if v not in names][:5]), key=key
-        )
-        hint = _("Use {names!s}, or remove the key to allow every system.", names=listed(names))
-        fix: tuple[Edit, ...] = ()
-        if len(meant) == len(",".join(values).split(",")):
-            fixed = "[" + ", ".join(_like((node.items or [node])[0], name) for name in meant) + "]"
-            hint = _("Change it to {fix}.", fix=fixed)
-            if len(node.items) == len(meant):  # item by item, to keep the comments between them
-                fix = tuple(
-                    edit
-                    for item, name in zip(node.items, meant, strict=True)
-                    for edit in item.rewrite(_like(item, name))
-                )
-            elif not node.items:
-                fix = node.rewrite(fixed)
-        yield HIDDEN.at(node.key_span, message, hint, severity=_never(policy), unsafe_edits=fix)
-    elif on_box:
+    key = systems.node.key_span
+    shows_on_linux = any(_SYSTEMS.get(value, "linux") == "linux" for value in systems.known)
+    unknown = [value for value in systems.values if value not in systems.known]
+    meant = _meant(unknown, systems.names)
+    if not systems.known or ("linux" in meant and not shows_on_linux):
         message = _(
-            "{hosts!s} hides the skill on the box, because {key!s} does not include `linux`.",
+            "{hosts!s} hides the skill, because it does not know {values!s} as a system in {key}.",
             hosts=hosts,
-            key=key,
+            values=listed(unknown[:5]),
+            key=key.text,
         )
-        hint = _("Add `linux` if the skill works there.")
-        yield HIDDEN.at(node.key_span, message, hint)
+        hint, fix = _correction(systems)
+        yield HIDDEN.at(key, message, hint, severity=_never(policy), unsafe_edits=fix)
+    elif subject.folder.project and not shows_on_linux:
+        message = _(
+            "{hosts!s} hides the skill on the box, because {key} does not include `linux`.",
+            hosts=hosts,
+            key=key.text,
+        )
+        yield HIDDEN.at(key, message, _("Add `linux` if the skill works there."))
+    elif misnamed := [name for name in meant if name not in _meant(systems.known, systems.names)]:
+        message = _(
+            "{hosts!s} hides the skill on {systems!s}, because {key} has another name for it.",
+            hosts=hosts,
+            systems=listed(misnamed),
+            key=key.text,
+        )
+        hint, fix = _correction(systems)
+        yield HIDDEN.at(key, message, hint, unsafe_edits=fix)
+
+
+def _meant(values: list[str], names: Mapping[str, str]) -> list[str]:
+    """A host's names for the systems that the values resemble."""
+    closest = [nearest(word, _SYSTEMS) for value in values[:20] for word in value.split(",")]
+    return [names[_SYSTEMS[name]] for name in closest if name]
+
+
+def _correction(systems: _SystemList) -> tuple[str, tuple[Edit, ...]]:
+    """The hint, and the fix if it is clear which system each value means."""
+    node = systems.node
+    meant = _meant(systems.values, systems.names)
+    if len(meant) != len(",".join(systems.values).split(",")):
+        names = listed(systems.names.values())
+        return _("Use {names!s}, or remove the key to allow every system.", names=names), ()
+    first = node.items[0] if node.items else node
+    fixed = "[" + ", ".join(_like(first, name) for name in meant) + "]"
+    edits: list[Edit] = []
+    if not node.items:
+        edits += node.rewrite(fixed)
+    elif len(node.items) == len(meant):  # item by item, to keep the comments between them
+        for item, name in zip(node.items, meant, strict=True):
+            edits += item.rewrite(_like(item, name))
+    return _("Change it to {fix}.", fix=fixed), tuple(edits)
 
 
 def _like(node: Node, name: str) -> str:
@@ -163,49 +189,63 @@ def _like(node: Node, name: str) -> str:
     return f"{node.style}{name}{node.style}" if node.style in ("'", '"') else name
 
 
-def _text_for_list(root: Node, policy: Policy) -> Iterator[Finding]:
+@check
+def check_text_for_list(subject: SkillSubject) -> Iterator[Finding]:
+    metadata = subject.skill.field("metadata")
+    policy = subject.folder.policy
+    if metadata is None:
+        return
+    hosts = policy.affected("toolsets-text")
     for key in ("requires_toolsets", "requires_tools"):
-        node = root.get("metadata", "hermes", key)
-        if node and node.string and (hosts := policy.affected("toolsets-text")):
+        node = metadata.get("hermes", key)
+        if hosts and node and node.string:
             fixed = "[" + ", ".join(map(double_quoted, node.string.replace(",", " ").split())) + "]"
             message = _(
                 "{hosts!s} hides the skill, because it reads each letter of {key} as a name.",
                 hosts=hosts,
                 key=key,
             )
-            yield HIDDEN.at(
-                node,
-                message,
-                _("Change it to {fix}.", fix=fixed),
-                severity=_never(policy),
-                unsafe_edits=node.rewrite(fixed),
-            )
+            hint = _("Change it to {fix}.", fix=fixed)
+            yield HIDDEN.at(node, message, hint, severity=_never(policy), unsafe_edits=node.rewrite(fixed))
 
 
 def _is(node: Node | None, word: str) -> bool:
     return node is not None and node.raw.lower() == word
 
 
-def _invocation(skill: SkillFile, root: Node, policy: Policy) -> Iterator[Finding]:
-    """Check who may start the skill. Codex reads this from its own file, and the others from SKILL.md."""
-    disabled = root.get("disable-model-invocation")
-    manual = _is(disabled, "true")
-    if disabled and manual and (hosts := policy.affected("no-model-invocation")):
-        if _is(root.get("user-invocable"), "false"):
-            message = _("Neither the model nor the user can start the skill in {hosts!s}.", hosts=hosts)
-            yield HIDDEN.at(disabled.key_span, message, _("Remove this key or `user-invocable: false`."))
-        elif policy.host:
-            yield _only_by_name(
-                disabled, hosts, _("Remove this key if the model should choose the skill itself.")
-            )
+@check
+def check_invocation(subject: SkillSubject) -> Iterator[Finding]:
+    """Check who may start the skill."""
+    skill = subject.skill
+    policy = subject.folder.policy
+    disabled = skill.field("disable-model-invocation")
+    if disabled is None or not _is(disabled, "true"):
+        return
+    hosts = policy.affected("no-model-invocation")
+    if hosts and _is(skill.field("user-invocable"), "false"):
+        message = _("Neither the model nor the user can start the skill in {hosts!s}.", hosts=hosts)
+        yield HIDDEN.at(disabled.key_span, message, _("Remove this key or `user-invocable: false`."))
+    elif hosts and policy.host:
+        hint = _("Remove this key if the model should choose the skill itself.")
+        yield _only_by_name(disabled, hosts, hint)
+
+
+@check
+def check_codex_file(subject: SkillSubject) -> Iterator[Finding]:
+    """Codex reads who may start the skill from a file of its own."""
+    skill = subject.skill
+    policy = subject.folder.policy
+    if skill.front.root is None or "agents" not in skill.tree.listing(skill.folder):
+        return
     hosts = policy.affected("no-implicit-invocation")
-    if not hosts or "agents" not in skill.tree.listing(skill.folder):
+    if not hosts:
         return
     document = read_document(skill.tree, join(skill.folder, _CODEX_FILE))
     if document.errors:
         return  # Codex ignores the file
     codex = document.top
-    if (node := codex.get("policy", "allow_implicit_invocation")) and node.value is False and not manual:
+    node = codex.get("policy", "allow_implicit_invocation")
+    if node and node.value is False and not _is(skill.field("disable-model-invocation"), "true"):
         hint = _(
             "SKILL.md has no matching setting. Remove this key, "
             "or add `disable-model-invocation: true` there."
@@ -225,7 +265,13 @@ def _only_by_name(node: Node, hosts: str, hint: str) -> Finding:
     return CONDITIONAL.at(node.key_span, message, hint)
 
 
-def _conditions(root: Node, openclaw: Node | None, policy: Policy) -> Iterator[Finding]:
+@check
+def check_conditions(subject: SkillSubject) -> Iterator[Finding]:
+    root = subject.skill.front.root
+    policy = subject.folder.policy
+    if root is None or policy.host is None:
+        return
+    openclaw = _openclaw_settings(root)
     always = openclaw is not None and _is(openclaw.get("always"), "true")
     conditions = (
         ("paths", root.get("paths")),
@@ -239,19 +285,35 @@ def _conditions(root: Node, openclaw: Node | None, policy: Policy) -> Iterator[F
             continue
         is_set = any(child.value for child in node.entries.values()) if node.entries else node.value
         if is_set and (hosts := policy.affected(defect)):
-            message = _("{hosts} hides the skill from the model unless the condition in {key} is met.")
-            message = message.format(hosts=hosts, key=quoted(node.key_span.text))
+            message = _(
+                "{hosts!s} hides the skill from the model unless the condition in {key} is met.",
+                hosts=hosts,
+                key=node.key_span.text,
+            )
             yield CONDITIONAL.at(node.key_span, message, _("Check that it is met where the agent runs."))
 
 
-def _shortened(skill: SkillFile, policy: Policy) -> Iterator[Finding]:
-    node, text, extra = skill.field("description"), skill.description or "", skill.field("when_to_use")
-    if node and len(text) > _HERMES_SHOWN and (hosts := policy.affected("description-over-60")):
-        shown = quoted(text[: _HERMES_SHOWN - 3] + "...")
-        message = _("{hosts!s} shows the model only {text!s}.", hosts=hosts, text=shown)
-        yield SHORTENED.at(node, message, _("Make sure that this part says when to use the skill."))
+@check
+def check_shortened(subject: SkillSubject) -> Iterator[Finding]:
+    skill = subject.skill
+    policy = subject.folder.policy
+    if policy.host is None:
+        return
+    text = skill.description or ""
+    description = skill.field("description")
+    hosts = policy.affected("description-over-60")
+    if hosts and description and len(text) > _HERMES_SHOWN:
+        shown = text[: _HERMES_SHOWN - 3] + "..."
+        message = _("{hosts!s} shows the model only {text}.", hosts=hosts, text=shown)
+        yield SHORTENED.at(description, message, _("Make sure that this part says when to use the skill."))
+    extra = skill.field("when_to_use")
     length = len(f"{text} - {extra.raw}") if extra else 0
-    if extra and length > MAX_DESCRIPTION and (hosts := policy.affected("when-to-use-long")):
-        message = _("{hosts} truncates `description` and `when_to_use` ({count} > {limit} characters).")
-        message = message.format(hosts=hosts, count=length, limit=MAX_DESCRIPTION)
+    hosts = policy.affected("when-to-use-long")
+    if hosts and extra and length > MAX_DESCRIPTION:
+        message = _(
+            "{hosts!s} truncates `description` and `when_to_use` ({count:d} > {limit:d} characters).",
+            hosts=hosts,
+            count=length,
+            limit=MAX_DESCRIPTION,
+        )
         yield SHORTENED.at(extra.key_span, message, _("Move the details into the body of the skill."))

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.safe import nearest, quoted
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Source, line_bounds
 from lzcres_cli.formats.json_schema import properties_of, property_names
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.skill.tool_mentions import MISSING
+from lzcres_cli.lint.rules.usage.tool_mentions import MISSING
 from lzcres_cli.project import tests
 from lzcres_cli.project.markdown import Fences
 from lzcres_cli.project.project import Project
@@ -98,22 +98,29 @@ class RemovedNames:
             return
         words = list(mentions(text, {*self.removed, *self.tools, *self.in_use}))
         of_tools = [word for word in words if word.name in self.tools or word.name in self.removed_tools]
-        for word in (word for word in words if word.name in self.removed):
-            name, span = word.name, source.span(word.start, word.end)
+        fences = Fences(text)
+        for word in words:
+            name = word.name
+            if name not in self.removed:
+                continue
+            span = source.span(word.start, word.end)
             if name in self.removed_tools and name not in self.in_use:
                 close = nearest(name, self.tools)
                 message = _("The skill names the tool {tool}, which has been removed.", tool=name)
                 hint = did_you_mean(close) if close else _("Update the skill.")
                 yield MISSING.at(span, message, hint, unsafe_edits=(span.replace(close),) if close else ())
-            elif tool := self._tool_that_lost(text, word, of_tools):
-                message = _("The skill names the argument {name}, which {tool} no longer has.")
+            elif tool := self._tool_that_lost(text, fences, word, of_tools):
+                message = _(
+                    "The skill names the argument {name}, which {tool} no longer has.", name=name, tool=tool
+                )
                 schema = self.tools[tool].get("inputSchema")
                 current = list(properties_of(schema))[:20] if isinstance(schema, dict) else []
                 hint = _("Its arguments are {names!s}.", names=listed(current))
-                message = message.format(name=quoted(name), tool=quoted(tool))
                 yield ARGUMENT_MISSING.at(span, message, hint if current else _("Update the skill."))
 
-    def _tool_that_lost(self, text: str, word: _Word, of_tools: Sequence[_Word]) -> str | None:
+    def _tool_that_lost(
+        self, text: str, fences: Fences, word: _Word, of_tools: Sequence[_Word]
+    ) -> str | None:
         """The tool whose removed argument this is. If the name is still in use, the context must say so."""
         name = word.name
         losers = [tool for tool, names in self.arguments.items() if name in names and tool in self.tools]
@@ -123,10 +130,11 @@ class RemovedNames:
         after = [tool for tool in of_tools if word.start < tool.start < end]
         on_line = [tool for tool in before if tool.start >= start]
         context = on_line[-1:] or after[:1] or before[-1:]
-        if context and (tool := context[0].name) in losers:
+        if context and context[0].name in losers:
+            tool = context[0].name
             in_result = name in self._fields(tool, "outputSchema")
             return None if in_result and _ABOUT_RESULT.search(text, start, word.start) else tool
-        in_code = Fences(text).block_at(word.start)
+        in_code = fences.block_at(word.start)
         if name in self.in_use or name in self.tools or (in_code and not _is_compound(name)):
             return None
         return next(iter(losers), None)
@@ -153,8 +161,10 @@ def mentions(text: str, names: Collection[str]) -> Iterator[_Word]:
             continue
         compound = [word for word in words if _is_compound(word.name)]
         starts_a_clause = len(words) > 1 and re.match(" [a-z]", after)  # "call add_task, search the list"
-        is_marked = compound or _is_marked(before, after)
-        yield from words if is_marked and not (compound and starts_a_clause) else compound
+        if compound and starts_a_clause:
+            yield from compound
+        elif compound or _is_marked(before, after):
+            yield from words
 
 
 def _is_compound(name: str) -> bool:
@@ -171,21 +181,19 @@ def _is_marked(before: str, after: str) -> bool:
     )
 
 
-def check_removed_names(
-    project: Project, snapshots: Iterable[tests.Snapshot], sources: list[Source]
-) -> Iterator[Finding]:
-    """Check the text files of every skill. Those with findings are added to `sources`."""
+def check_removed_names(project: Project, snapshots: Iterable[tests.Snapshot]) -> Iterator[Finding]:
+    """Check the documents of every skill."""
     names = RemovedNames(snapshots)
-    for source in skill_documents(project) if names.removed else ():
-        if findings := list(names.check(source)):
-            sources.append(source)
-            yield from findings
+    if names.removed:
+        for source in skill_documents(project):
+            yield from names.check(source)
 
 
 def skill_documents(project: Project) -> Iterator[Source]:
     tree = project.tree
     for skill in project.resources(SKILLS):
         for path, kind in tree.walk(skill.folder, lambda path: path.endswith("/node_modules")):
-            is_document = kind == "file" and path.lower().endswith(TEXT_FILES)
-            if is_document and (source := read_source(tree, path)[0]):
-                yield source
+            if kind == "file" and path.lower().endswith(TEXT_FILES):
+                source, _problems = read_source(tree, path)
+                if source:
+                    yield source

@@ -12,13 +12,16 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.safe import nearest, quoted
+from lzcres_cli.core.safe import nearest
 from lzcres_cli.core.source import Source, Span, line_bounds
 from lzcres_cli.formats.json_schema import Resolver, properties_of
-from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.lint.rules.skill.calls import Argument, Call, example_calls
-from lzcres_cli.lint.rules.skill.removed_names import ARGUMENT_MISSING, mentions, skill_documents
-from lzcres_cli.lint.rules.skill.tool_mentions import MISSING, ToolNames
+from lzcres_cli.lint.rules.rule import Rule, check
+from lzcres_cli.lint.rules.subjects import (
+    ProjectSubject,
+)
+from lzcres_cli.lint.rules.usage.calls import Argument, Call, example_calls
+from lzcres_cli.lint.rules.usage.removed_names import ARGUMENT_MISSING, mentions, skill_documents
+from lzcres_cli.lint.rules.usage.tool_mentions import MISSING, ToolNames
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, is_search_front
 from lzcres_cli.project import tests
 from lzcres_cli.project.project import Project
@@ -103,16 +106,17 @@ def offered_tools(project: Project) -> OfferedTools:
     return offered
 
 
-def check_tool_use(project: Project, sources: list[Source]) -> Iterator[Finding]:
-    """Check the text files of every skill. Those with findings are added to `sources`."""
-    offered = offered_tools(project)
-    if not offered.definitions and not offered.disabled:
+@check
+def check_tool_use(subject: ProjectSubject) -> Iterator[Finding]:
+    """Check the documents of every skill."""
+    project = subject.project
+    if not project.providers:
         return
-    checker = ToolUse(offered, project.package or "")
-    for source in skill_documents(project):
-        if findings := checker.check(source):
-            sources.append(source)
-            yield from findings
+    offered = offered_tools(project)
+    if offered.definitions or offered.disabled:
+        use = ToolUse(offered, project.package or "")
+        for source in skill_documents(project):
+            yield from use.check(source)
 
 
 class ToolUse:
@@ -166,9 +170,9 @@ class ToolUse:
 
     def _is_unknown_tool(self, call: Call, defined: set[str]) -> bool:
         name = call.tool.text
-        if self.names.is_known(name) or not (call.explicit or self.names.resembles(name)):
+        if self.names.is_known(name):
             return False
-        return call.explicit or name not in defined
+        return call.explicit or (self.names.resembles(name) and name not in defined)
 
 
 def _is_counterexample(span: Span) -> bool:
@@ -230,7 +234,10 @@ def _choices(resolver: Resolver, schemas: list[Any], in_list: bool = False) -> l
             choices += branch["enum"]
         elif "const" in branch:
             choices.append(branch["const"])
-        elif "items" in branch and not in_list and (items := _choices(resolver, [branch["items"]], True)):
+        elif "items" in branch and not in_list:
+            items = _choices(resolver, [branch["items"]], in_list=True)
+            if not items:
+                return []
             choices += items
         elif branch.get("type") != "null" and not branch.keys() & {"$ref", "anyOf", "oneOf", "allOf"}:
             return []
@@ -238,16 +245,16 @@ def _choices(resolver: Resolver, schemas: list[Any], in_list: bool = False) -> l
 
 
 def _check_values(argument: Argument, choices: list[object]) -> Iterator[Finding]:
+    if not choices:
+        return
+    name = argument.name.text
     allowed = [choice if isinstance(choice, str) else json.dumps(choice) for choice in choices]
-    for value in argument.texts if allowed else ():
+    for value in argument.texts:
         text = value.text
-        stands_for_one = text.lower() in (argument.name.text.lower(), "null", "none") or _PLACEHOLDER.search(
-            text
-        )
-        if text in allowed or stands_for_one:
+        is_placeholder = text.lower() in (name.lower(), "null", "none") or _PLACEHOLDER.search(text)
+        if text in allowed or is_placeholder:
             continue
-        message = _("{value} is not a valid value for {key}.")
-        message = message.format(value=quoted(text), key=quoted(argument.name.text))
+        message = _("{value} is not a valid value for {key}.", value=text, key=name)
         hint = _("Use one of: {values!s}.", values=listed(allowed[:20]))
         close = nearest(text, allowed)
         yield VALUE_INVALID.at(value, message, hint, unsafe_edits=(value.replace(close),) if close else ())

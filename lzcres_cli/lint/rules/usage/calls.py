@@ -88,7 +88,10 @@ def _parts(source: Source, opening: int) -> list[Span]:
     for token in _TOKEN.finditer(source.text, opening, opening + _MAX_LENGTH):
         if token[0] == "```":
             break
-        depth += (token[0] in "([{") - (token[0] in ")]}")
+        if token[0] in ("(", "[", "{"):
+            depth += 1
+        elif token[0] in (")", "]", "}"):
+            depth -= 1
         if depth == 0 or (depth == 1 and token[0] == ","):
             parts.append(source.span(start, token.start()))
             start = token.end()
@@ -168,7 +171,8 @@ def _prose(source: Source, at: int, tools: Collection[str]) -> list[Argument]:
             arguments.append(Argument(name, _texts(source.span(*code.span(value)))))
         elif _END_OF_ARGUMENTS.match(text, code.end()):
             arguments.append(Argument(name, [], has_value=False))
-        if not (separator := _AND.match(text, code.end())):
+        separator = _AND.match(text, code.end())
+        if separator is None:
             break
         at = separator.end()
     return arguments

@@ -94,9 +94,8 @@ class ToolNames:
     def unknown(self, source: Source, start: int, ignored: Collection[str] = ()) -> Iterator[Finding]:
         """Report each name that the prose calls as a tool, but that is none."""
         text = source.text
-        if "mcp" not in text.lower() and not any(
-            name in text for name in self.names if "_" in name or f"`{name}" in text
-        ):
+        names_a_tool = any(name in text if "_" in name else f"`{name}" in text for name in self.names)
+        if not names_a_tool and "mcp" not in text.lower():
             return  # this skill does not use MCP tools
         mentions_other_app = self.mentions_other_app(text)
         seen = set()
@@ -143,29 +142,34 @@ def _mentions(text: str, start: int, tools: Collection[str]) -> Iterator[tuple[r
     prose = Fences(text).prose()
     headings: list[str] = []  # of the table that the line is in
     lines = list(re.compile("(?m)^.*").finditer(prose, start))
-    tool_items = {  # how the headings and list items that name real tools start
-        item[0]
-        for line in lines
-        if (item := _ITEM.match(line[0]))
-        and (first := _NAME.match(line[0], item.end()))
-        and _bare_name(first) in tools
-    }
+    tool_items = set()  # how the headings and list items that name real tools start
     for line in lines:
-        headings = (headings or line[0].rstrip().split("|")) if "|" in line[0] else []
+        item = _ITEM.match(line[0])
+        first = _NAME.match(line[0], item.end()) if item else None
+        if item and first and _bare_name(first) in tools:
+            tool_items.add(item[0])
+    for line in lines:
+        if "|" not in line[0]:
+            headings = []
+        elif not headings:
+            headings = line[0].rstrip().split("|")
         about_code = _ABOUT_CODE.search(line[0])
         for match in islice(_NAME.finditer(prose, *line.span()), 100):
-            name, before = _bare_name(match), prose[line.start() : match.start()]
-            column = before.count("|")
-            in_column = column < len(headings) and _TOOL_COLUMN.fullmatch(headings[column])
-            is_action = name.partition("_")[0] in _VERBS and not name.endswith(_FIELD_ENDINGS)
-            is_call = (
-                _CALL_BEFORE.search(before[-30:])
-                or _CALL_AFTER.match(prose, match.end())
-                or (in_column and not before.rpartition("|")[2].strip(" *"))
-                or (
-                    is_action
-                    and not about_code
-                    and (before in tool_items or _USE_BEFORE.search(before[-30:]))
-                )
-            )
-            yield match, bool(is_call)
+            before = prose[line.start() : match.start()]
+            is_called = _CALL_BEFORE.search(before[-30:]) or _CALL_AFTER.match(prose, match.end())
+            is_introduced = before in tool_items or _USE_BEFORE.search(before[-30:])
+            is_used = is_introduced and not about_code and _is_action(_bare_name(match))
+            yield match, bool(is_called or is_used or _starts_tool_cell(before, headings))
+
+
+def _is_action(name: str) -> bool:
+    return name.partition("_")[0] in _VERBS and not name.endswith(_FIELD_ENDINGS)
+
+
+def _starts_tool_cell(before: str, headings: list[str]) -> bool:
+    """Whether what follows the text `before` starts a cell in a table's column of tools."""
+    *cells, in_cell = before.split("|")
+    column = len(cells)
+    return (
+        column < len(headings) and bool(_TOOL_COLUMN.fullmatch(headings[column])) and not in_cell.strip(" *")
+    )
