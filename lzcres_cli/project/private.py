@@ -4,13 +4,16 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
+from lzcres_cli.core.credentials import find_secrets
+from lzcres_cli.core.decode import marked_encoding
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.secrets import find_secrets
 from lzcres_cli.project.git import is_singled_out
 from lzcres_cli.project.tree import FolderTree, Tree, join
 
+_FIRST_BYTES = 60_000  # all of most text files, and little of a large binary one
 _MAX_BYTES = 1 << 20
 _HISTORY = (".git", ".hg", ".svn")
 _DEPENDENCIES = ("node_modules", "bower_components", "site-packages", "dist-packages", "lzcres_cli")
@@ -48,7 +51,6 @@ _KEY_FILE = re.compile(
 _ACCOUNT_TOKEN = re.compile(
     r"(?<![\w-])(?:sk-(?=[\w-]{0,200}?[A-Za-z0-9]{20})|gh[pousr]_|github_pat_|glpat-|xox[abp]-)[\w-]{20}"
 )
-_ACCOUNT_SIGNS = ("sk-", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox")
 _SETTING = re.compile(
     r"""(?<![\w.-])([\w.-]{1,100})["']?[ \t]{0,20}[=:][ \t]{0,20}("[^"\n]*"|'[^'\n]*'|[^\s,{\[]*)"""
 )
@@ -75,20 +77,16 @@ def is_account_token(text: str) -> bool:
 
 def account_tokens(text: str) -> list[tuple[int, int]]:
     """Where each such key starts and ends."""
-    if not any(sign in text for sign in _ACCOUNT_SIGNS) or not _ACCOUNT_TOKEN.search(text):
-        return []
     return [(start, end) for start, end in find_secrets(text) if is_account_token(text[start:end])]
 
 
 def own_files(tree: Tree, folder: str, skip: Callable[[str], bool] = lambda _path: False) -> Iterator[str]:
     """The files and links below a folder, and version control folders, but not installed packages."""
-    packages: dict[str, set[str]] = {}
+    packages = cache(partial(_python_packages, tree))
 
     def is_closed(path: str) -> bool:
         parent, _slash, name = path.rpartition("/")
-        if parent not in packages:
-            packages[parent] = _python_packages(tree, parent)
-        return name in (*_HISTORY, *_DEPENDENCIES) or name in packages[parent] or skip(path)
+        return name in _HISTORY or name in _DEPENDENCIES or name in packages(parent) or skip(path)
 
     for path, kind in tree.walk(folder, is_closed):
         if kind in ("file", "link") or posixpath.basename(path) in _HISTORY:
@@ -104,11 +102,11 @@ def _python_packages(tree: Tree, folder: str) -> set[str]:
 
 def read_text(tree: Tree, path: str) -> str:
     """The start of a text file, or nothing for a binary one. PowerShell's `>` writes UTF-16."""
-    data = tree.read(path, 1024)
-    encoding = "utf-16" if data.startswith(b"\xff\xfe") else "utf-8-sig"
-    if b"\0" in data and encoding != "utf-16":
+    data = tree.read(path, _FIRST_BYTES)
+    encoding = marked_encoding(data)
+    if encoding.startswith("UTF-8") and b"\0" in data[:1024]:
         return ""
-    if len(data) > 1024:
+    if len(data) > _FIRST_BYTES:
         data = tree.read(path, _MAX_BYTES)
     return data.decode(encoding, "replace")
 
@@ -128,30 +126,51 @@ def why_private(tree: Tree, folder: str, path: str, text: str | None = None) -> 
         if not tree.is_file(path):
             return None
         text = read_text(tree, path)
-    is_example = bool(_EXAMPLE.search(name))
-    is_env = bool(_ENV_FILE.fullmatch(name))
-    is_for_logins = is_env or bool(_LOGIN_FILE.fullmatch(name) or _LOGIN_FOLDER.search(inside))
-    is_program = "." not in name and (not text or text.startswith("#!"))
-    is_for_credentials = not is_program and bool(_CREDENTIAL_FILE.fullmatch(name))
     has_key = bool(_KEY_STORE.fullmatch(name) or ("PRIVATE KEY" in text and _KEY_FILE.search(text)))
-    if not may_have_samples(inside):
-        if has_key or "/.gnupg/private-keys" in inside:
-            return _("It contains a private key.")
-        is_judged = (
-            (is_for_logins or is_for_credentials) and not is_example and not _TRANSLATION.search(inside)
-        )
-        if is_judged and (_has_credential(text, is_for_logins) or _is_bare_secret(name, text)):
-            return _("It contains a password or a token.")
-    if is_example or not isinstance(tree, FolderTree):
-        return None
-    if is_env:
-        is_suspect = bool(_SETTING.search(text))
-    else:
-        is_suspect = is_for_credentials or has_key or _has_secret_setting(name, text)
-    entry = tree.entry(path)
-    if is_suspect and entry and entry.size and is_singled_out(tree.disk_path(path)):
+    if (has_key or "/.gnupg/private-keys" in inside) and not may_have_samples(inside):
+        return _("It contains a private key.")
+    if _holds_login(inside, text):
+        return _("It contains a password or a token.")
+    is_suspect = has_key or _looks_personal(name, text)
+    if is_suspect and not _EXAMPLE.search(name) and _is_kept_from_git(tree, path):
         return _("Git ignores it, and it looks like your own settings or credentials.")
     return None
+
+
+def _is_for_credentials(name: str, text: str) -> bool:
+    is_program = "." not in name and (not text or text.startswith("#!"))
+    return not is_program and bool(_CREDENTIAL_FILE.fullmatch(name))
+
+
+def _holds_login(path: str, text: str) -> bool:
+    """Whether a file is named as one for logins or credentials, and has a value for one."""
+    name = path.rpartition("/")[2]
+    is_for_logins = bool(
+        _ENV_FILE.fullmatch(name) or _LOGIN_FILE.fullmatch(name) or _LOGIN_FOLDER.search(path)
+    )
+    if not is_for_logins and not _is_for_credentials(name, text):
+        return False
+    if may_have_samples(path) or _EXAMPLE.search(name) or _TRANSLATION.search(path):
+        return False
+    return _has_credential(text, is_for_logins) or _is_bare_secret(name, text)
+
+
+def _looks_personal(name: str, text: str) -> bool:
+    """Weaker signs of a private file, which count only if git ignores it."""
+    if _ENV_FILE.fullmatch(name):
+        return bool(_SETTING.search(text))
+    if _is_for_credentials(name, text):
+        return True
+    if name.partition(".")[0] in ("config", "settings", "local_settings", "secret", "secrets", "credentials"):
+        return _has_credential(text)
+    return bool(_SETTINGS_FILE.fullmatch(name) and find_secrets(text))
+
+
+def _is_kept_from_git(tree: Tree, path: str) -> bool:
+    if not isinstance(tree, FolderTree):
+        return False
+    entry = tree.entry(path)
+    return entry is not None and entry.size > 0 and is_singled_out(tree.disk_path(path))
 
 
 def why_target_private(tree: Tree, path: str) -> str | None:
@@ -190,13 +209,3 @@ def _is_bare_secret(name: str, text: str) -> bool:
     if len(words) != 1 or name == ".htpasswd" or _NOT_A_SECRET.search(words[0]):
         return False
     return len(words[0]) >= 16 and not _SETTING.match(words[0].rstrip("="))
-
-
-def _has_secret_setting(name: str, text: str) -> bool:
-    if name.partition(".")[0] in ("config", "settings", "local_settings", "secret", "secrets", "credentials"):
-        return _has_credential(text)
-    if not _SETTINGS_FILE.fullmatch(name):
-        return False
-    lower = text.lower()
-    has_label = any(word in lower for word in ("pass", "token", "secret", "key", "auth", "://"))
-    return has_label and bool(find_secrets(text))

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from lzcres_cli.core.credentials import find_secrets
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _, sentences
-from lzcres_cli.core.secrets import find_secrets
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import (

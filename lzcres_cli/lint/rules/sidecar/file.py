@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Iterator
 
+from lzcres_cli.core.credentials import find_secrets
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.safe import nearest, quoted
-from lzcres_cli.core.secrets import find_secrets
 from lzcres_cli.formats.yaml.edit import rename_key, set_text
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.rule import Rule

@@ -35,7 +35,10 @@ _SUSPECT = re.compile(
     rf"(?P<flag>{FLAG})|(?P<invisible>{TAGS}|{INVISIBLE_RUN})|[\u202d\u202e]|(?P<embedding>[\u202b\u2067])"
 )
 # A character that a match of `_SUSPECT` can start with. Searching for one is many times faster.
-_START = re.compile(r"[\u200b-\u2067\ufe00-\ufeff\U0001f3f4\U000e0000-\U000e01ef]")
+_START = re.compile(
+    r"[\u200b-\u200d\u202b\u202d\u202e\u2060-\u2067\ufe00-\ufe0f\ufeff\U0001f3f4\U000e0000-\U000e01ef]"
+)
+_ASCII = bytes(range(128))
 _NEARBY = 200  # characters
 
 
@@ -68,6 +71,9 @@ def _hidden_lines(source: Source) -> Iterator[Finding]:
 
 def _hidden(text: str) -> Iterator[re.Match[str]]:
     if text.isascii():
+        return
+    # Most text is nearly all ASCII, which is faster to remove than to search.
+    if not _START.search(text.encode(errors="ignore").translate(None, _ASCII).decode()):
         return
     offset = 0
     while start := _START.search(text, offset):
