@@ -9,6 +9,8 @@ from lzcres_cli.core.source import Edit, Span, line_bounds
 from lzcres_cli.formats.yaml.nodes import Node
 
 _SHOWN = 100  # characters of a long line that a finding keeps on each side of its place
+_SECRET_LENGTH = 600  # of a secret with its label
+_KEY_HEADER_LENGTH = 40  # only a private key is identified by the line above it
 
 
 class Saved(NamedTuple):
@@ -65,33 +67,44 @@ class Rule(NamedTuple):
         """Create a finding on a value, a range of text, or a whole path."""
         if isinstance(where, Node):
             where = where.span if where.start < where.end else where.key_span
-        if isinstance(where, str):
-            path, place, source = where, None, None
-        else:
-            path, place, source = where.source.path, _place(where), where.source
-        severity = severity or self.severity
         return Finding(
-            self.name, severity, path, place, redact(message), redact(hint), edits, unsafe_edits, source
+            rule=self.name,
+            severity=severity or self.severity,
+            path=where if isinstance(where, str) else where.source.path,
+            place=None if isinstance(where, str) else _place(where),
+            message=redact(message),
+            hint=redact(hint),
+            edits=edits,
+            unsafe_edits=unsafe_edits,
+            source=None if isinstance(where, str) else where.source,
         )
 
 
 def _place(span: Span) -> Place:
+    """The position of a span, and an excerpt of its first line without secrets."""
     text = span.source.text
-    near = max(0, span.start - 3 * _SHOWN)  # a line may be as long as the file
-    start, end = (near + at for at in line_bounds(text[near : span.start + 3 * _SHOWN], span.start - near))
-    stop = max(span.start, min(span.end, end, span.start + _SHOWN))
-    first, last = max(start, span.start - _SHOWN), min(end, stop + _SHOWN)
+    line_start, line_end = _near_line_bounds(text, span.start)
+    marked_end = max(span.start, min(span.end, line_end, span.start + _SHOWN))
+    first = max(line_start, span.start - _SHOWN)
+    last = min(line_end, marked_end + _SHOWN)
+    is_cut_before = first > line_start
+    is_cut_after = last < line_end
     # Redact more text than is shown, so that truncation never removes what identifies a secret.
-    window = max(0, first - 600)
-    safe = redact(text[window : last + 600])
-    before, marked, after = (
-        safe[a - window : b - window] for a, b in ((first, span.start), (span.start, stop), (stop, last))
-    )
-    trimmed_end = span.start + len(span.text.rstrip("\r\n"))
+    offset = max(0, first - (_SECRET_LENGTH if is_cut_before else _KEY_HEADER_LENGTH))
+    safe = redact(text[offset : last + _SECRET_LENGTH if is_cut_after else last])
+    before = safe[first - offset : span.start - offset]
+    after = safe[marked_end - offset : last - offset]
     return Place(
         *span.source.position(span.start),
-        *span.source.position(trimmed_end),
-        ("..." if first > start else "") + before,
-        marked,
-        after + ("..." if last < end else ""),
+        *span.source.position(span.start + len(span.text.rstrip("\r\n"))),
+        before="..." + before if is_cut_before else before,
+        marked=safe[span.start - offset : marked_end - offset],
+        after=after + "..." if is_cut_after else after,
     )
+
+
+def _near_line_bounds(text: str, position: int) -> tuple[int, int]:
+    """Like `line_bounds`, but it stops a little past what is shown. A line may be as long as the file."""
+    offset = max(0, position - 3 * _SHOWN)
+    start, end = line_bounds(text[offset : position + 3 * _SHOWN], position - offset)
+    return offset + start, offset + end
