@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
+Splice = tuple[int, int, str]  # a range of the text, and what replaces it
+
 _BREAK = re.compile(r"\r\n|\r|\n")
 
 
@@ -74,14 +76,19 @@ class Source:
         return self.text.encode("utf-8-sig" if self.bom else "utf-8")
 
     def edited(self, edits: Iterable[Edit]) -> "Source":
-        parts: list[str] = []
-        done = 0
-        bom = self.bom
-        for edit in compatible(edits):
-            parts += [self.text[done : edit.start], edit.text]
-            done = edit.end
-            bom = bom and not edit.drop_bom
-        return Source(self.path, "".join(parts) + self.text[done:], bom)
+        kept = compatible(edits)
+        text = spliced(self.text, [(edit.start, edit.end, edit.text) for edit in kept])
+        return Source(self.path, text, self.bom and not any(edit.drop_bom for edit in kept))
+
+
+def spliced(text: str, splices: Iterable[Splice]) -> str:
+    """Replace the ranges. Insertions at one offset keep their order, and overlapping ranges are joined."""
+    parts = []
+    done = 0
+    for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
+        parts += [text[done:start], new]
+        done = max(done, end)
+    return "".join(parts) + text[done:]
 
 
 def compatible(edits: Iterable[Edit]) -> list[Edit]:
@@ -122,7 +129,7 @@ class Patchwork:
         self.text = "".join(parts)
 
     @classmethod
-    def replacing(cls, origin: Text, changes: Iterable[tuple[int, int, str]]) -> "Patchwork":
+    def replacing(cls, origin: Text, changes: Iterable[Splice]) -> "Patchwork":
         """Return `origin` with some ranges replaced. The ranges must be in order."""
         pieces: list[tuple[Text, int, int, str | None]] = []
         done = 0

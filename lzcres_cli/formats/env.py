@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from lzcres_cli.formats.splice import hash_comments, line_end, line_of, spliced, terminated
+from lzcres_cli.core.source import spliced
+from lzcres_cli.formats.splice import hash_comments, line_end, line_of, terminated
 
 _BEFORE_NAME = r"(?<![^\r\n])[ \t]*+(?:export[ \t]++)?"
 _AFTER_NAME = (

@@ -1,25 +1,13 @@
-"""Changes ranges of a text, and keeps every other character."""
+"""What the editors of every format need to splice text: joined edits, comments and line ends."""
 
 import re
 from collections.abc import Iterable
 from itertools import pairwise
 
-from lzcres_cli.core.source import Edit, Source
-
-Splice = tuple[int, int, str]  # a range of the text, and what replaces it
+from lzcres_cli.core.source import Edit, Source, Splice, spliced
 
 _LINE = re.compile(r"(?=[^\r\n])(?P<indent>[ \t]*)(?P<body>[^\r\n]*)(?P<end>\r\n?|\n|\Z)")
 _STRING_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*+"|'[^']*+'|(#.*)""")
-
-
-def spliced(text: str, splices: Iterable[Splice]) -> str:
-    """Replace the ranges. Insertions at one offset keep their order, and overlapping ranges are joined."""
-    parts = []
-    done = 0
-    for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
-        parts += [text[done:start], new]
-        done = max(done, end)
-    return "".join(parts) + text[done:]
 
 
 def as_edit(source: Source, splices: Iterable[Splice]) -> Edit:

@@ -11,10 +11,10 @@ from typing import Any
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.core.source import spliced
 from lzcres_cli.formats.editor import Editor
 from lzcres_cli.formats.env import Variable, env_string, read_variable, remove_variable, set_variable
 from lzcres_cli.formats.json5.reader import JsonReader
-from lzcres_cli.formats.splice import spliced
 from lzcres_cli.formats.values import Keys, Uneditable, Values, delete, put
 from lzcres_cli.project.hosts.agent99 import STDIO_ALLOWLIST, STDIO_ENABLED
 

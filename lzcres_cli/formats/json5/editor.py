@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from lzcres_cli.core.source import line_bounds
+from lzcres_cli.core.source import Splice, line_bounds, spliced
 from lzcres_cli.formats.editor import Editor
 from lzcres_cli.formats.json5.reader import COMMENT, STRING, JsonDialect, JsonMember, JsonReader
-from lzcres_cli.formats.splice import Splice, line_end, spliced, terminated
+from lzcres_cli.formats.splice import line_end, terminated
 from lzcres_cli.formats.values import Keys, Values, put
 
 _STRING_OR_COMMENT = re.compile(f"{STRING}|({COMMENT})")

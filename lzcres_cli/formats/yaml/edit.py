@@ -9,8 +9,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from lzcres_cli.core.safe import nearest
-from lzcres_cli.core.source import Edit, Source, line_bounds
-from lzcres_cli.formats.splice import Splice, as_edit, spliced
+from lzcres_cli.core.source import Edit, Source, Splice, line_bounds, spliced
+from lzcres_cli.formats.splice import as_edit
 from lzcres_cli.formats.values import Place, Uneditable, delete, nested, put, reads_as
 from lzcres_cli.formats.yaml import splices
 from lzcres_cli.formats.yaml.emit import block, uncommented

@@ -3,9 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from lzcres_cli.core.source import Source
+from lzcres_cli.core.source import Source, spliced
 from lzcres_cli.formats.editor import Editor, unsafe_change
-from lzcres_cli.formats.splice import spliced
 from lzcres_cli.formats.values import Keys, Uneditable, Values
 from lzcres_cli.formats.yaml import splices
 from lzcres_cli.formats.yaml.nodes import Document

@@ -11,8 +11,7 @@ import yaml
 
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.source import Text, line_bounds
-from lzcres_cli.formats.splice import spliced
+from lzcres_cli.core.source import Text, line_bounds, spliced
 
 # An anchor or an alias as js-yaml reads it, perhaps after a tag. libyaml stops at a dot or at Chinese.
 NAME = re.compile(r"(?:![^ \t\r\n]*+[ \t\r\n]++)?([&*])([^ \t\r\n,\[\]{}]++)")

@@ -7,8 +7,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from lzcres_cli.core.source import Source, line_bounds
-from lzcres_cli.formats.splice import Splice, hash_comments
+from lzcres_cli.core.source import Source, Splice, line_bounds
+from lzcres_cli.formats.splice import hash_comments
 from lzcres_cli.formats.values import Place, Uneditable, put
 from lzcres_cli.formats.yaml.emit import block, flow, inline, uncommented
 from lzcres_cli.formats.yaml.nodes import Document, Node

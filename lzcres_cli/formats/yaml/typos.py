@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from lzcres_cli.core.findings import ProblemKind, ReadProblem
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.source import Text, line_bounds
-from lzcres_cli.formats.splice import Splice
+from lzcres_cli.core.source import Splice, Text, line_bounds
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import double_quoted
 
