@@ -58,6 +58,11 @@ def decode(path: str, data: bytes) -> tuple[Source, ReadProblem | None]:
         return source, _problem(source, offset, message)
 
 
+def is_garbled(source: Source) -> bool:
+    """Whether a file with an encoding problem has lost text. One with a byte-order mark is read whole."""
+    return "\ufffd" in source.text
+
+
 def _invalid_byte(error: UnicodeDecodeError) -> str:
     return f"0x{error.object[error.start]:02X}"
 

@@ -12,7 +12,7 @@ from subprocess import run as run_process
 import pytest
 
 from lzcres_cli.core import atomic
-from lzcres_cli.core.atomic import adopt, atomic_file, make_folders, write_atomic
+from lzcres_cli.core.atomic import adopt, atomic_file, make_folders, replacing_folder, write_atomic
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.lock import locked
 from lzcres_cli.core.oserrors import os_message
@@ -166,3 +166,16 @@ def test_the_lock_is_exclusive_and_its_wait_is_bounded(tmp_path):
         pass
     with locked(folder, timeout=0):
         assert os.listdir(folder) == []
+
+
+def test_a_folder_is_replaced_only_by_a_finished_draft(tmp_path):
+    folder = tmp_path / "skills"
+    with replacing_folder(folder) as draft:
+        (draft / "old").touch()
+    with pytest.raises(FileNotFoundError) as raised, replacing_folder(folder) as draft:
+        (draft / "missing/new").touch()
+    assert raised.value.filename == str(folder / "missing/new")
+    assert (os.listdir(tmp_path), os.listdir(folder)) == (["skills"], ["old"])
+    with replacing_folder(folder) as draft:
+        (draft / "new").touch()
+    assert (os.listdir(tmp_path), os.listdir(folder)) == (["skills"], ["new"])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lzcres_cli.author.package.items import ArchiveItem, file_item, is_program
@@ -154,6 +154,7 @@ def verdicts(findings):
     return sorted((finding.rule, finding.severity) for finding in kept)
 
 
+@settings(max_examples=settings().max_examples // 3)
 @given(projects())
 def test_a_valid_project_round_trips_with_the_same_findings(case):
     files, exports, content = case

@@ -181,10 +181,16 @@ def test_an_invalid_scenario_is_reported_by_test_and_validate(lzcres_test, capsy
     assert main.run(["validate"]) == 1 and f"{FILE}:{line}:" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_scenario_saved_on_windows(lzcres_test, encoding):
     saved = "steps:\r\n  - call: add_todo\r\n    expect: {contains: 买一瓶牛奶}\r\n".encode(encoding)
     assert lzcres_test(saved, handlers=returning(content=text("买一瓶牛奶")))[0] == 0
+
+
+def test_a_scenario_that_cannot_be_decoded_does_not_pass(lzcres_test):
+    saved = "steps:\n  - call: add_todo\n    expect: {not_contains: 买一瓶牛奶}\n".encode("gbk")
+    code, printed = lzcres_test(saved, handlers=returning(content=text("买一瓶牛奶")))
+    assert code == 1 and f"{FILE}:3:" in printed and "not UTF-8" in printed
 
 
 def test_usage_errors(lzcres_test, monkeypatch):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
+from lzcres_cli.core.decode import is_garbled
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
@@ -116,8 +117,9 @@ def check_skipped(tree: Tree, folder: str | None = None) -> Iterator[Finding]:
 
 def check_scenario(document: Document, providers: list[str]) -> Iterator[Finding]:
     """Every finding means that the scenario must not run. `providers` is empty if they are unknown."""
-    # Only lzcres reads these files, and it can read any encoding that people save.
-    problems = [problem for problem in document.errors if problem.kind != "encoding"]
+    problems = document.errors
+    if document.source and not is_garbled(document.source):  # only lzcres reads it, so UTF-16 will do
+        problems = [problem for problem in problems if problem.kind != "encoding"]
     if problems or document.source is None:
         yield from files.report(problems)
         return
