@@ -7,6 +7,7 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.safe import printable
 from lzcres_cli.lint.rules.project import build, exports, kinds, package
 from lzcres_cli.lint.rules.resource import folder
+from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules import files
 
@@ -46,12 +47,14 @@ def raise_if_blocking(findings: Iterable[Finding]) -> None:
 
 
 def _check_configuration(project: Project) -> Iterator[Finding]:
+    subject = ProjectSubject(project, building=True, store=False)
     if project.build.documents or not project.manifest:  # a manifest can be packed without a build file
-        yield from build.check_build(project, building=True)
+        yield from build.check_build_file(subject)
+        yield from build.check_paths(subject)
     if project.resource_only and not project.package_file:
-        yield from package.check_package(project)
+        yield from package.check_package(subject)
     # The packer checks for stray files itself, because it must first skip earlier build output.
-    yield from (f for f in exports.check_exports(project, building=True) if f.rule != exports.NOT_FOLDER.name)
+    yield from (f for f in exports.check_exports(subject) if f.rule != exports.NOT_FOLDER.name)
     for export in project.exports:  # the schema misses a kind that YAML reads as a number, such as 1e30
         yield from kinds.check_name(export.node or project.build_file, export.kind)
 

@@ -129,10 +129,6 @@ class Document:
         """The root, or an empty placeholder if the file did not parse."""
         return self.root or Node(None, self.source or Source(self.path, ""), 0, 0)
 
-    def entries_at(self, *keys: str) -> "dict[str, Node]":
-        node = self.get(*keys)
-        return node.entries if node else {}
-
     def plain(self) -> Any:
         """The value as dicts, lists and scalars. An empty file is an empty mapping."""
         return {} if self.top.value is None else self.top.plain()
