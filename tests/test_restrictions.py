@@ -29,7 +29,8 @@ from lzcres_cli import LzcresError, discover, open_toolbox
 from lzcres_cli.box.bridge import combined, single
 from lzcres_cli.box.toolbox.imported import ImportedTools
 from lzcres_cli.core import jsontext
-from lzcres_cli.mcp.client.target import Connection, make_target
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.client.target import make_target
 from lzcres_cli.mcp.protocol.messages import WHOLE_LIST
 from lzcres_cli.mcp.protocol.policy import Policy
 from lzcres_cli.mcp.protocol.tool import ServedTool

@@ -16,11 +16,10 @@ from typing import Annotated, Any, Literal, get_args
 
 import typer
 
-from lzcres_cli.cli import output
 from lzcres_cli.cli.options import Root
 from lzcres_cli.core.i18n import _
-from lzcres_cli.mcp.client.connection import DEFAULT_TIMEOUT, parse_header
-from lzcres_cli.mcp.client.target import Connection, TargetOptions
+from lzcres_cli.mcp.client.connection import DEFAULT_TIMEOUT, Connection, parse_header
+from lzcres_cli.mcp.client.target import TargetOptions
 
 _SELECTING = ("provider", "endpoint", "root")
 
@@ -31,7 +30,7 @@ def _flags(timeout: float, external: bool) -> list[inspect.Parameter]:
         annotation = Annotated[kind, typer.Option(*names, metavar=metavar, help=text, **more)]
         return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
-    text, path = str | None, Path | None
+    text = str | None
     routes = (
         Literal["auto", "lzcx", "gateway", "external"] if external else Literal["auto", "lzcx", "gateway"]
     )
@@ -45,7 +44,9 @@ def _flags(timeout: float, external: bool) -> list[inspect.Parameter]:
         flag("url", text, "URL", _("Connect to exactly this URL.")),
         flag("proxy", text, "URL", _("Go through this HTTP proxy. Proxy variables are ignored.")),
         flag("ticket", text, "TEXT", _("The user's X-HC-USER-TICKET. Or LZCRES_TICKET.")),
-        flag("ticket_file", path, "FILE", _("Read the ticket from this file, again for each request.")),
+        flag(
+            "ticket_file", Path | None, "FILE", _("Read the ticket from this file, again for each request.")
+        ),
         flag("header", list[str] | None, "'NAME: VALUE'", _("Send an extra header."), aliases=("-H",)),
         flag("timeout", float, "SECONDS", _("The timeout for each provider."), timeout),
     ]
@@ -54,10 +55,12 @@ def _flags(timeout: float, external: bool) -> list[inspect.Parameter]:
 def with_target_flags(
     command: Callable[..., None], leave_out: Collection[str] = (), timeout: float = DEFAULT_TIMEOUT
 ) -> Callable[..., None]:
-    """The command with flags in place of that parameter. The variables are applied, secrets concealed."""
+    """The command with flags in place of that parameter. LZCRES_GATEWAY and LZCRES_TICKET are applied."""
     parameters = list(inspect.signature(command).parameters.values())
     slot = next(p for p in parameters if p.annotation in (TargetOptions, Connection))
-    unwanted = {*leave_out, *(_SELECTING if slot.annotation is Connection else ())}
+    unwanted = set(leave_out)
+    if slot.annotation is Connection:
+        unwanted.update(_SELECTING)
     flags = [flag for flag in _flags(timeout, external="domain" not in unwanted) if flag.name not in unwanted]
 
     @functools.wraps(command)
@@ -66,8 +69,6 @@ def with_target_flags(
         selection = {name: values.pop(name) for name in _SELECTING if name in values}
         headers = tuple(parse_header(line) for line in values.pop("header", None) or ())
         connection = Connection(headers=headers, **values).with_environment()
-        for secret in connection.secrets():
-            output.conceal(secret)
         whole = TargetOptions(**selection, connection=connection)
         command(**given, **{slot.name: connection if slot.annotation is Connection else whole})
 
@@ -80,5 +81,3 @@ def with_target_flags(
 def conceal_secrets(connection: Connection) -> None:
     """Read the ticket now, so that a bad ticket file is a usage error and its text is masked too."""
     connection.current_ticket()
-    for secret in connection.secrets():
-        output.conceal(secret)

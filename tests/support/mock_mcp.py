@@ -15,7 +15,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import anyio
 
 from lzcres_cli.author.probe import run
-from lzcres_cli.mcp.client.target import Connection, make_target
+from lzcres_cli.core.masking import masked
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.client.target import make_target
 from support.project import PACKAGE
 from support.servers import Served
 
@@ -180,8 +182,8 @@ def target_of(server, endpoint="/mcp", **connection):
 
 
 def probe(server, endpoint="/mcp", project=None, **connection):
-    """Probe in this process, and give the provider's JSON."""
-    return anyio.run(run.probe, target_of(server, endpoint, **connection), project).as_json()
+    """Probe in this process, and give the provider's JSON as it is printed."""
+    return masked(anyio.run(run.probe, target_of(server, endpoint, **connection), project).as_json())
 
 
 def probe_mock(handlers, endpoint="/mcp", **connection):

@@ -1,4 +1,4 @@
-"""What real clients send when they connect. tests/probe/test_real_clients.py compares it with them."""
+"""What real clients send when they connect. The tests compare it with the clients themselves."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -96,12 +96,15 @@ class Difference(NamedTuple):
     agent: AgentProfile
 
 
+def plain_client(agent: AgentProfile) -> AgentProfile:
+    """A client with the agent's transport and protocol version, and none of its other habits."""
+    return AgentProfile(agent.name, discovers=agent.discovers, tries_sse=agent.tries_sse)
+
+
 def differences(agent: AgentProfile) -> Iterator[Difference]:
     """How the agent differs from the plain client. Those that tend to hang a server come first."""
-    plain, own = (
-        AgentProfile(agent.name, discovers=agent.discovers, tries_sse=agent.tries_sse),
-        agent.identity,
-    )
+    plain = plain_client(agent)
+    own = agent.identity
 
     def sending(**changes: Any) -> AgentProfile:
         return replace(plain, identity=replace(_PLAIN, **changes))

@@ -16,9 +16,10 @@ class Ignored(NamedTuple):
 
     def drop(self, findings: Iterable[Finding], provider_id: str | None = None) -> list[Finding]:
         """The other findings. They are about the skills, or about the server of `provider_id`."""
-        if not (kept := [finding for finding in findings if finding.rule not in self.rules]):
+        kept = [finding for finding in findings if finding.rule not in self.rules]
+        if not kept:
             return []
-        from lzcres_cli.lint.ignores import drop_ignored  # slow to import
+        from lzcres_cli.lint.ignores import drop_ignored  # it loads every rule
 
         providers = self.project.providers if self.project else []
         provider = next((each.document.source for each in providers if each.id == provider_id), None)

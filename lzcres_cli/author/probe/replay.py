@@ -8,11 +8,9 @@ import httpx2
 from lzcres_cli.author.probe.agents import AgentProfile
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.handshake import discover
-from lzcres_cli.mcp.client.listing import read_list
 from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.client.wire import Wire
 from lzcres_cli.mcp.protocol import messages
@@ -36,7 +34,8 @@ async def connect(
     if not modern:
         session = Session(wire, url)
         request = session.new_request("initialize", agent.identity.offer)
-        (await session.initialize(request, agent.tries_sse)).result()
+        reply = await session.initialize(request, agent.tries_sse)
+        reply.result()  # raises if it is an error
         await session.notify(messages.notification(messages.INITIALIZED))
         if agent.strict_http:
             _check_http(wire)
@@ -47,7 +46,7 @@ async def connect(
     request = session.new_request("tools/list", agent.list_params)
     if agent.list_params is None and not modern:
         del request["params"]
-    listing = await read_list(session, "tools", request)
+    listing = await session.read_list("tools", request)
     if agent.strict_http:
         _check_http(wire)
     if agent.quits_on_get_401:
@@ -74,13 +73,18 @@ def _check_http(wire: Wire) -> None:
         if not exchange.succeeded or exchange.request.method != "POST" or exchange.status in (202, 204):
             continue
         if exchange.rpc_method == messages.INITIALIZED and not _has_message(exchange):
-            message = _("{request} returned {status}, not 202.")
-            message = message.format(request=exchange.what, status=exchange.status)
+            message = _(
+                "{request!s} returned {status:d}, not 202.", request=exchange.what, status=exchange.status
+            )
             hint = _("Answer each message that has no `id` with status 202.")
             raise Unacceptable("bad-response", message, hint, exchange)
-        if not (sent := exchange.headers.get("content-type", "")).startswith(exchange.media_type):
-            message = _("The response to {request} has the Content-Type {type}, which is not in lowercase.")
-            message = message.format(request=exchange.what, type=quoted(exchange.safe(sent)))
+        sent = exchange.headers.get("content-type", "")
+        if not sent.startswith(exchange.media_type):
+            message = _(
+                "The response to {request!s} has the Content-Type {type}, which is not in lowercase.",
+                request=exchange.what,
+                type=exchange.safe(sent),
+            )
             raise Unacceptable("bad-response", message, _("Send `Content-Type: application/json`."), exchange)
 
 

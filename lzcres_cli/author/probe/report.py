@@ -12,7 +12,8 @@ from lzcres_cli.lint.rules.tool.size import size_of
 from lzcres_cli.mcp.client.access import ACCESS_DENIED
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Cause, Failure, failure_json
-from lzcres_cli.mcp.client.target import Target, Unusable
+from lzcres_cli.mcp.client.lookup import Unusable
+from lzcres_cli.mcp.client.target import Target
 from lzcres_cli.project.address import GATEWAY_IP
 
 StageName = Literal["address", "connection", "login", "handshake", "tools"]
@@ -101,13 +102,11 @@ class Report:
 
 
 def address_json(target: Target | Unusable) -> JsonObject:
-    return {
-        "package": target.package or None,
-        "id": target.id,
-        "url": target.url if isinstance(target, Target) else None,
-        "via": ("lzcx" if target.via == "auto" else target.via) if isinstance(target, Target) else None,
-        "endpoint_from": target.source if isinstance(target, Target) else None,
-    }
+    names = {"package": target.package or None, "id": target.id}
+    if isinstance(target, Unusable):
+        return names | {"url": None, "via": None, "endpoint_from": None}
+    via = "lzcx" if target.via == "auto" else target.via
+    return names | {"url": target.url, "via": via, "endpoint_from": target.source}
 
 
 def plan_json(target: Target | Unusable) -> JsonObject:

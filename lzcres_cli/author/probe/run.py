@@ -1,6 +1,5 @@
 """Takes providers through the stages: address, connection, login, handshake, tools."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,15 +17,14 @@ from lzcres_cli.lint.rules.server import connection as server
 from lzcres_cli.lint.rules.tool import health
 from lzcres_cli.lint.rules.usage import tool_mentions
 from lzcres_cli.mcp.client import paths
-from lzcres_cli.mcp.client.failure import Failure, RpcError
+from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.handshake import Handshake, shake_hands
 from lzcres_cli.mcp.client.legacy_sse import LegacySse
-from lzcres_cli.mcp.client.listing import Listing, read_list
+from lzcres_cli.mcp.client.lookup import Unusable
 from lzcres_cli.mcp.client.session import Session
-from lzcres_cli.mcp.client.target import Target, Unusable
+from lzcres_cli.mcp.client.target import Target
 from lzcres_cli.mcp.client.wire import Wire, background
 from lzcres_cli.mcp.protocol.fronts import is_search_front
-from lzcres_cli.mcp.protocol.messages import METHOD_NOT_FOUND
 from lzcres_cli.project.project import Project
 
 AT_ONCE = 16
@@ -79,12 +77,14 @@ def _skills_not_checked(reports: Sequence[Report], ignored: Ignored, hint: str) 
 
 
 async def _probe(report: Report, project: Project | None, ignored: Ignored) -> None:
-    report.clock, target = time.monotonic(), report.target
+    report.clock = time.monotonic()
+    target = report.target
     if isinstance(target, Unusable):
         report.fail(Failure("bad-endpoint", target.message, target.hint))
         return
     async with background() as tasks:
-        wire, handshake = Wire(target, tasks, strict=True), None
+        wire = Wire(target, tasks, strict=True)
+        handshake = None
         shutdown_time = min(0.5, wire.timeout / 10)
         wire.deadline = anyio.current_time() + wire.timeout - shutdown_time
         wire.observer = report.observe
@@ -97,12 +97,8 @@ async def _probe(report: Report, project: Project | None, ignored: Ignored) -> N
         finally:
             await wire.close(min(1, max(0, wire.time_left) + shutdown_time))
             report.exchanges += wire.exchanges
-    # The first connection is closed by now, because some servers serve only one at a time.
-    problems = await Comparison(report, wire, handshake).run() if handshake else []
-    for finding, cause in problems:
-        report.findings.append(finding)
-        if not report.failure and ignored.drop([finding], target.id):
-            report.fail(Failure(cause.cause, finding.message, finding.hint, cause.exchange))
+    if handshake:  # the first connection is closed by now, because some servers serve only one at a time
+        await _compare_agents(report, wire, handshake, ignored)
     report.findings = ignored.drop(dict.fromkeys(report.findings), target.id)
     if not report.failure and (rejection := _rejection(report, ignored)):
         report.fail(rejection)
@@ -110,49 +106,65 @@ async def _probe(report: Report, project: Project | None, ignored: Ignored) -> N
 
 async def _run_stages(report: Report, wire: Wire, project: Project | None, ignored: Ignored) -> Handshake:
     await wire.start()
-    report.target = target = wire.target
+    target = wire.target
+    report.target = target
     report.record("address")
     handshake = await shake_hands(wire, httpx2.URL(target.url), both=True)
-    first, mask = handshake.sessions[0], target.connection.mask
+    first = handshake.sessions[0]
     report.transport = "sse" if isinstance(first.channel, LegacySse) else "streamable-http"
-    report.protocol_versions = mask([*dict.fromkeys(s.version for s in handshake.sessions)])
-    report.server, report.instructions = mask(first.server), mask(first.instructions) or None
-    report.capabilities = mask(first.greeting.get("capabilities"))
+    report.protocol_versions = list(dict.fromkeys(each.version for each in handshake.sessions))
+    report.server = first.server
+    report.instructions = first.instructions or None
+    report.capabilities = first.greeting.get("capabilities")
     report.findings += checks.check_handshake(wire, handshake)
     if rejection := _rejection(report, ignored):
         raise rejection
     report.record("handshake")
-    await _list_tools(report, first)
+    tools = await checks.tool_list(first)
+    report.tools = tools.items
+    report.findings += tools.findings
     if handshake.legacy and handshake.modern and report.tools and not _rejection(report, ignored):
-        report.modern_list_failed = not await checks.optional_list(report, handshake.modern, "tools")
+        modern_tools = await checks.second_tool_list(handshake.modern, tools)
+        report.modern_list_failed = not modern_tools.items
+        report.findings += modern_tools.findings
     if rejection := _rejection(report, ignored):
         raise rejection
     report.record("tools")
-    await checks.check_health(report, first)
+    report.health, findings = await checks.check_health(first)
+    report.findings += findings
     if project and project.skills():
-        await checks.read_whole_list(report, first)
-    await checks.check_compatibility(report, handshake, project)
+        report.all_tools = await checks.all_tools(first, report.tools)
+    for session in handshake.sessions:
+        await _list_resources_and_prompts(report, session)
+    report.findings += await checks.check_http(first, project)
     report.findings += [server.quirk_found(target.name, *each) for each in wire.quirks.items()]
     if not report.tools:
         report.findings.append(server.no_tools(target.name, bool(report.resources or report.prompts)))
     return handshake
 
 
-async def _list_tools(report: Report, session: Session) -> None:
-    target = session.wire.target
-    try:
-        listing = await session.wire.within(math.inf, read_list(session, "tools"))
-    except RpcError as error:
-        if error.code != METHOD_NOT_FOUND or session.offers("tools"):
-            raise
-        listing = Listing()
-    report.tools = target.connection.mask(listing.items)
-    if listing.empty_cursor:
-        report.findings.append(server.empty_cursor(target.name))
-    if listing.items and not session.offers("tools"):
-        report.findings.append(server.tools_undeclared(target.name))
-    report.findings += checks.check_pages(session, "tools", listing)
-    report.findings += checks.check_tools(session, report.tools)
+async def _list_resources_and_prompts(report: Report, session: Session) -> None:
+    if session.offers("resources"):
+        resources = await checks.optional_list(session, "resources")
+        templates = await checks.optional_list(session, "resources/templates")
+        report.resources = report.resources or resources.items
+        report.findings += resources.findings + templates.findings
+    if session.offers("prompts"):
+        prompts = await checks.optional_list(session, "prompts")
+        report.prompts = report.prompts or prompts.items
+        report.findings += prompts.findings
+
+
+async def _compare_agents(report: Report, wire: Wire, handshake: Handshake, ignored: Ignored) -> None:
+    comparison = Comparison(report, wire, handshake)
+    problems = await comparison.run()
+    report.clients = comparison.clients
+    report.findings += comparison.findings
+    report.exchanges += comparison.exchanges
+    for finding, cause in problems:
+        report.findings.append(finding)
+        if not report.failure and ignored.drop([finding], report.target.id):
+            report.fail(Failure(cause.cause, finding.message, finding.hint, cause.exchange))
 
 
 def _rejection(report: Report, ignored: Ignored) -> Failure | None:

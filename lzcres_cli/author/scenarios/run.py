@@ -26,13 +26,8 @@ from lzcres_cli.lint.rules.scenario.files import (
     check_scenario,
     partial_snapshot,
 )
-from lzcres_cli.mcp.client.target import (
-    TargetOptions,
-    Unusable,
-    current_project,
-    find_targets,
-    resolve_target,
-)
+from lzcres_cli.mcp.client.lookup import Unusable, current_project, find_targets, resolve_target
+from lzcres_cli.mcp.client.target import TargetOptions
 from lzcres_cli.mcp.protocol import fronts
 from lzcres_cli.project import tests
 from lzcres_cli.project.tree import FolderTree

@@ -27,7 +27,6 @@ from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.tool.replies import NOT_CHECKED, check_call
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.client.failure import Failure, RpcError
-from lzcres_cli.mcp.client.listing import find_tool
 from lzcres_cli.mcp.client.opening import open_wire, start_session
 from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.client.target import Target
@@ -58,7 +57,7 @@ class User:
     async def find(self, name: str) -> JsonObject | None:
         """The tool of this name, which may have to be searched for."""
         try:
-            return self.tools.get(name) or await find_tool(self.session, [*self.tools.values()], name)
+            return self.tools.get(name) or await self.session.find_tool([*self.tools.values()], name)
         except RpcError:  # another server's search may take other arguments
             return None
 

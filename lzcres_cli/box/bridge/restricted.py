@@ -6,7 +6,7 @@ from lzcres_cli.box.toolbox.gate import Gate, Route
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.failure import Failure
-from lzcres_cli.mcp.client.listing import Listing, read_list
+from lzcres_cli.mcp.client.listing import Listing
 from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.protocol.fronts import Call
 from lzcres_cli.mcp.protocol.messages import (
@@ -109,7 +109,7 @@ class RestrictedTools:
         meta = {key: value for key, value in items if key.startswith(META)} | {WHOLE_LIST: True}
         first = self._session.new_request("tools/list") | {"params": {"_meta": meta}}
         wire = self._session.wire
-        listing = await wire.within(wire.target.connection.timeout, read_list(self._session, "tools", first))
+        listing = await wire.within(wire.target.connection.timeout, self._session.read_list("tools", first))
         self._gate = Gate(self._server, self._policy, listing)
         self._expires = anyio.current_time() + _RELIST
         return self._gate, listing

@@ -12,7 +12,7 @@ from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
 from lzcres_cli.core.errors import LzcresError, UsageError
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.safe import printable
-from lzcres_cli.mcp.client.target import TargetOptions, on_a_box, resolve_target
+from lzcres_cli.mcp.client.target import TargetOptions, on_a_box
 
 if TYPE_CHECKING:
     from lzcres_cli.box.discovery.resources import Problem
@@ -91,6 +91,7 @@ def _bridge_one(package: str, options: TargetOptions, allow: list[str], deny: li
     import anyio
 
     from lzcres_cli.box.bridge.single import serve
+    from lzcres_cli.mcp.client.lookup import resolve_target
     from lzcres_cli.mcp.protocol.policy import Policy
     from lzcres_cli.mcp.server.stdin import read_lines
 

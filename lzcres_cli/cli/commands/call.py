@@ -1,17 +1,27 @@
 """`lzcres call`."""
 
 import sys
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
+import anyio
 import typer
 
+from lzcres_cli.box.call.arguments import read_caller, read_given, split_package
+from lzcres_cli.box.call.run import Outcome, call_tool, find_tool
 from lzcres_cli.cli import output
+from lzcres_cli.cli.commands import is_full_install
 from lzcres_cli.cli.helptext import Command, examples
+from lzcres_cli.cli.render.call import render_result, render_tool
+from lzcres_cli.cli.render.failure import render_failure
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import argument_text, printable, printable_lines, shorten
-from lzcres_cli.mcp.client.target import TargetOptions, current_project, resolve_target
+from lzcres_cli.mcp.client.failure import Failure, failure_json
+from lzcres_cli.mcp.client.lookup import current_project, resolve_target
+from lzcres_cli.mcp.client.results import InvalidResult
+from lzcres_cli.mcp.client.target import Target, TargetOptions
 
 TIMEOUT = 60.0
 
@@ -53,29 +63,27 @@ def call(
     ] = None,
     form: Annotated[Literal["text", "json"], typer.Option("--format", help=_("The output format."))] = "text",
 ) -> None:
-    import anyio
-
-    from lzcres_cli.author.call.arguments import read_caller, read_given, split_package
-    from lzcres_cli.author.call.run import call_tool, find_tool
-    from lzcres_cli.cli.render.call import render_tool
-    from lzcres_cli.cli.render.findings import render_findings
-    from lzcres_cli.mcp.client.failure import Failure, failure_json
-    from lzcres_cli.mcp.client.results import InvalidResult
-
     project = current_project()
     package, tool, pairs = split_package(
         words, project.package if project else None, bool(options.connection.url)
     )
     target = resolve_target(package, options)
-    tool, given, meta = argument_text(tool), read_given(pairs, whole), read_caller(caller)
+    tool = argument_text(tool)
+    given = read_given(pairs, whole)
+    meta = read_caller(caller)
     conceal_secrets(options.connection)
-    definition, result, failure = None, None, None
+    definition = None
+    result = None
+    failure = None
     findings: list[Finding] = []
     try:
         if describe:
             definition = anyio.run(find_tool, target, tool)
         else:
-            result, failure, findings = anyio.run(call_tool, target, tool, given, _show_progress, meta)
+            outcome = anyio.run(call_tool, target, tool, given, _show_progress, meta)
+            result = outcome.result
+            failure = outcome.failure
+            findings = _review(target, outcome)
     except Failure as error:
         failure = error
     ok = failure is None and not (result and result.get("isError"))
@@ -91,18 +99,24 @@ def call(
         elif result is not None:
             _show_result(tool, result)
         if findings:
+            from lzcres_cli.cli.render.findings import render_findings  # a box has no rules
+
             output.notice(render_findings(findings).rstrip())
         if failure:
-            from lzcres_cli.cli.render.probe import render_failure
-
             output.notice(render_failure(failure, sys.stderr))
     if not ok:
         raise typer.Exit(1)
 
 
-def _show_result(tool: str, result: dict[str, Any]) -> None:
-    from lzcres_cli.cli.render.call import render_result
+def _review(target: Target, outcome: Outcome) -> list[Finding]:
+    if outcome.failure or not is_full_install():
+        return []
+    from lzcres_cli.author.call_review import review_call  # a box has no rules
 
+    return review_call(target, outcome)
+
+
+def _show_result(tool: str, result: JsonObject) -> None:
     for block in render_result(result):
         output.echo(printable_lines(block).removesuffix("\n"))
     if result.get("isError"):

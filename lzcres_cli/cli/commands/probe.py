@@ -3,14 +3,21 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
+import anyio
 import typer
 
+from lzcres_cli.author.probe.ignored import Ignored
+from lzcres_cli.author.probe.report import Report, plan_json
+from lzcres_cli.author.probe.run import check_skills, probe_all
 from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
+from lzcres_cli.cli.render.probe import LivePrinter, render_ending, render_plan
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
 from lzcres_cli.core.findings import fails
 from lzcres_cli.core.i18n import _
-from lzcres_cli.mcp.client.target import Target, TargetOptions, Unusable, current_project, find_targets
+from lzcres_cli.lint.settings import find_settings
+from lzcres_cli.mcp.client.lookup import Unusable, current_project, find_targets
+from lzcres_cli.mcp.client.target import Target, TargetOptions
 
 
 def register(app: typer.Typer) -> None:
@@ -43,7 +50,7 @@ def probe(
 ) -> None:
     ignored: frozenset[str] = frozenset()
     if ignore:
-        from lzcres_cli.lint.rules.catalog import rule_names
+        from lzcres_cli.lint.rules.catalog import rule_names  # it loads every rule
 
         ignored = rule_names(ignore, "--ignore")
     targets = find_targets(package, options)
@@ -57,9 +64,6 @@ def probe(
 
 
 def _show_addresses(targets: list[Target | Unusable], as_json: bool) -> bool:
-    from lzcres_cli.author.probe.report import plan_json
-    from lzcres_cli.cli.render.probe import render_plan
-
     ok = all(isinstance(target, Target) for target in targets)
     if as_json:
         output.echo_json({"version": 1, "ok": ok, "providers": [plan_json(target) for target in targets]})
@@ -71,14 +75,6 @@ def _show_addresses(targets: list[Target | Unusable], as_json: bool) -> bool:
 def _probe(
     targets: list[Target | Unusable], ignored: frozenset[str], strict: bool, as_json: bool, verbose: bool
 ) -> bool:
-    import anyio
-
-    from lzcres_cli.author.probe.ignored import Ignored
-    from lzcres_cli.author.probe.report import Report
-    from lzcres_cli.author.probe.run import check_skills, probe_all
-    from lzcres_cli.cli.render.probe import LivePrinter, render_ending
-    from lzcres_cli.lint.settings import find_settings
-
     find_settings(Path())  # an invalid file is reported at once, with or without findings
     project = current_project(targets[0].package)
     ignoring = Ignored(project, ignored)

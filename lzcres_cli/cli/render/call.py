@@ -1,17 +1,17 @@
 """A tool's definition or result as text."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from lzcres_cli.author.call.describe import arguments_of
+from lzcres_cli.box.call.describe import arguments_of
 from lzcres_cli.cli.output import paint
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import printable, printable_lines
 from lzcres_cli.mcp.protocol.structured import is_repeated
 
 
-def render_tool(tool: dict[str, Any]) -> str:
+def render_tool(tool: JsonObject) -> str:
     """A tool's name, description and arguments."""
     lines = [paint(printable(tool["name"]), "bold")]
     if isinstance(description := tool.get("description"), str):
@@ -31,7 +31,7 @@ def _indented(text: str, columns: int) -> list[str]:
     return [(" " * columns + line).rstrip() for line in printable_lines(text.strip()).splitlines()]
 
 
-def render_result(result: dict[str, Any]) -> Iterator[str]:
+def render_result(result: JsonObject) -> Iterator[str]:
     content = result.get("content", [])
     yield from map(_block, content)
     structured = result.get("structuredContent")
@@ -39,14 +39,15 @@ def render_result(result: dict[str, Any]) -> Iterator[str]:
         yield jsontext.dumps(structured, indent=2, ensure_ascii=False)
 
 
-def _block(item: dict[str, Any]) -> str:
+def _block(item: JsonObject) -> str:
     inner = item.get("resource", item)
     if isinstance(inner.get("text"), str):
         return str(inner["text"])
     about = " ".join(
         str(part) for part in (item.get("type"), inner.get("mimeType"), inner.get("uri")) if part
     )
-    if isinstance(data := inner.get("data") or inner.get("blob"), str):
+    data = inner.get("data") or inner.get("blob")
+    if isinstance(data, str):
         size = len(data.rstrip("=")) * 3 // 4
         return _("[{what!s}, {size:d} bytes: `--format json` has the data]", what=about, size=size)
     return f"[{about}]"

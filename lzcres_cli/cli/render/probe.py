@@ -1,10 +1,11 @@
 """A probe's report as text."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TextIO
+from typing import Any
 
 from lzcres_cli.author.probe.report import Report, Stage
-from lzcres_cli.cli.output import diagnostic, echo, notice, paint
+from lzcres_cli.cli.output import echo, notice, paint
+from lzcres_cli.cli.render.failure import render_failure
 from lzcres_cli.cli.render.findings import render_counts, render_findings
 from lzcres_cli.cli.table import align, pad, table
 from lzcres_cli.core.findings import Finding
@@ -14,7 +15,8 @@ from lzcres_cli.core.secrets import redact
 from lzcres_cli.lint.rules.tool.size import size_of
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure
-from lzcres_cli.mcp.client.target import Target, Unusable
+from lzcres_cli.mcp.client.lookup import Unusable
+from lzcres_cli.mcp.client.target import Target
 from lzcres_cli.project.address import GATEWAY_IP, TICKET_HEADER
 
 MAX_TOOL_ROWS = 128
@@ -25,25 +27,36 @@ class LivePrinter:
     """Prints the stages as they pass. Providers run at once, but are shown one after the other."""
 
     def __init__(self, reports: Sequence[Report], text: bool, verbose: bool) -> None:
-        self._waiting, self._text, self._verbose = list(reports), text, verbose
-        self._printed = 0
+        self._waiting = list(reports)
+        self._text = text
+        self._verbose = verbose
+        self._printed = 0  # lines of the first report that is waiting
 
     def catch_up(self) -> None:
         while self._waiting:
             report = self._waiting[0]
-            lines = [_title(report.target), *(_stage_line(report, stage) for stage in report.stages)]
-            for line in lines[self._printed :] if self._text else ():
-                echo(line)
-            self._printed = len(lines)
+            if self._text:
+                self._print_stages(report)
             if not report.done:
                 return
-            for exchange in report.exchanges if self._verbose else ():
+            self._print_outcome(report)
+            del self._waiting[0]
+            self._printed = 0
+
+    def _print_stages(self, report: Report) -> None:
+        lines = [_title(report.target), *(_stage_line(report, stage) for stage in report.stages)]
+        for line in lines[self._printed :]:
+            echo(line)
+        self._printed = len(lines)
+
+    def _print_outcome(self, report: Report) -> None:
+        if self._verbose:
+            for exchange in report.exchanges:
                 notice("\n".join(printable(line) for line in _transcript(exchange)))
-            if self._text:
-                if report.clients:
-                    echo(_clients_line(report))
-                echo(("\n" + _outcome(report)).removesuffix("\n"))
-            self._waiting, self._printed = self._waiting[1:], 0
+        if self._text:
+            if report.clients:
+                echo(_clients_line(report))
+            echo(("\n" + _outcome(report)).removesuffix("\n"))
 
 
 def _title(target: Target | Unusable) -> str:
@@ -59,12 +72,14 @@ def _route(target: Target) -> str:
 
 
 def _address(target: Target) -> str:
-    source = {
-        "project": _("{url} (from this project's mcp.yml)"),
-        "root": _("{url} (from the imported mcp.yml)"),
-        "guess": _("{url} (a guess: no mcp.yml was found)"),
-    }
-    return source.get(target.source, "{url}").format(url=redact(target.url))
+    url = redact(target.url)
+    if target.source == "project":
+        return _("{url!s} (from this project's mcp.yml)", url=url)
+    if target.source == "root":
+        return _("{url!s} (from the imported mcp.yml)", url=url)
+    if target.source == "guess":
+        return _("{url!s} (a guess: no mcp.yml was found)", url=url)
+    return url
 
 
 def render_plan(target: Target | Unusable) -> str:
@@ -107,8 +122,10 @@ def _detail(report: Report, stage: Stage) -> str:
     target = report.target
     if isinstance(target, Unusable):
         return ""
-    if stage.name in ("address", "connection"):
-        return _address(target) if stage.name == "address" else _route(target)
+    if stage.name == "address":
+        return _address(target)
+    if stage.name == "connection":
+        return _route(target)
     if stage.name == "login":
         sent = target.connection.current_ticket() or target.connection.header(TICKET_HEADER)
         return _("ticket sent") if sent else _("no ticket sent")
@@ -141,18 +158,20 @@ def _outcome(report: Report) -> str:
         if len(rows) > MAX_TOOL_ROWS:
             rows[MAX_TOOL_ROWS:] = [("...", "", _("{count:d} in total", count=len(rows)))]
         blocks.append(table((_("Tool"), _("Arguments"), _("Description")), rows))
-    for head, items, key in ((_("Resource"), report.resources, "uri"), (_("Prompt"), report.prompts, "name")):
-        rows_of_two = [(_text(i, key), _text(i, "description") or _text(i, "name")) for i in items[:MAX_ROWS]]
-        if len(items) > MAX_ROWS:
-            rows_of_two.append(("...", _("{count:d} in total", count=len(items))))
-        blocks += [table((head, _("Description")), rows_of_two)] if items else []
+    if report.resources:
+        blocks.append(_described(_("Resource"), report.resources, "uri"))
+    if report.prompts:
+        blocks.append(_described(_("Prompt"), report.prompts, "name"))
     return "".join(block + "\n\n" for block in blocks) + render_findings(report.findings)
 
 
-def render_failure(failure: Failure, stream: TextIO | None = None) -> str:
-    evidence = (paint(f"  {printable(line)}", "dim", stream) for line in failure.evidence_lines())
-    message = printable(failure.message)
-    return diagnostic("error", message, failure.hint, code=failure.cause, context=evidence, stream=stream)
+def _described(heading: str, items: list[Any], key: str) -> str:
+    rows = [
+        (_text(item, key), _text(item, "description") or _text(item, "name")) for item in items[:MAX_ROWS]
+    ]
+    if len(items) > MAX_ROWS:
+        rows.append(("...", _("{count:d} in total", count=len(items))))
+    return table((heading, _("Description")), rows)
 
 
 def _text(item: object, key: str) -> str:
@@ -169,9 +188,11 @@ def _signature(tool: Any) -> str:
 
 
 def _transcript(exchange: Exchange) -> Iterator[str]:
-    request, connection = exchange.request, exchange.connection
+    request = exchange.request
     headers = request.headers.copy()
-    headers.update(dict(connection.headers) | ({TICKET_HEADER: ""} if connection.current_ticket() else {}))
+    headers.update(dict(exchange.connection.headers))
+    if exchange.connection.current_ticket():
+        headers[TICKET_HEADER] = ""
     yield f"> {request.method} {exchange.path}"
     yield from (f"> {name}: {value}" for name, value in exchange.shown_headers(headers))
     if request.content:
@@ -181,13 +202,15 @@ def _transcript(exchange: Exchange) -> Iterator[str]:
     else:
         yield f"< {exchange.status} ({round(exchange.seconds * 1000)} ms)"
         yield from (f"< {name}: {value}" for name, value in exchange.shown_headers(exchange.headers))
-        yield from [f"< {exchange.shown_body(2000)}"] if exchange.body else []
+        if exchange.body:
+            yield f"< {exchange.shown_body(2000)}"
     yield ""
 
 
 def render_ending(reports: Sequence[Report], of_skills: Sequence[Finding], ok: bool) -> str:
     findings = [finding for report in reports for finding in report.findings]
-    failed, total = sum(report.failure is not None for report in reports), len(reports)
+    total = len(reports)
+    failed = sum(report.failure is not None for report in reports)
     unhealthy = sum(bool(report.health) for report in reports)
     counts = render_counts(findings)
     if failed:
@@ -216,4 +239,6 @@ def render_ending(reports: Sequence[Report], of_skills: Sequence[Finding], ok: b
         line = sentences(line, _("No tool was called."))
     if not ok and not failed:
         line += "\n" + _("With `--strict`, a warning is a failure.")
-    return render_findings(of_skills) + paint(line, "error" if not ok else "warning" if unhealthy else "good")
+    if not ok:
+        return render_findings(of_skills) + paint(line, "error")
+    return render_findings(of_skills) + paint(line, "warning" if unhealthy else "good")

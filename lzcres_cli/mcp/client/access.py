@@ -24,13 +24,21 @@ def unauthorized(target: Target, exchange: Exchange) -> Failure:
     if passed_emulator(exchange) and exchange.status != 407 and target.via != "external":
         return _denied_by_app(exchange)
     if connection.current_ticket() or connection.header(TICKET_HEADER):
-        message = _("{request} returned {status}, although a ticket was sent.")
+        message = _(
+            "{request!s} returned {status:d}, although a ticket was sent.",
+            request=exchange.what,
+            status=exchange.status,
+        )
         hint = _(
             "The ticket may have expired: get a new one from a user's request. To reach another app, "
             "the calling app needs the permission `lzcapp.user_delegate`."
         )
     else:
-        message = _("{request} returned {status}, and no ticket was sent.")
+        message = _(
+            "{request!s} returned {status:d}, and no ticket was sent.",
+            request=exchange.what,
+            status=exchange.status,
+        )
         hint = _("Pass a user's X-HC-USER-TICKET with `--ticket`, `--ticket-file` or LZCRES_TICKET.")
     if exchange.status == 407:
         hint = _("Check `--proxy`. Put credentials in its URL: `http://user:password@host:port`.")
@@ -40,7 +48,6 @@ def unauthorized(target: Target, exchange: Exchange) -> Failure:
     elif not exchange.text.startswith(_EMULATOR_ERROR):
         own = _("If the response is from the app itself, it needs its own token, or has no MCP server here.")
         hint = f"{hint}\n{own}"
-    message = message.format(request=exchange.what, status=exchange.status)
     failure = Failure("unauthorized", message, hint, exchange)
     direct = target.via == "url" and target.is_local
     failure.from_app = direct and not exchange.text.startswith(_EMULATOR_ERROR)
@@ -48,14 +55,15 @@ def unauthorized(target: Target, exchange: Exchange) -> Failure:
 
 
 def _denied_by_app(exchange: Exchange) -> Failure:
-    message = _("The app itself rejected {request} with {status}.")
+    message = _(
+        "The app itself rejected {request!s} with {status:d}.", request=exchange.what, status=exchange.status
+    )
     hint = _(
         "It needs its own token, does not allow this user, or has no MCP server at this path. Agents have "
         "no token for it, so make it trust the X-HC-User-ID header. To test with one, pass "
         "`-H 'Authorization: Bearer ...'`."
     )
     hint += "\n" + _("For an app with only a REST API, run `lzcres add mcp ID --openapi FILE`.")
-    message = message.format(request=exchange.what, status=exchange.status)
     failure = Failure("unauthorized", message, hint, exchange)
     failure.from_app = True
     return failure

@@ -29,7 +29,9 @@ class Channel(ABC):
     closed = False
 
     def __init__(self, wire: Wire, url: httpx2.URL, receiver: Receiver) -> None:
-        self.wire, self.url, self._receiver = wire, url, receiver  # `url` follows redirects
+        self.wire = wire
+        self.url = url  # it follows redirects
+        self._receiver = receiver
         self.headers = {"Accept": wire.identity.headers.get("Accept", "application/json, text/event-stream")}
         self._reading = anyio.CancelScope()
 
@@ -56,7 +58,8 @@ class HttpChannel(Channel):
     async def _post(self, message: JsonObject, headers: Mapping[str, str]) -> Body: ...
 
     async def notify(self, message: JsonObject, headers: Mapping[str, str] | None = None) -> None:
-        await (await self._post(message, headers or {})).skim()
+        body = await self._post(message, headers or {})
+        await body.skim()
 
     async def _accepted(self, body: Body) -> Body:
         if not body.exchange.succeeded:
@@ -69,10 +72,11 @@ class HttpChannel(Channel):
         if event.event != "message" or not event.data.strip():
             return None
         reply = replies.parse(self.wire, event.data, exchange)
-        if not reply.is_response:
-            await self._receiver(self, reply.message)
-            awaited.set(exchange)
-        return reply if reply.is_response else None
+        if reply.is_response:
+            return reply
+        await self._receiver(self, reply.message)
+        awaited.set(exchange)
+        return None
 
 
 class Pending:
@@ -86,13 +90,15 @@ class Pending:
         """Register a request before it is sent. Yields a function that waits for its response."""
 
         async def response() -> Reply:
-            if isinstance(outcome := await receiver.receive(), Failure):
+            outcome = await receiver.receive()
+            if isinstance(outcome, Failure):
                 raise outcome
             return outcome
 
+        key = str(request["id"])
         sender, receiver = anyio.create_memory_object_stream[Reply | Failure](1)
         with sender, receiver:
-            self._waiting[key := str(request["id"])] = sender
+            self._waiting[key] = sender
             try:
                 yield response
             finally:
@@ -186,7 +192,8 @@ class Streamable(HttpChannel):
                 if failure.cause in ("unreachable", "no-response", "backend-down"):
                     continue
                 break
-            body.exchange.rpc_method, failures = first.rpc_method, 0
+            failures = 0
+            body.exchange.rpc_method = first.rpc_method
             async with body:
                 if not body.exchange.streams:
                     break
@@ -195,14 +202,17 @@ class Streamable(HttpChannel):
         return None
 
     async def listen(self) -> bool:
-        position, failures, opened = _Position(), 0, False
+        position = _Position()
+        failures = 0
+        opened = False
         with self._reading:
             while True:
                 try:
                     async with await self._get(position) as body:
                         if not body.exchange.streams:
                             break
-                        failures, opened = 0, True
+                        failures = 0
+                        opened = True
                         await self._read(body, position)
                 except LzcresError as error:
                     seen = error.exchange if isinstance(error, Failure) else None

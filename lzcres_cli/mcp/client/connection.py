@@ -1,5 +1,6 @@
 """How to reach providers: the route, the ticket and the time allowed. Nothing here connects."""
 
+import ipaddress
 import math
 import os
 import re
@@ -9,9 +10,11 @@ from pathlib import Path
 from typing import Literal, TypeVar
 from urllib.parse import unquote, urlsplit
 
-from lzcres_cli.core.decode import decode
+from lzcres_cli.core.decode import decode_document
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.masking import conceal
+from lzcres_cli.core.net import HEADER_NAME
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.secrets import HIDDEN, mask
 from lzcres_cli.project.address import TICKET_HEADER
@@ -48,7 +51,7 @@ class Connection:
         if not (math.isfinite(self.timeout) and self.timeout > 0):
             raise UsageError(_("The timeout must be a positive number of seconds."))
         if self.ticket is not None and self.ticket_file:
-            raise _clash("--ticket", "--ticket-file")
+            raise option_clash("--ticket", "--ticket-file")
         if isinstance(self.ticket, str):
             self.current_ticket()
         for name, value in self.headers:
@@ -60,22 +63,29 @@ class Connection:
             if url is not None:
                 _check_url(url, flag)
         self._check_route()
+        for secret in self._credentials():
+            conceal(secret)
 
     def _check_route(self) -> None:
         if self.url and self.domain:
-            raise _clash("--url", "--domain")
-        outside = "--url" if self.url else "--domain" if self.domain else ""
+            raise option_clash("--url", "--domain")
+        outside = None
+        if self.url:
+            outside = "--url"
+        elif self.domain:
+            outside = "--domain"
         if self.via == "auto" and self.gateway and (outside or self.proxy):
-            raise _clash("--gateway", outside or "--proxy")
+            raise option_clash("--gateway", outside or "--proxy")
         if self.via == "gateway" and self.proxy:
-            raise _clash("--via gateway", "--proxy")
+            raise option_clash("--via gateway", "--proxy")
         if self.via == "external" and not outside:
             hint = _("Pass the app's domain, such as `--domain todo.mybox.heiyu.space`.")
             raise UsageError(_("`--via external` needs a domain."), hint)
 
     def with_environment(self, environ: Mapping[str, str] = os.environ) -> "Connection":
         """With LZCRES_GATEWAY and LZCRES_TICKET, where nothing that was given says otherwise."""
-        gateway, ticket = self.gateway, self.ticket
+        gateway = self.gateway
+        ticket = self.ticket
         routed = self.url or self.domain or self.proxy
         if gateway is None and (self.via == "gateway" or (self.via == "auto" and not routed)):
             gateway = environ.get("LZCRES_GATEWAY", "").strip() or None
@@ -102,15 +112,24 @@ class Connection:
                 _("Pass only the value of the X-HC-USER-TICKET header."),
             )
         if ticket:
-            self._tickets_seen.pop(ticket, None)
-            self._tickets_seen[ticket] = None
-            for old in list(self._tickets_seen)[:-_KEPT_TICKETS]:
-                self._tickets_seen.pop(old, None)
+            self._remember(ticket)
         return ticket or None
+
+    def _remember(self, ticket: str) -> None:
+        if len(ticket) >= _SHORTEST_SECRET:
+            conceal(ticket, renewed=True)
+        self._tickets_seen.pop(ticket, None)
+        self._tickets_seen[ticket] = None
+        for old in list(self._tickets_seen)[:-_KEPT_TICKETS]:
+            self._tickets_seen.pop(old, None)
 
     def secrets(self) -> list[str]:
         """What must never be shown: the latest tickets, and other credentials."""
-        found = list(self._tickets_seen)
+        tickets = [ticket for ticket in list(self._tickets_seen) if len(ticket) >= _SHORTEST_SECRET]
+        return tickets + self._credentials()
+
+    def _credentials(self) -> list[str]:
+        found = []
         for name, value in self.headers:
             if is_secret_header(name):
                 found += [value, value.rpartition(" ")[2]]
@@ -160,7 +179,6 @@ def _valid_host(host: str) -> bool:
     """Something that looks like an IP address must be one."""
     if not re.fullmatch(r"[0-9.]+|\[.*", host):
         return True
-    import ipaddress
 
     try:
         return ipaddress.ip_address(host.strip("[]")).version == (6 if "[" in host else 4)
@@ -187,7 +205,7 @@ def _check_url(url: str, flag: str) -> None:
 
 
 def _check_header(name: str, value: str) -> None:
-    if not re.fullmatch(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+", name) or name.lower() in _FRAMING_HEADERS:
+    if not HEADER_NAME.fullmatch(name) or name.lower() in _FRAMING_HEADERS:
         message = _("{name:.30} is not a header that can be sent.", name=name)
         raise UsageError(message, _("Write it as `-H 'Name: value'`."))
     if not re.fullmatch(r"[ -~]*", value) or value != value.strip():
@@ -208,8 +226,8 @@ def _read_ticket(path: Path) -> str:
         # The path is not shown, because it may be the ticket itself.
         hint = _("`--ticket-file` takes a path. To pass the ticket itself, use LZCRES_TICKET or `--ticket`.")
         raise UsageError(_("The ticket file does not exist."), hint) from None
-    return decode("", data)[0].text  # PowerShell's `>` writes UTF-16
+    return decode_document(str(path), data)  # PowerShell's `>` writes UTF-16
 
 
-def _clash(*flags: str) -> UsageError:
+def option_clash(*flags: str) -> UsageError:
     return UsageError(_("These options cannot be used together: {flags!s}.", flags=listed(flags)))

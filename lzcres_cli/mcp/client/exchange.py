@@ -1,7 +1,6 @@
 """One HTTP request and what came back: the evidence for a diagnosis."""
 
 import math
-import re
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import httpx2
 
 from lzcres_cli.core import jsontext
+from lzcres_cli.core.decode import marked_encoding
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import shorten
 from lzcres_cli.core.secrets import mask, redact
@@ -58,8 +58,12 @@ class Exchange:
 
     @property
     def text(self) -> str:
-        chinese = re.search(r'charset="?gb', self.headers.get("content-type", ""), re.IGNORECASE)
-        return self.body.decode("gb18030" if chinese else "utf-8-sig", "replace")
+        """The body as evidence. It may end in the middle of a character."""
+        charset = httpx2.Response(200, headers=self.headers).charset_encoding
+        try:
+            return self.body.decode(marked_encoding(self.body, charset or "utf-8"), "replace")
+        except (LookupError, ValueError):  # the server named something that is not a charset
+            return self.body.decode(errors="replace")
 
     @property
     def is_page(self) -> bool:
@@ -114,7 +118,8 @@ def parse_json(data: bytes | str, *, strict: bool = True) -> Any:
             raise ValueError(text)
 
     def finite(text: str) -> float:
-        if not math.isfinite(value := jsontext.number(text)):
+        value = jsontext.number(text)
+        if not math.isfinite(value):
             raise ValueError("a number out of range")
         return value
 

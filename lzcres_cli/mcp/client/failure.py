@@ -48,9 +48,11 @@ class RpcError(Failure):
 
 
 def failure_json(failure: Failure | None) -> JsonObject:
+    if failure is None:
+        return dict.fromkeys(("cause", "message", "hint", "evidence"))
     return {
-        "cause": failure.cause if failure else None,
-        "message": failure.message if failure else None,
-        "hint": failure.hint if failure else None,
-        "evidence": failure.exchange.evidence() if failure and failure.exchange else None,
+        "cause": failure.cause,
+        "message": failure.message,
+        "hint": failure.hint,
+        "evidence": failure.exchange.evidence() if failure.exchange else None,
     }

@@ -31,7 +31,8 @@ class Handshake:
 
 async def shake_hands(wire: Wire, url: httpx2.URL, both: bool = False) -> Handshake:
     """Try `server/discover`, then `initialize`. With `both`, go on even if the first works."""
-    modern, ignored = None, False
+    modern = None
+    ignored = False
     try:
         modern = await wire.within(wire.short_wait, discover(Session(wire, url)))
     except Failure as failure:
@@ -53,7 +54,7 @@ async def shake_hands(wire: Wire, url: httpx2.URL, both: bool = False) -> Handsh
         if modern is None:
             raise
         return Handshake(None, modern)
-    return Handshake(legacy, modern, ignored, not accepted)
+    return Handshake(legacy, modern, discover_ignored=ignored, notification_rejected=not accepted)
 
 
 def _declines_initialize(failure: Failure) -> bool:

@@ -102,5 +102,7 @@ def _hint(exchange: Exchange, hosts: list[str]) -> str:
         return ", ".join(json.dumps(name) for name in dict.fromkeys(lists[match[0]]))
 
     lines = [re.sub(r"\b(?:HOSTS|NAMES)\b", spelled, line) for line in guard.lines]
-    also = [_("On a box, allow the value of LAZYCAT_APP_DOMAIN too.")] if lines != list(guard.lines) else []
-    return "\n".join([_(guard.advice), *(f"  {line}" for line in lines), *also])
+    hint = [_(guard.advice), *(f"  {line}" for line in lines)]
+    if lines != list(guard.lines):  # the option lists hosts
+        hint.append(_("On a box, allow the value of LAZYCAT_APP_DOMAIN too."))
+    return "\n".join(hint)

@@ -29,9 +29,11 @@ class LegacySse(HttpChannel):
         async with AsyncExitStack() as stack:
             body = await self.wire.send("GET", self.url, {"Accept": "text/event-stream"}, None)
             await stack.enter_async_context(await self._accepted(body))
-            self._stream, self.url = body.exchange, body.exchange.request.url
+            self._stream = body.exchange
+            self.url = body.exchange.request.url
             if self._stream.streams:
-                async for event in (events := body.events()):
+                events = body.events()
+                async for event in events:
                     if event.event == "endpoint":
                         self._endpoint = self._checked_endpoint(event.data.strip())
                         stack.pop_all()
@@ -70,7 +72,8 @@ class LegacySse(HttpChannel):
         return await self._accepted(body)
 
     async def request(self, message: JsonObject, headers: Mapping[str, str]) -> Reply:
-        method = self._stream.rpc_method = message["method"]
+        method = message["method"]
+        self._stream.rpc_method = method
         was_closed = self.closed
         with self._pending.expecting(message) as response:
             await self.notify(message, headers)
@@ -98,14 +101,16 @@ async def open_channel(
         except BaseException:
             channel.close()
             raise
-    if fits_header(version := at(reply.message, "result", "protocolVersion")):
+    version = at(reply.message, "result", "protocolVersion")
+    if fits_header(version):
         channel.headers[VERSION_HEADER] = version
     return channel, reply
 
 
 async def _fall_back(channel: LegacySse, first: Failure) -> LegacySse:
     """Open the legacy stream, or raise the more informative of the two failures."""
-    wire, exchange = channel.wire, first.exchange
+    wire = channel.wire
+    exchange = first.exchange
     if exchange is None:
         raise first
     no_post = exchange.status in (404, 405) and first.cause == "rpc-error"

@@ -1,18 +1,15 @@
 """Follows the pages of a list."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.failure import Failure, RpcError
+from lzcres_cli.mcp.client.replies import Reply
 from lzcres_cli.mcp.protocol.messages import WHOLE_LIST, at
 from lzcres_cli.mcp.protocol.replies import LIST_KEYS
-
-if TYPE_CHECKING:
-    from lzcres_cli.mcp.client.session import Session
 
 MAX_PAGES = 100
 MAX_TOOLS = 10_000
@@ -36,33 +33,24 @@ class Listing:
         return self.meta.get(WHOLE_LIST) is True
 
 
-async def read_list(
-    session: "Session", kind: str, request: JsonObject | None = None, *, whole: bool = False
-) -> Listing:
-    """All `tools`, `resources`, `resources/templates` or `prompts`, as the server sent them.
-
-    `request` replaces the usual request for the first page.
-    """
-    listing, cursors, first = Listing(), set[str](), None
-    params: JsonObject = {"_meta": {WHOLE_LIST: True}} if whole else {}
-    key = LIST_KEYS[f"{kind}/list"]
+async def read_pages(kind: str, fetch_page: Callable[[str | None], Awaitable[Reply]]) -> Listing:
+    """Read a whole list. `fetch_page` takes a cursor, which is None for the first page."""
+    method = f"{kind}/list"
+    listing = Listing()
+    cursor = None
+    cursors: set[str] = set()
+    advice = _("Read `cursor` from the request, and leave `nextCursor` out of the last page.")
     for _page in range(MAX_PAGES if kind == "tools" else MAX_OTHER_PAGES):
         try:
-            reply = await session.send(request or session.new_request(f"{kind}/list", params))
+            reply = await fetch_page(cursor)
             page = reply.result()
         except RpcError:
-            if params.get("cursor") == "":  # it was meant as the end
+            if cursor == "":  # it was meant as the end
                 return listing
             raise
-        items, cursor = page.get(key), page.get("nextCursor")
-        if not isinstance(items, list) or not isinstance(cursor, str | None):
-            message = _("The result of {method} is not a list, so the official clients reject it.")
-            hint = _("Return {key} as an array, even when it is empty, and `nextCursor` only as a string.")
-            message, hint = message.format(method=quoted(f"{kind}/list")), hint.format(key=quoted(key))
-            raise Failure("bad-tool-list", message, hint, reply.exchange)
-        if params.get("cursor") == "" and items == first:
+        items = _items_of(reply, method)
+        if cursor == "" and items == listing.pages[0][LIST_KEYS[method]]:
             return listing
-        first = items if first is None else first
         listing.items += items
         listing.pages.append(page)
         if kind == "tools" and len(listing.items) > MAX_TOOLS:
@@ -71,38 +59,29 @@ async def read_list(
                 "Make sure that every response ends, and keep lists small: a model must read every tool."
             )
             raise Failure("bad-response", message, hint)
+        cursor = page.get("nextCursor")
         if cursor is None:
             return listing
         if cursor in cursors:
-            message = _("{method} returns the same cursor again, so its pages never end.")
-            break
+            message = _("{method} returns the same cursor again, so its pages never end.", method=method)
+            raise Failure("pagination-loop", message, advice, reply.exchange)
         listing.empty_cursor |= cursor == ""
         cursors.add(cursor)
-        request, params = None, {"cursor": cursor}
-    else:
-        if kind != "tools":
-            return listing
-        message = _("{method} has not ended after {count} pages.")
-    hint = _("Read `cursor` from the request, and leave `nextCursor` out of the last page.")
-    message = message.format(method=quoted(f"{kind}/list"), count=MAX_PAGES)
-    raise Failure("pagination-loop", message, hint, reply.exchange)
+    if kind != "tools":
+        return listing
+    message = _("{method} has not ended after {count:d} pages.", method=method, count=MAX_PAGES)
+    raise Failure("pagination-loop", message, advice, reply.exchange)
 
 
-async def find_tool(session: "Session", tools: Sequence[JsonObject], name: str) -> JsonObject | None:
-    """The tool of this name. A server that is past its tool budget lists only a tool to search for it."""
-    by_name = {tool["name"]: tool for tool in tools}
-    searches = "call_tool" in by_name and at(by_name, "search_tools", "annotations", "readOnlyHint") is True
-    if name in by_name or not searches:
-        return by_name.get(name)
-    timeout = session.wire.target.connection.timeout
-    result = await session.call_tool("search_tools", {"query": name}, timeout=timeout)
-    found = at(result, "structuredContent", "tools")
-    usable = (
-        (tool for tool in found if isinstance(at(tool, "inputSchema"), dict))
-        if isinstance(found, list)
-        else ()
-    )
-    return next((tool for tool in usable if tool.get("name") == name), None)
+def _items_of(reply: Reply, method: str) -> list[Any]:
+    page = reply.result()
+    key = LIST_KEYS[method]
+    items = page.get(key)
+    if isinstance(items, list) and isinstance(page.get("nextCursor"), str | None):
+        return items
+    message = _("The result of {method} is not a list, so the official clients reject it.", method=method)
+    hint = _("Return {key} as an array, even when it is empty, and `nextCursor` only as a string.", key=key)
+    raise Failure("bad-tool-list", message, hint, reply.exchange)
 
 
 def check_tools(tools: list[Any]) -> None:

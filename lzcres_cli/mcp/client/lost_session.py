@@ -15,7 +15,8 @@ async def is_lost(channel: Channel, request: JsonObject, failure: Failure, ping:
 
     A tool's own error can have the same status and words, so a doubtful case is tested with a ping.
     """
-    wire, exchange = channel.wire, failure.exchange
+    wire = channel.wire
+    exchange = failure.exchange
     if not exchange or exchange.status not in (400, 404):
         return False
     if isinstance(channel, LegacySse):  # tools answer on the stream, so this is the transport speaking
@@ -35,5 +36,6 @@ async def is_lost(channel: Channel, request: JsonObject, failure: Failure, ping:
 
 def _is_plain_404(exchange: Exchange) -> bool:
     """Whether this is a 404 that says nothing, or only what the SDKs say about an unknown session."""
-    said = str(error.get("message")) if (error := exchange.rpc_error) else exchange.text.strip()
+    error = exchange.rpc_error
+    said = str(error.get("message")) if error else exchange.text.strip()
     return exchange.status == 404 and said.lower() in ("", "session not found", "session terminated")

@@ -9,7 +9,6 @@ import httpx2
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Cause, Failure
 from lzcres_cli.mcp.client.target import Target
@@ -28,12 +27,14 @@ def broken(target: Target, exchange: Exchange, error: Exception) -> Failure:
         hint = _("Check the server's log for a crash, and any proxy's timeouts and compression.")
         return Failure("bad-response", message, hint, exchange)
     if tls and not isinstance(tls, ssl.SSLWantReadError):
-        return _tls(target, exchange, tls)
+        return _tls(exchange, tls)
     if isinstance(error, httpx2.ProxyError):
-        message = _("The proxy {peer} refused the connection: {reason}.")
+        message = _(
+            "The proxy {peer!s} refused the connection: {reason!s}.", peer=target.peer_text, reason=reason
+        )
         hint = _("Check `--proxy`. Put credentials in its URL: `http://user:password@host:port`.")
         cause: Cause = "unauthorized" if reason.startswith("407") else "unreachable"
-        return Failure(cause, message.format(peer=target.peer_text, reason=reason), hint)
+        return Failure(cause, message, hint)
     if not exchange.connected:
         message = _("Cannot connect to {peer!s}: {reason!s}.", peer=target.peer_text, reason=reason)
         return Failure("unreachable", message, _connection_hint(target))
@@ -81,17 +82,18 @@ def _connection_hint(target: Target) -> str:
     return _("Check that the app is installed and running.")
 
 
-def _tls(target: Target, exchange: Exchange, error: ssl.SSLError) -> Failure:
-    if isinstance(error, ssl.SSLCertVerificationError):
-        message = _("The certificate of {host} is not trusted: {reason}.")
-        reason = getattr(error, "verify_message", None) or str(error)
+def _tls(exchange: Exchange, error: ssl.SSLError) -> Failure:
+    host = exchange.request.url.netloc.decode()
+    untrusted = isinstance(error, ssl.SSLCertVerificationError)
+    detail = getattr(error, "verify_message" if untrusted else "reason", None) or str(error)
+    reason = exchange.safe(detail.rstrip("."), 200)
+    if untrusted:
+        message = _("The certificate of {host} is not trusted: {reason!s}.", host=host, reason=reason)
         hint = _("Use the name on the certificate. For a private CA, set SSL_CERT_FILE to its file.")
     else:
-        message = _("The TLS handshake with {host} failed: {reason}.")
-        reason = getattr(error, "reason", None) or str(error)
+        message = _("The TLS handshake with {host} failed: {reason!s}.", host=host, reason=reason)
         hint = _("If this port uses plain HTTP, use an http address.")
-    host = quoted(exchange.request.url.netloc.decode())
-    return Failure("tls", message.format(host=host, reason=exchange.safe(reason.rstrip("."), 200)), hint)
+    return Failure("tls", message, hint)
 
 
 def _only_slow(exchange: Exchange, earlier: Collection[Exchange]) -> bool:
@@ -106,8 +108,11 @@ def closed(target: Target) -> Failure:
 
 
 def no_response(target: Target) -> Failure:
-    message = _("{provider} did not respond within {seconds} s.")
-    message = message.format(provider=target.name, seconds=f"{target.connection.timeout:g}")
+    message = _(
+        "{provider!s} did not respond within {seconds:g} s.",
+        provider=target.name,
+        seconds=target.connection.timeout,
+    )
     return Failure(
         "no-response", message, _("Increase `--timeout`, or run `lzcres probe` to find the cause.")
     )
@@ -116,36 +121,46 @@ def no_response(target: Target) -> Failure:
 def timed_out(
     target: Target, exchange: Exchange | None, earlier: Collection[Exchange], seconds: float
 ) -> Failure:
-    fields = {"peer": target.peer_text, "seconds": f"{seconds:g}"}
     if exchange is None:
         return no_response(target)
+    fields = {"peer": target.peer_text, "seconds": seconds, "request": exchange.what}
     if not any(e.connected for e in earlier):
-        message = _("Cannot connect to {peer} within {seconds} s.").format(**fields)
+        message = _("Cannot connect to {peer!s} within {seconds:g} s.", **fields)
         return Failure("unreachable", message, _connection_hint(target))
-    fields["request"] = exchange.what
     if _only_slow(exchange, earlier):
-        message = _("{peer} responds, but so slowly that the {seconds} s timeout expired during {request}.")
-        return Failure("no-response", message.format(**fields), _("Increase `--timeout`."))
+        message = _(
+            "{peer!s} responds, but so slowly that the {seconds:g} s timeout expired during {request!s}.",
+            **fields,
+        )
+        return Failure("no-response", message, _("Increase `--timeout`."))
     unbuffer = _(
         "Flush after each event, and end it with an empty line. Behind nginx, send the header "
         "`X-Accel-Buffering: no` or set `proxy_buffering off;`."
     )
     if exchange.streams:
-        message = _("The event stream opened, but the event for {request} did not arrive within {seconds} s.")
-        return Failure("stream-stalled", message.format(**fields), unbuffer, exchange)
+        message = _(
+            "The event stream opened, but the event for {request!s} did not arrive within {seconds:g} s.",
+            **fields,
+        )
+        return Failure("stream-stalled", message, unbuffer, exchange)
     if exchange.status is not None:
-        message = _("The response to {request} began, but did not end within {seconds} s.")
+        message = _("The response to {request!s} began, but did not end within {seconds:g} s.", **fields)
         hint = _(
             "Send a correct Content-Length, or end the response. If it is only slow, increase `--timeout`."
         )
-        return Failure("bad-response", message.format(**fields), hint, exchange)
+        return Failure("bad-response", message, hint, exchange)
     if any(e.status for e in earlier):
-        message = _("{peer} answers other requests, but sent nothing for {request} within {seconds} s.")
+        message = _(
+            "{peer!s} answers other requests, but sent nothing for {request!s} within {seconds:g} s.",
+            **fields,
+        )
         hint = _("The handler hangs, or a proxy buffers its event stream, including the headers.")
-        return Failure("no-response", message.format(**fields), f"{hint}\n{unbuffer}")
-    message = _("{peer} accepted the connection, but sent nothing for {request} within {seconds} s.")
+        return Failure("no-response", message, f"{hint}\n{unbuffer}")
+    message = _(
+        "{peer!s} accepted the connection, but sent nothing for {request!s} within {seconds:g} s.", **fields
+    )
     hint = _(
         "The server hangs or is still starting: check its log, or increase `--timeout`. If it streams its "
         "responses through nginx, send the header `X-Accel-Buffering: no`."
     )
-    return Failure("no-response", message.format(**fields), hint)
+    return Failure("no-response", message, hint)

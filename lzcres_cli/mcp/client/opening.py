@@ -13,12 +13,11 @@ import anyio
 import httpx2
 
 from lzcres_cli.core.i18n import _, listed
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client import paths
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.handshake import shake_hands
 from lzcres_cli.mcp.client.session import Session
-from lzcres_cli.mcp.client.target import Target, current_project
+from lzcres_cli.mcp.client.target import Target
 from lzcres_cli.mcp.client.wire import Identity, Wire, background
 from lzcres_cli.mcp.protocol.messages import LEGACY_VERSIONS, missing_from_initialize
 
@@ -52,8 +51,9 @@ async def start_session(wire: Wire) -> Session:
             hint = _("Return `protocolVersion`, `capabilities` and `serverInfo`.")
             raise Failure("bad-response", message, hint)
         if session.version not in LEGACY_VERSIONS:
-            version = quoted(wire.target.connection.mask(session.version))
-            message = _("The server chose the unsupported protocol version {version!s}.", version=version)
+            message = _(
+                "The server chose the unsupported protocol version {version}.", version=session.version
+            )
             hint = _("Answer with one of {versions!s}.", versions=listed(LEGACY_VERSIONS))
             raise Failure("bad-response", message, hint)
     return session
@@ -66,6 +66,5 @@ async def diagnosed(wire: Wire, opening: Awaitable[T]) -> T:
     try:
         return await wire.within(target.connection.timeout, opening)
     except Failure as failure:
-        project = current_project(target.package) if target.source == "project" else None
-        await paths.improve_hint(failure, wire, project, deadline)
+        await paths.improve_hint(failure, wire, target.project, deadline)
         raise

@@ -7,7 +7,7 @@ import httpx2
 
 from lzcres_cli.core.findings import path_and_line
 from lzcres_cli.core.i18n import _, sentences
-from lzcres_cli.core.safe import quoted, shell_word
+from lzcres_cli.core.safe import shell_word
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.handshake import shake_hands
@@ -16,19 +16,19 @@ from lzcres_cli.mcp.client.redirects import location
 from lzcres_cli.mcp.client.target import Target
 from lzcres_cli.mcp.client.wire import Wire
 from lzcres_cli.mcp.protocol.headers import fits_header
-from lzcres_cli.project.project import Project
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the library and the bridges have no project, and need not load its readers
     from lzcres_cli.project.manifest.routing import Route
+    from lzcres_cli.project.project import Project
 
 
-async def improve_hint(failure: Failure, wire: Wire, project: Project | None, deadline: float) -> None:
+async def improve_hint(failure: Failure, wire: Wire, project: "Project | None", deadline: float) -> None:
     """Replace a general hint with what can be found out before the deadline."""
     target = wire.target
     # `--url` goes past the manifest's routes.
     project = project if target.via != "url" else None
     if failure.cause == "backend-down" and (route := route_of(project, target.endpoint)):
-        note = _("The rule {rule} ({place}) points to that backend.").format(**_about(route))
+        note = _("The rule {rule:.200} ({place!s}) points to that backend.", rule=route, place=_place(route))
         failure.hint = f"{failure.hint}\n{note}"
     if failure.cause == "host-rejected" and target.via != "url":
         _name_forwarded_host(failure, target, project)
@@ -37,28 +37,34 @@ async def improve_hint(failure: Failure, wire: Wire, project: Project | None, de
         failure.hint = fix or failure.hint
     if failure.cause not in ("not-found", "not-mcp") or failure.exchange is None:
         return
-    hints = [
-        hint for hint in (_routing_hint(project, target.endpoint), await _near_hint(wire, deadline)) if hint
-    ]
-    if not hints and target.source == "guess":
+    hints = [_routing_hint(project, target.endpoint), await _near_hint(wire, deadline)]
+    if any(hints):
+        failure.hint = "\n".join(filter(None, hints))
+    elif target.source == "guess":
         failure.hint = _(
             "Check the package id. If it is correct, the guessed path is wrong: run this in "
             "the project's folder, or pass `--endpoint PATH`."
         )
-    failure.hint = "\n".join(hints) or failure.hint
 
 
-def _name_forwarded_host(failure: Failure, target: Target, project: Project | None) -> None:
-    route, host = route_of(project, target.endpoint), backend_host(project, target.endpoint)
-    if route and host and failure.exchange and (better := host_rejection(target, failure.exchange, host)):
-        note = _("The rule {rule} ({place}) sends the backend's own name as Host.").format(**_about(route))
-        failure.message, failure.hint = sentences(better.message, note), better.hint
+def _name_forwarded_host(failure: Failure, target: Target, project: "Project | None") -> None:
+    route = route_of(project, target.endpoint)
+    host = backend_host(project, target.endpoint)
+    better = host_rejection(target, failure.exchange, host) if host and failure.exchange else None
+    if route and better:
+        note = _(
+            "The rule {rule:.200} ({place!s}) sends the backend's own name as Host.",
+            rule=route,
+            place=_place(route),
+        )
+        failure.message = sentences(better.message, note)
+        failure.hint = better.hint
     elif route is None or route.keeps_host is False:
         note = _("A route such as `/=http://web:8000` sends its own Host, `web:8000`. If so, allow that too.")
         failure.hint = f"{failure.hint}\n{note}"
 
 
-def backend_host(project: Project | None, endpoint: str) -> str | None:
+def backend_host(project: "Project | None", endpoint: str) -> str | None:
     """The Host that the endpoint's route sends in place of the caller's, if it does and that is known."""
     route = route_of(project, endpoint)
     if route is None or route.keeps_host is not False:
@@ -67,9 +73,10 @@ def backend_host(project: Project | None, endpoint: str) -> str | None:
     return host if fits_header(host) else None
 
 
-def _undone_by_route(exchange: Exchange, target: Target, project: Project | None) -> str | None:
+def _undone_by_route(exchange: Exchange, target: Target, project: "Project | None") -> str | None:
     """A server that redirects to the very path that was asked for has been sent another."""
-    here, there = exchange.request.url, location(exchange)
+    here = exchange.request.url
+    there = location(exchange)
     if there is None or there.path != here.path or (there.host == here.host and there != here):
         return None
     return _routing_hint(project, target.endpoint) or _(
@@ -78,35 +85,42 @@ def _undone_by_route(exchange: Exchange, target: Target, project: Project | None
     )
 
 
-def route_of(project: Project | None, endpoint: str) -> "Route | None":
+def route_of(project: "Project | None", endpoint: str) -> "Route | None":
     manifest = project.manifest if project else None
     return manifest.routing.match(endpoint) if manifest and manifest.routing.decides(endpoint) else None
 
 
-def _about(route: "Route") -> dict[str, str]:
-    return {"rule": quoted(route, 200), "place": path_and_line(route.node.span)}
+def _place(route: "Route") -> str:
+    return path_and_line(route.node.span)
 
 
-def _routing_hint(project: Project | None, endpoint: str) -> str | None:
+def _routing_hint(project: "Project | None", endpoint: str) -> str | None:
     if not project or not project.manifest or not project.manifest.routing.decides(endpoint):
         return None
-    path, route = endpoint.partition("?")[0], route_of(project, endpoint)
+    path = endpoint.partition("?")[0]
+    route = route_of(project, endpoint)
     if route is None:
         return _("No route in the manifest covers {path}. Add one.", path=path)
-    fields = {**_about(route), "path": quoted(path), "seen": quoted(route.backend_path(path))}
     if route.scheme == "file":
-        hint = _("The rule {rule} ({place}) serves {path} from static files. Add a route to the server.")
-        return hint.format(**fields)
+        return _(
+            "The rule {rule:.200} ({place!s}) serves {path} from static files. Add a route to the server.",
+            rule=route,
+            place=_place(route),
+            path=path,
+        )
     if route.backend_path(path) == path or not route.scheme:
         return None
-    from lzcres_cli.project.manifest.upstreams import whole_path_upstream  # slow to import
+    from lzcres_cli.project.manifest.upstreams import whole_path_upstream  # it loads the YAML editor
 
-    fix = whole_path_upstream(route)
-    hint = _(
-        "The rule {rule} ({place}) turns {path} into {seen} for the server. "
-        "Replace it with this entry of `upstreams`, which keeps the path: {fix}."
+    return _(
+        "The rule {rule:.200} ({place!s}) turns {path} into {seen} for the server. "
+        "Replace it with this entry of `upstreams`, which keeps the path: {fix:.300}.",
+        rule=route,
+        place=_place(route),
+        path=path,
+        seen=route.backend_path(path),
+        fix=whole_path_upstream(route),
     )
-    return hint.format(**fields, fix=quoted(fix, 300))
 
 
 def near_paths(path: str) -> list[str]:
@@ -122,7 +136,8 @@ async def _near_hint(wire: Wire, deadline: float) -> str | None:
     url = httpx2.URL(wire.target.url)
     path, mark, query = url.raw_path.decode().partition("?")
     for near in near_paths(path):
-        if (left := deadline - anyio.current_time()) <= 0:
+        left = deadline - anyio.current_time()
+        if left <= 0:
             break
         there = url.copy_with(raw_path=(near + mark + query).encode())
         try:
@@ -139,10 +154,10 @@ async def _near_hint(wire: Wire, deadline: float) -> str | None:
 def _found(target: Target, url: httpx2.URL) -> str:
     path = target.connection.mask(url.raw_path.decode())
     if target.source in ("project", "root"):
-        hint = _("An MCP server answers at {path}. To use it, put {fix} in mcp.yml.")
         fix = f"endpoint: {path}"
-    else:
-        hint = _("An MCP server answers at {path}. To use it, pass {fix}.")
-        whole = f"{url.scheme}://{url.netloc.decode()}{path}"
-        fix = f"--url {shell_word(whole)}" if target.via == "url" else f"--endpoint {shell_word(path)}"
-    return hint.format(path=quoted(path, 200), fix=quoted(fix, 300))
+        return _(
+            "An MCP server answers at {path:.200}. To use it, put {fix:.300} in mcp.yml.", path=path, fix=fix
+        )
+    whole = f"{url.scheme}://{url.netloc.decode()}{path}"
+    fix = f"--url {shell_word(whole)}" if target.via == "url" else f"--endpoint {shell_word(path)}"
+    return _("An MCP server answers at {path:.200}. To use it, pass {fix:.300}.", path=path, fix=fix)

@@ -5,7 +5,6 @@ import re
 import httpx2
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.access import passed_emulator
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure
@@ -17,7 +16,8 @@ _LOGIN = re.compile(r"(?<![a-z])(log-?[io]n|sign[-_]?in|o?auth2?|authorize|sso)(
 
 def onward_url(exchange: Exchange) -> httpx2.URL | None:
     """Where to follow a redirect, if it keeps the method and the origin."""
-    here, there = exchange.request.url, location(exchange)
+    here = exchange.request.url
+    there = location(exchange)
     keeps_method = exchange.status in (307, 308) or exchange.request.method == "GET"
     if there is None or not keeps_method or there.userinfo or _leads_to_login(exchange):
         return None
@@ -43,39 +43,53 @@ def _same_but_slash(one: httpx2.URL, other: httpx2.URL) -> bool:
 
 
 def _leads_to_login(exchange: Exchange) -> bool:
-    here, there = exchange.request.url, location(exchange)
+    here = exchange.request.url
+    there = location(exchange)
     if there is None or _same_but_slash(here, there):
         return False
     # A word that the provider's own address has too says nothing.
-    before, after = (set(_LOGIN.findall(f"{url.raw_host!r}{url.path}".lower())) for url in (here, there))
-    return bool(after - before)
+    return bool(_login_words(there) - _login_words(here))
+
+
+def _login_words(url: httpx2.URL) -> set[str]:
+    return set(_LOGIN.findall(f"{url.raw_host!r}{url.path}".lower()))
 
 
 def redirected(target: Target, exchange: Exchange) -> Failure:
-    here, there = exchange.request.url, location(exchange)
-    shown = str(there.copy_with(query=None, userinfo=b"")) if there else ""
-    fields = {"request": exchange.what, "status": exchange.status, "url": quoted(exchange.safe(shown), 120)}
+    here = exchange.request.url
+    there = location(exchange)
+    fields = {"request": exchange.what, "status": exchange.status}
     if there is None:
-        message = _("{request} returned {status}, a redirect with no usable address.")
+        message = _("{request!s} returned {status:d}, a redirect with no usable address.", **fields)
         hint = _("Check the server's log for this request. `--verbose` shows what was sent.")
-    elif _leads_to_login(exchange):
-        message = _("{request} was redirected to the login page {url}.").format(**fields)
+        return Failure("redirected", message, hint, exchange)
+    fields["url"] = exchange.safe(str(there.copy_with(query=None, userinfo=b"")))
+    if _leads_to_login(exchange):
+        message = _("{request!s} was redirected to the login page {url:.120}.", **fields)
         return Failure("login-required", message, _login_hint(target, exchange), exchange)
-    elif (here.scheme, here.netloc) == (there.scheme, there.netloc):
+    path = exchange.safe(there.raw_path.decode().partition("?")[0])
+    if (here.scheme, here.netloc) == (there.scheme, there.netloc):
         message = _(
-            "{request} was redirected ({status}) to {url}. With that status, clients drop the POST body."
+            "{request!s} was redirected ({status:d}) to {url:.120}. "
+            "With that status, clients drop the POST body.",
+            **fields,
         )
-        hint = _("If the server is there, put {path} in mcp.yml. If that is a login page, exempt this path.")
+        hint = _(
+            "If the server is there, put {path} in mcp.yml. If that is a login page, exempt this path.",
+            path=path,
+        )
     else:
         message = _(
-            "{request} was redirected ({status}) to {url}. The ticket is never sent to another origin."
+            "{request!s} was redirected ({status:d}) to {url:.120}. "
+            "The ticket is never sent to another origin.",
+            **fields,
         )
         hint = _(
             "Use the final path, {path}, so that no redirect is needed. If the server builds that address "
-            "itself, make it use the Host and X-Forwarded-Proto headers."
+            "itself, make it use the Host and X-Forwarded-Proto headers.",
+            path=path,
         )
-    path = quoted(exchange.safe(there.raw_path.decode().partition("?")[0])) if there else ""
-    return Failure("redirected", message.format(**fields), hint.format(path=path), exchange)
+    return Failure("redirected", message, hint, exchange)
 
 
 def _login_hint(target: Target, exchange: Exchange) -> str:

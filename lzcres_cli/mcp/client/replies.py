@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client import responses
 from lzcres_cli.mcp.client.exchange import Exchange, parse_json
 from lzcres_cli.mcp.client.failure import Failure
@@ -25,7 +24,8 @@ class Reply(NamedTuple):
 
     def result(self) -> JsonObject:
         """The result. Raises Failure if the server sent an error."""
-        if isinstance(error := self.message.get("error"), dict):
+        error = self.message.get("error")
+        if isinstance(error, dict):
             failure = responses.rpc_error(self.exchange, error)
             failure.response_error = error
             raise failure
@@ -39,8 +39,11 @@ def parse(wire: Wire, data: bytes | str, exchange: Exchange) -> Reply:
     except ValueError as error:
         if exchange.is_page or ("json" not in exchange.media_type and b'"jsonrpc"' not in exchange.body):
             raise responses.not_mcp(exchange) from None
-        text = _("The response to {request} is not valid JSON: {reason}.")
-        text = text.format(request=exchange.what, reason=exchange.safe(str(error)))
+        text = _(
+            "The response to {request!s} is not valid JSON: {reason!s}.",
+            request=exchange.what,
+            reason=exchange.safe(str(error)),
+        )
         hint = _("Send one JSON document in UTF-8, and keep log lines out of the response.")
         raise Failure("bad-response", text, hint, exchange) from None
     if not isinstance(message, dict) or not ("jsonrpc" in message or {"id", "result"} <= message.keys()):
@@ -50,11 +53,17 @@ def parse(wire: Wire, data: bytes | str, exchange: Exchange) -> Reply:
 
 def parse_body(wire: Wire, data: bytes, exchange: Exchange) -> Reply | None:
     """The response in a body that is not a stream, if there is one."""
-    if not data.strip() or not (reply := parse(wire, data, exchange)).is_response:
+    if not data.strip():
+        return None
+    reply = parse(wire, data, exchange)
+    if not reply.is_response:
         return None
     if wire.strict and reply.message.get("result") and not exchange.media_type.startswith("application/json"):
-        text = _("The response to {request} has the Content-Type {type}, which clients reject.")
-        text = text.format(request=exchange.what, type=quoted(exchange.safe(exchange.media_type)))
+        text = _(
+            "The response to {request!s} has the Content-Type {type}, which clients reject.",
+            request=exchange.what,
+            type=exchange.safe(exchange.media_type),
+        )
         raise Failure("bad-response", text, _("Send `Content-Type: application/json`."), exchange)
     return reply
 
@@ -67,9 +76,12 @@ def checked(wire: Wire, request: JsonObject, reply: Reply) -> Reply:
     if isinstance(message.get("error"), dict) and (matches or found is None):
         return reply
     if not matches:
-        text = _("The response to {request} has the id {found}, not {wanted}, so clients wait forever.")
-        shown = quoted(exchange.safe(found, 40))
-        text = text.format(request=exchange.what, found=shown, wanted=quoted(request["id"]))
+        text = _(
+            "The response to {request!s} has the id {found}, not {wanted}, so clients wait forever.",
+            request=exchange.what,
+            found=exchange.safe(found, 40),
+            wanted=request["id"],
+        )
         raise Failure("bad-response", text, _("Copy `id` from each request into its response."), exchange)
     if not isinstance(message.get("result"), dict) or message.get("jsonrpc") != "2.0":
         text = _("The response to {request!s} is malformed.", request=exchange.what)
@@ -91,6 +103,5 @@ def missing(exchange: Exchange) -> Failure:
 
 
 def bad_session_id(exchange: Exchange, session: str) -> Failure:
-    message = _("The session id {id} is not a valid header value.")
-    message = message.format(id=quoted(exchange.safe(session, 40)))
+    message = _("The session id {id} is not a valid header value.", id=exchange.safe(session, 40))
     return Failure("bad-response", message, _("Use only visible ASCII characters in it."), exchange)

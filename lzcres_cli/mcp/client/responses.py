@@ -25,7 +25,8 @@ _SESSION = re.compile(
 
 def http_error(target: Target, exchange: Exchange, *, session_alive: bool = False) -> Failure:
     """Diagnose a status outside 2xx."""
-    status, error = exchange.status or 0, exchange.rpc_error
+    status = exchange.status or 0
+    error = exchange.rpc_error
     fields = {"request": exchange.what, "status": status}
     if 300 <= status < 400:
         return redirected(target, exchange)
@@ -37,30 +38,31 @@ def http_error(target: Target, exchange: Exchange, *, session_alive: bool = Fals
         return unauthorized(target, exchange)
     if status in (502, 503, 504):
         message = _(
-            "{request} returned {status}: the gateway is up, but the app behind it is not responding."
+            "{request!s} returned {status:d}: the gateway is up, but the app behind it is not responding.",
+            **fields,
         )
         hint = _(
             "Check that the server has started, that the route uses its port, and that it listens on "
             "0.0.0.0 if it runs in a separate container."
         )
-        return Failure("backend-down", message.format(**fields), hint, exchange)
+        return Failure("backend-down", message, hint, exchange)
     if status in (400, 404) and not session_alive and _about_session(exchange, error):
         return _session_lost(exchange)
     # An unknown method is a 404 too, but one that speaks JSON-RPC.
     if error and (calling or status not in (404, 405) or error.get("code") == METHOD_NOT_FOUND):
         return _error_response(exchange, error)
     if status in (404, 405, 501) and not calling:
-        message = _("{request} returned {status}: there is no MCP server at this path.")
+        message = _("{request!s} returned {status:d}: there is no MCP server at this path.", **fields)
         hint = _(
             "Check the package id. The paths in mcp.yml, the manifest's route and the server must match."
         )
-        return Failure("not-found", message.format(**fields), hint, exchange)
+        return Failure("not-found", message, hint, exchange)
     hint = (
         _("The server is rate limiting requests. Wait, then try again.")
         if status == 429
         else _("Check the server's log for this request. `--verbose` shows what was sent.")
     )
-    return Failure("http-error", _("{request} returned {status}.").format(**fields), hint, exchange)
+    return Failure("http-error", _("{request!s} returned {status:d}.", **fields), hint, exchange)
 
 
 def rpc_error(exchange: Exchange, error: JsonObject) -> Failure:
@@ -78,10 +80,11 @@ def _error_response(exchange: Exchange, error: JsonObject) -> RpcError:
         code=exchange.safe(error.get("code"), 20),
         text=exchange.safe(error.get("message"), 500).rstrip("."),
     )
-    requests, capabilities = at(error, "data", "elicitations"), at(error, "data", "requiredCapabilities")
-    supported = data.get("supported") if isinstance(data := error.get("data"), dict) else None
+    requests = at(error, "data", "elicitations")
+    capabilities = at(error, "data", "requiredCapabilities")
+    supported = at(error, "data", "supported")
     if error.get("code") == URL_REQUIRED and isinstance(requests, list):
-        urls = (quoted(exchange.connection.mask(at(each, "url")), 2000) for each in requests[:3])
+        urls = (quoted(at(each, "url"), 2000) for each in requests[:3])
         message += " " + _("It asks the user to open {urls!s}.", urls=", ".join(urls))
         hint = _("Complete that step in a browser, then try again.")
     elif error.get("code") == MISSING_CAPABILITY and isinstance(capabilities, dict):
@@ -89,8 +92,10 @@ def _error_response(exchange: Exchange, error: JsonObject) -> RpcError:
         message += " " + _("It needs a client that supports {names!s}.", names=names)
         hint = _("Use an agent that supports this, or make the server work without it.")
     elif isinstance(supported, list):
-        hint = _("It supports only {versions}. Make it accept 2025-11-25 too, which most agents ask for.")
-        hint = hint.format(versions=listed(exchange.safe(version, 20) for version in supported[:8]))
+        hint = _(
+            "It supports only {versions!s}. Make it accept 2025-11-25 too, which most agents ask for.",
+            versions=listed(exchange.safe(version, 20) for version in supported[:8]),
+        )
     elif error.get("code") == METHOD_NOT_FOUND:
         hint = _("The path is right: it serves JSON-RPC. Implement this method, or use an MCP SDK.")
     elif "already initialized" in str(error.get("message")).lower():
@@ -117,38 +122,45 @@ def _about_session(exchange: Exchange, error: JsonObject | None) -> bool:
 
 def _session_lost(exchange: Exchange) -> Failure:
     if SESSION_HEADER in exchange.request.headers:
-        message = _("The server issued a session id, but does not recognize it in {request}.")
+        message = _(
+            "The server issued a session id, but does not recognize it in {request!s}.", request=exchange.what
+        )
         hint = _(
             "Requests reach different workers or replicas, or a proxy drops the Mcp-Session-Id header. "
             "Run one worker, or make the server stateless (in Python, `stateless_http=True`)."
         )
     else:
-        message = _("{request} needs a session, but the response to `initialize` had no session id.")
+        message = _(
+            "{request!s} needs a session, but the response to `initialize` had no session id.",
+            request=exchange.what,
+        )
         hint = _(
             "Make every proxy forward the Mcp-Session-Id header, or make the server stateless "
             "(in Python, `stateless_http=True`)."
         )
-    return Failure("session-lost", message.format(request=exchange.what), hint, exchange)
+    return Failure("session-lost", message, hint, exchange)
 
 
 def not_mcp(exchange: Exchange) -> Failure:
     """Diagnose a 2xx response that is not JSON-RPC."""
     if exchange.is_page:
-        message = _("{request} returned a web page, not an MCP response.")
+        message = _("{request!s} returned a web page, not an MCP response.", request=exchange.what)
         hint = _("A catch-all route or a login page handles this path. Route it to the MCP server first.")
     else:
-        message = _("{request} returned something that is not JSON-RPC.")
+        message = _("{request!s} returned something that is not JSON-RPC.", request=exchange.what)
         hint = _(
             "This is another API, or a wrapper changes the response. Point `endpoint` at the MCP server."
         )
-    return Failure("not-mcp", message.format(request=exchange.what), hint, exchange)
+    return Failure("not-mcp", message, hint, exchange)
 
 
 def foreign_sse_endpoint(stream: Exchange, address: str) -> Failure:
-    message = _("The `endpoint` event points to {url}, which is another origin. Nothing was sent there.")
+    message = _(
+        "The `endpoint` event points to {url:.120}, which is another origin. Nothing was sent there.",
+        url=stream.safe(address.partition("?")[0]),
+    )
     hint = _("Send only a path in the event: clear the server's base URL, or switch to Streamable HTTP.")
-    shown = quoted(stream.safe(address.partition("?")[0]), 120)
-    return Failure("sse-endpoint", message.format(url=shown), hint, stream)
+    return Failure("sse-endpoint", message, hint, stream)
 
 
 def unrouted_sse_endpoint(exchange: Exchange) -> Failure:
@@ -160,10 +172,12 @@ def unrouted_sse_endpoint(exchange: Exchange) -> Failure:
         )
         hint = _("Requests reach different workers or replicas. Run one worker.")
         return Failure("session-lost", message, hint, exchange)
-    message = _("The `endpoint` event points to {path}, but messages sent there do not reach the server.")
+    message = _(
+        "The `endpoint` event points to {path}, but messages sent there do not reach the server.",
+        path=exchange.safe(exchange.request.url.path),
+    )
     hint = _(
         "A route strips a prefix that the event lacks, or no route covers that path. Add a route, "
         "configure the prefix in the server, or switch to Streamable HTTP."
     )
-    path = quoted(exchange.safe(exchange.request.url.path))
-    return Failure("sse-endpoint", message.format(path=path), hint, exchange)
+    return Failure("sse-endpoint", message, hint, exchange)

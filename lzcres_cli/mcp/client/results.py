@@ -1,18 +1,14 @@
 """Takes a tool call to its final result, and explains a result that cannot be used."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
 
 import anyio
 
 from lzcres_cli.core.i18n import _, listed, sentences
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.failure import Failure, RpcError
 from lzcres_cli.mcp.protocol.messages import METHOD_NOT_FOUND, OnProgress, at
 from lzcres_cli.mcp.protocol.replies import unreadable_content
-
-if TYPE_CHECKING:
-    from lzcres_cli.mcp.client.session import Session
 
 MAX_ROUNDS = 10
 
@@ -26,11 +22,13 @@ class InvalidResult(Failure):
         self.result = result
 
 
-async def call(session: "Session", params: JsonObject, tool: JsonObject | None) -> JsonObject:
+async def final_result(
+    send_call: Callable[[JsonObject], Awaitable[JsonObject]], params: JsonObject, tool: JsonObject | None
+) -> JsonObject:
     """Call a tool, and continue the call for as long as the server returns a `requestState`."""
     for round_number in range(MAX_ROUNDS):
         try:
-            result = await session.request("tools/call", params)
+            result = await send_call(params)
         except RpcError as error:
             if error.code == METHOD_NOT_FOUND and at(tool, "execution", "taskSupport") == "required":
                 raise _needs_task(params["name"]) from None
@@ -40,11 +38,7 @@ async def call(session: "Session", params: JsonObject, tool: JsonObject | None) 
         if result.get("resultType") != "input_required":
             return _checked(result)
         if wanted := result.get("inputRequests"):
-            methods = [at(each, "method") for each in wanted.values()] if isinstance(wanted, dict) else []
-            message = _("The tool {tool} asks the client for input ({methods}), which lzcres cannot give.")
-            shown = listed(session.wire.target.connection.mask(methods[:5]))
-            hint = _("Call it from an agent that supports these requests.")
-            raise Failure("rpc-error", message.format(tool=quoted(params["name"]), methods=shown), hint)
+            raise _needs_input(params["name"], wanted)
         if "requestState" not in result:
             raise invalid(_("`input_required` needs `inputRequests` or `requestState`."))
         params = params | {"requestState": result["requestState"]}
@@ -59,7 +53,8 @@ async def call(session: "Session", params: JsonObject, tool: JsonObject | None) 
 
 
 def _checked(result: JsonObject) -> JsonObject:
-    if (mismatch := unreadable_content(result)) is None:
+    mismatch = unreadable_content(result)
+    if mismatch is None:
         return result
     if mismatch.path == ("content",):
         raise InvalidResult(result, _("`content` is missing or is not an array."))
@@ -81,15 +76,30 @@ def _needs_task(name: str) -> Failure:
     return Failure("rpc-error", message, hint)
 
 
+def _needs_input(name: str, requests: object) -> Failure:
+    methods = [at(each, "method") for each in requests.values()] if isinstance(requests, dict) else []
+    message = _(
+        "The tool {tool} asks the client for input ({methods!s}), which lzcres cannot give.",
+        tool=name,
+        methods=listed(methods[:5]),
+    )
+    return Failure("rpc-error", message, _("Call it from an agent that supports these requests."))
+
+
 def timed_out(name: str, seconds: float) -> Failure:
-    message = _("The tool {tool} did not finish within {seconds} s. It may still be running.")
-    message = message.format(tool=quoted(name), seconds=f"{seconds:g}")
+    message = _(
+        "The tool {tool} did not finish within {seconds:g} s. It may still be running.",
+        tool=name,
+        seconds=seconds,
+    )
     return Failure("no-response", message, _("If it is only slow, increase `--timeout`."))
 
 
 def report_progress(params: JsonObject, callback: OnProgress) -> None:
     """Pass on a progress notification, without the fields that have the wrong type."""
-    done, total, message = (params.get(key) for key in ("progress", "total", "message"))
+    done = params.get("progress")
+    total = params.get("total")
+    message = params.get("message")
     if isinstance(done, int | float):
         total = total if isinstance(total, int | float) else None
         callback(done, total, message if isinstance(message, str) else None)

@@ -1,19 +1,20 @@
 """An MCP session with a provider, in any protocol version. `opening.open_session` makes one.
 
-Results are returned as the server sent them: pass them through `Connection.mask` before showing them.
-The text of a Failure is already masked.
+Results are returned as the server sent them. The text of a Failure is already masked.
 """
 
 import itertools
 import math
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import anyio
 import httpx2
 
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.mcp.client import changes, listing, results
+from lzcres_cli.mcp.client import listing, results
 from lzcres_cli.mcp.client.channels import Channel, Streamable
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.legacy_sse import open_channel
@@ -21,8 +22,12 @@ from lzcres_cli.mcp.client.lost_session import is_lost
 from lzcres_cli.mcp.client.replies import Reply
 from lzcres_cli.mcp.client.wire import Wire, awaited
 from lzcres_cli.mcp.protocol import messages
+from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, SEARCH_TOOL
 from lzcres_cli.mcp.protocol.headers import SESSION_HEADER, Mirror, invalid_headers, stated_version
 from lzcres_cli.mcp.protocol.messages import META, MODERN_VERSION, Deliver, OnProgress, at, notification
+
+_CHANGING_LISTS = ("tools", "prompts", "resources")
+_RESUBSCRIBE_SECONDS = 5
 
 
 class Session:
@@ -33,7 +38,9 @@ class Session:
     """
 
     def __init__(self, wire: Wire, url: httpx2.URL | None = None, *, forwarding: bool = False) -> None:
-        self.wire, self._url, self._forwarding = wire, url or httpx2.URL(wire.target.url), forwarding
+        self.wire = wire
+        self._url = url or httpx2.URL(wire.target.url)
+        self._forwarding = forwarding
         self.channel: Channel = Streamable(wire, self._url, self._receive)
         self.on_message: Deliver = lambda _message: None
         self.version = MODERN_VERSION  # until `initialize` chooses another
@@ -41,11 +48,9 @@ class Session:
         self._initialize: JsonObject | None = None
         self._settings: dict[str, JsonObject] = {}  # requests to repeat in a new session
         self._progress: dict[str, OnProgress] = {}
-        self._mirror, self._ids, self._renewing = (
-            Mirror(),
-            itertools.count(wire.identity.first_id),
-            anyio.Lock(),
-        )
+        self._mirror = Mirror()
+        self._ids = itertools.count(wire.identity.first_id)
+        self._renewing = anyio.Lock()
         self._cancellations: dict[object, JsonObject] = {}  # for each running request, what would cancel it
         self._listening = False
 
@@ -56,7 +61,8 @@ class Session:
 
     @property
     def instructions(self) -> str:
-        return text if isinstance(text := self.greeting.get("instructions"), str) else ""
+        text = self.greeting.get("instructions")
+        return text if isinstance(text, str) else ""
 
     def offers(self, capability: str) -> bool:
         return at(self.greeting, "capabilities", capability) not in (None, False)
@@ -70,21 +76,52 @@ class Session:
 
     async def tool_listing(self, *, whole: bool = False) -> listing.Listing:
         """`list_tools`, with what the server said about the list."""
-        found = await listing.read_list(self, "tools", whole=whole)
+        found = await self.read_list("tools", whole=whole)
         listing.check_tools(found.items)
         if self.version == MODERN_VERSION:  # the specification has clients drop these
             found.items = [tool for tool in found.items if not list(invalid_headers(tool["inputSchema"]))]
         return found
 
+    async def read_list(
+        self, kind: str, first: JsonObject | None = None, *, whole: bool = False
+    ) -> listing.Listing:
+        """All `tools`, `resources`, `resources/templates` or `prompts`, as the server sent them.
+
+        `first` replaces the usual request for the first page.
+        """
+        method = f"{kind}/list"
+
+        async def fetch_page(cursor: str | None) -> Reply:
+            if cursor is not None:
+                return await self.send(self.new_request(method, {"cursor": cursor}))
+            params = {"_meta": {messages.WHOLE_LIST: True}} if whole else {}
+            return await self.send(first or self.new_request(method, params))
+
+        return await listing.read_pages(kind, fetch_page)
+
+    async def find_tool(self, tools: Sequence[JsonObject], name: str) -> JsonObject | None:
+        """The tool of this name, among those that are listed or those behind their search."""
+        by_name = {tool["name"]: tool for tool in tools}
+        searches = CALL_TOOL in by_name and at(by_name, SEARCH_TOOL, "annotations", "readOnlyHint") is True
+        if name in by_name or not searches:
+            return by_name.get(name)
+        result = await self.call_tool(
+            SEARCH_TOOL, {"query": name}, timeout=self.wire.target.connection.timeout
+        )
+        found = at(result, "structuredContent", "tools")
+        if not isinstance(found, list):
+            return None
+        usable = (tool for tool in found if isinstance(at(tool, "inputSchema"), dict))
+        return next((tool for tool in usable if tool.get("name") == name), None)
+
     async def health(self) -> list[LzcresError] | None:
-        """The problems that a sidecar reports about itself, masked. None if the server makes no report."""
+        """The problems that a sidecar reports about itself. None if the server makes no report."""
         if at(self.greeting, "capabilities", "experimental", messages.HEALTH) is None:
             return None  # some servers hang or exit on an unknown method
         problems = (await self.request(messages.HEALTH)).get("problems")
         if not isinstance(problems, list):
             return None
-        masked = self.wire.target.connection.mask(problems)
-        return [LzcresError(str(at(each, "message")), str(at(each, "hint") or "")) for each in masked]
+        return [LzcresError(str(at(each, "message")), str(at(each, "hint") or "")) for each in problems]
 
     async def call_tool(
         self,
@@ -97,14 +134,17 @@ class Session:
     ) -> JsonObject:
         """The tool's result, which has `isError` if the tool failed. Any other failure raises Failure."""
         params: JsonObject = {"name": name, "arguments": arguments}
-        meta, token = dict(meta or {}), f"progress-{next(self._ids)}"
+        meta = dict(meta or {})
+        token = f"progress-{next(self._ids)}"
         if on_progress:
-            self._progress[token], meta["progressToken"] = on_progress, token
+            self._progress[token] = on_progress
+            meta["progressToken"] = token
         if meta:
             params["_meta"] = meta
         try:
             with anyio.move_on_after(timeout):
-                return await results.call(self, params, self._mirror.tools.get(name))
+                send_call = partial(self.request, "tools/call")
+                return await results.final_result(send_call, params, self._mirror.tools.get(name))
         finally:
             self._progress.pop(token, None)
         raise results.timed_out(name, timeout)
@@ -114,7 +154,8 @@ class Session:
         return (await self.send(self.new_request(method, params))).result()
 
     def new_request(self, method: str, params: JsonObject | None = None) -> JsonObject:
-        params, identity = dict(params or {}), self.wire.identity
+        params = dict(params or {})
+        identity = self.wire.identity
         if self.version == MODERN_VERSION and method != "initialize":
             about = {
                 META + "protocolVersion": MODERN_VERSION,
@@ -164,9 +205,26 @@ class Session:
         if not self._listening:
             self._listening = True
             if self.version == MODERN_VERSION:
-                self.wire.tasks.start_soon(changes.subscribe, self)
+                self.wire.tasks.start_soon(self._subscribe)
             else:
                 self.wire.tasks.start_soon(self._listen)
+
+    def _changing_lists(self) -> list[str]:
+        """The lists whose changes the server announces."""
+        return [kind for kind in _CHANGING_LISTS if at(self.greeting, "capabilities", kind, "listChanged")]
+
+    async def _subscribe(self) -> None:
+        """Keep a 2026-07-28 subscription to those changes open, unless the server rejects it."""
+        wanted = {f"{kind}ListChanged": True for kind in self._changing_lists()}
+        if not wanted:
+            return
+        while True:
+            try:
+                await self.request("subscriptions/listen", {"notifications": wanted})
+            except LzcresError as error:
+                if isinstance(error, Failure) and error.cause == "rpc-error":
+                    return
+            await anyio.sleep(_RESUBSCRIBE_SECONDS)
 
     async def _listen(self) -> None:
         channel = self.channel
@@ -175,15 +233,16 @@ class Session:
                 await self._renew(channel)
 
     async def _receive(self, channel: Channel, message: JsonObject) -> None:
-        method, params = message["method"], message.get("params")
+        method = message["method"]
+        token = str(at(message, "params", "progressToken"))
         if not isinstance(method, str):
             return  # neither a request nor a notification
         # An agent cannot be asked anything while its session is still being opened.
         if messages.is_request(message) and not (self._forwarding and channel is self.channel):
             with suppress(LzcresError):
                 await channel.notify(messages.default_response(message, self.wire.identity.capabilities))
-        elif method == "notifications/progress" and str(at(params, "progressToken")) in self._progress:
-            results.report_progress(message["params"], self._progress[message["params"]["progressToken"]])
+        elif method == "notifications/progress" and token in self._progress:
+            results.report_progress(message["params"], self._progress[token])
         else:
             self.on_message(message)
 
@@ -204,7 +263,8 @@ class Session:
         return await self._send_once(self.channel, request)
 
     async def _send_once(self, channel: Channel, request: JsonObject) -> Reply:
-        cancellation = self._cancellations[request["id"]] = {"requestId": request["id"]}
+        cancellation = {"requestId": request["id"]}
+        self._cancellations[request["id"]] = cancellation
         try:
             return await channel.request(request, {})
         except anyio.get_cancelled_exc_class():
@@ -222,7 +282,7 @@ class Session:
         async with self._renewing:
             if self.channel is lost:
                 await self.wire.within(self.wire.target.connection.timeout, self._reopen())
-                for kind in changes.changing_lists(self.greeting):  # a restart is often an upgrade
+                for kind in self._changing_lists():  # a restart is often an upgrade
                     self.on_message(notification(f"notifications/{kind}/list_changed"))
 
     async def _reopen(self) -> None:
@@ -243,7 +303,9 @@ class Session:
         if self.channel.headers.get(SESSION_HEADER) == channel.headers.get(SESSION_HEADER):
             self.channel.headers = {}  # the server reused the id, so it still has to be ended
         self.channel.close()
-        self.channel, self.greeting, self.version = channel, greeting, str(greeting.get("protocolVersion"))
+        self.channel = channel
+        self.greeting = greeting
+        self.version = str(greeting.get("protocolVersion"))
         if self._listening:
             self.wire.tasks.start_soon(self._listen)
 
@@ -251,11 +313,12 @@ class Session:
         """List the tools again. Returns whether the request now needs different headers."""
         if request["method"] == "tools/call" and stated_version(request):
             with suppress(Failure):
-                await self.wire.within(self.wire.target.connection.timeout, listing.read_list(self, "tools"))
+                await self.wire.within(self.wire.target.connection.timeout, self.read_list("tools"))
         return self._mirror.headers(request) != sent
 
     def _remember(self, request: JsonObject, response: JsonObject) -> None:
-        method, uri = request["method"], str(at(request, "params", "uri"))
+        method = request["method"]
+        uri = str(at(request, "params", "uri"))
         if method == "tools/list":
             self._mirror.learn(at(response, "result", "tools"))
         elif method in ("logging/setLevel", "resources/subscribe"):

@@ -54,7 +54,9 @@ async def open_stdio(
 class _Stdio(Channel):
     def __init__(self, wire: Wire, url: httpx2.URL, receiver: Receiver, write: Write) -> None:
         super().__init__(wire, url, receiver)
-        self._write, self._writing, self._pending = write, anyio.Lock(), Pending()
+        self._write = write
+        self._writing = anyio.Lock()
+        self._pending = Pending()
         self._exchange = Exchange(wire.target.connection, httpx2.Request("POST", url))
 
     async def read(self, lines: AsyncIterable[bytes]) -> None:
@@ -66,7 +68,8 @@ class _Stdio(Channel):
                     continue
                 if not isinstance(message, dict) or "jsonrpc" not in message:
                     continue
-                if (reply := Reply(message, self._exchange)).is_response:
+                reply = Reply(message, self._exchange)
+                if reply.is_response:
                     self._pending.deliver(reply)
                 elif "id" in message:  # answering may wait for the pipe, which must not stop the reading
                     self.wire.tasks.start_soon(self._receiver, self, message)
@@ -101,7 +104,8 @@ class _StdioSession(Session):
 
     def __init__(self, wire: Wire, write: Write, lines: AsyncIterable[bytes]) -> None:
         super().__init__(wire)
-        self.channel = channel = _Stdio(wire, self._url, self._receive, write)
+        channel = _Stdio(wire, self._url, self._receive, write)
+        self.channel = channel
         wire.tasks.start_soon(channel.read, lines)
 
     async def initialize(self, request: JsonObject, try_sse: bool = True) -> Reply:

@@ -125,7 +125,9 @@ class _Routed(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if not same_origin(request.url, self._origin):
             raise OtherOrigin(f"{request.url.scheme}://{request.url.netloc.decode()}", request=request)
-        target, url, headers = self._target, request.url, request.headers.copy()
+        target = self._target
+        url = request.url
+        headers = request.headers.copy()
         headers.update(dict(target.connection.headers))
         if ticket := target.connection.current_ticket():
             headers[TICKET_HEADER] = ticket
@@ -136,19 +138,20 @@ class _Routed(httpx2.AsyncBaseTransport):
         )
         response = await self._inner.handle_async_request(routed)
         # The GET stream of a session may last for days; its events are bounded one by one.
-        if request.method != "GET":
-            # The cap is on what a reply unpacks to, so it is unpacked here.
-            packed = response
-            headers = packed.headers.copy()
-            if headers.pop("content-encoding", None):
-                headers.pop("content-length", None)
-            response = httpx2.Response(
-                packed.status_code, headers=headers, stream=_Capped(packed), extensions=packed.extensions
-            )
-        return response
+        return response if request.method == "GET" else _capped(response)
 
     async def aclose(self) -> None:
         await self._inner.aclose()
+
+
+def _capped(response: httpx2.Response) -> httpx2.Response:
+    """The limit is on what a reply unpacks to, so it is unpacked here."""
+    headers = response.headers.copy()
+    if headers.pop("content-encoding", None):
+        headers.pop("content-length", None)
+    return httpx2.Response(
+        response.status_code, headers=headers, stream=_Capped(response), extensions=response.extensions
+    )
 
 
 class _Capped(httpx2.AsyncByteStream):

@@ -78,7 +78,8 @@ class Body:
             await self.response.aclose()
 
     async def _chunks(self) -> AsyncIterator[bytes]:
-        wire, exchange = self.wire, self.exchange
+        wire = self.wire
+        exchange = self.exchange
         try:
             async for chunk in self.response.aiter_bytes():
                 exchange.body += chunk[: KEPT_BYTES - len(exchange.body)]
@@ -126,9 +127,12 @@ class Wire:
     def __init__(
         self, target: Target, tasks: TaskGroup, identity: Identity | None = None, *, strict: bool = False
     ) -> None:
-        self.target, self.tasks, self.strict = target, tasks, strict
+        self.target = target
+        self.tasks = tasks
+        self.strict = strict
         self.identity = identity or Identity()
-        self.timeout, self.deadline = target.connection.timeout, math.inf
+        self.timeout = target.connection.timeout
+        self.deadline = math.inf
         self.bytes_read = 0
         self.observer: Callable[[Exchange], None] = lambda _exchange: None  # once connected, once answered
         self.exchanges: deque[Exchange] = deque(maxlen=None if strict else 16)
@@ -166,7 +170,8 @@ class Wire:
         """Send a request, and follow the redirects that keep its method and its origin."""
         for _hop in range(MAX_REDIRECTS):
             response = await self._send_once(method, url, headers, body)
-            if (onward := redirects.onward_url(response.exchange)) is None:
+            onward = redirects.onward_url(response.exchange)
+            if onward is None:
                 return response
             await response.skim()
             self.redirects.append((response.exchange, onward))
@@ -197,7 +202,8 @@ class Wire:
             response = await http.send(request, stream=True)
         except (httpx2.RequestError, httpx2.InvalidURL, OSError, UnicodeError) as error:
             raise network.broken(self.target, exchange, error) from None
-        exchange.status, exchange.headers = response.status_code, response.headers
+        exchange.status = response.status_code
+        exchange.headers = response.headers
         exchange.seconds = time.monotonic() - exchange.started
         self.observer(exchange)
         # Some servers open a session even for a request that they reject.
@@ -212,7 +218,8 @@ class Wire:
             while self.sessions:
                 url, headers = self.sessions.popitem()[1]
                 with suppress(LzcresError):
-                    await (await self._send_once("DELETE", url, headers, None)).skim()
+                    body = await self._send_once("DELETE", url, headers, None)
+                    await body.skim()
         if self.http:
             with anyio.CancelScope(shield=True):
                 await self.http.aclose()

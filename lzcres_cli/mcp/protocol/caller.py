@@ -72,7 +72,8 @@ def verify_caller(meta: Mapping[str, Any] | None, secret: str, *, now: float | N
         raise InvalidCaller("malformed")
     if not fields["issuedAt"] - _CLOCK_SKEW_MS <= _milliseconds(now) <= fields["expiresAt"]:
         raise InvalidCaller("expired")
-    if not (signature := fields.get("signature")) or not isinstance(signature, str):
+    signature = fields.get("signature")
+    if not signature or not isinstance(signature, str):
         raise InvalidCaller("unsigned")
     if not signature.isascii() or not hmac.compare_digest(signature, _signature(fields, secret)):
         raise InvalidCaller("bad-signature")
@@ -92,8 +93,8 @@ def _is_well_formed(fields: Mapping[str, Any]) -> bool:
 
 def _signature(fields: Mapping[str, Any], secret: str) -> str:
     text = "|".join(_as_javascript(fields.get(key)) for key in _SIGNED)
-    key, data = (part.encode(errors="surrogatepass") for part in (secret.strip(), text))
-    return hmac.new(key, data, hashlib.sha256).hexdigest()
+    key = secret.strip().encode(errors="surrogatepass")
+    return hmac.new(key, text.encode(errors="surrogatepass"), hashlib.sha256).hexdigest()
 
 
 def _as_javascript(value: object) -> str:

@@ -32,7 +32,8 @@ is_timestamp = _date_and(rf"T{_TIME}:[0-5]\d(\.\d+)?(Z|[+-]{_TIME})")
 
 def is_url(text: str) -> bool:
     """Return whether pydantic accepts the text as a URL: it has a scheme, and any host and port are valid."""
-    if not (match := re.match(rf"\s*({_SCHEME})(//[^/?#]*)?", text)):
+    match = re.match(rf"\s*({_SCHEME})(//[^/?#]*)?", text)
+    if not match:
         return False
     host = (match[2] or "//")[2:].rpartition("@")[2]
     if match[1].lower() in ("http:", "https:", "ws:", "wss:", "ftp:") and not text[match.end(1) :].strip("/"):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TypeGuard
 
 from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.core.net import HEADER_NAME
 from lzcres_cli.formats.json_schema import SchemaPath, walk
 from lzcres_cli.mcp.protocol.messages import META, at
 
@@ -15,7 +16,6 @@ ANSWERED_BY_HEADER = "Lzcres-Answered-By"  # `lzcres dev` says where a response 
 # The parameter that each method repeats in `Mcp-Name`.
 _NAME_KEYS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 _NAME_KEYS |= dict.fromkeys(("tasks/get", "tasks/update", "tasks/cancel"), "taskId")
-_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 
 def fits_header(value: object) -> TypeGuard[str]:
@@ -44,7 +44,7 @@ def invalid_headers(root: object) -> Iterator[SchemaPath]:
             name = schema["x-mcp-header"]
             on_argument = set(path[::2]) == {"properties"}
             valid_type = schema.get("type") in ("string", "integer", "boolean")
-            valid_name = isinstance(name, str) and _HEADER_NAME.fullmatch(name) and name.lower() not in seen
+            valid_name = isinstance(name, str) and HEADER_NAME.fullmatch(name) and name.lower() not in seen
             if not (on_argument and valid_type and valid_name):
                 yield path
             seen.add(str(name).lower())

@@ -36,9 +36,10 @@ def parse(data: str | bytes) -> JsonObject | None:
     message = jsontext.loads(data)
     if not isinstance(message, dict) or not isinstance(message.get("id"), str | int | float | None):
         return None
-    valid = (
-        isinstance(message["method"], str) if "method" in message else message.keys() & {"result", "error"}
-    )
+    if "method" in message:
+        valid = isinstance(message["method"], str)
+    else:
+        valid = "result" in message or "error" in message
     return message if valid and message.get("jsonrpc") == "2.0" else None
 
 
@@ -54,7 +55,10 @@ def at(value: Any, *keys: str) -> Any:
 
 
 def notification(method: str, params: JsonObject | None = None) -> JsonObject:
-    return {"jsonrpc": "2.0", "method": method, **({"params": params} if params else {})}
+    message: JsonObject = {"jsonrpc": "2.0", "method": method}
+    if params:
+        message["params"] = params
+    return message
 
 
 def missing_from_initialize(result: Mapping[str, object]) -> list[str]:

@@ -89,6 +89,7 @@ def _assign(
     taken = set(names.values())
     for key in ordered:
         if key not in names:
-            names[key] = next(name for n in itertools.count() if (name := hashed(key, n)) not in taken)
+            candidates = (hashed(key, attempt) for attempt in itertools.count())
+            names[key] = next(name for name in candidates if name not in taken)
             taken.add(names[key])
     return names

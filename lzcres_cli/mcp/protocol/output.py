@@ -37,21 +37,25 @@ _AJV_TYPES: dict[str, tuple[type, ...]] = {
 def has_unknown_dialect(root: JsonObject) -> bool:
     """Return whether `$schema` names a draft that version 2 of the TypeScript SDK does not support."""
     known = r"https?://json-schema\.org/(draft-0[67]|draft/2019-09|draft/2020-12)/schema#?"
-    return isinstance(dialect := root.get("$schema"), str) and not re.fullmatch(known, dialect)
+    dialect = root.get("$schema")
+    return isinstance(dialect, str) and not re.fullmatch(known, dialect)
 
 
 def compile_errors(root: JsonObject) -> Iterator[SchemaPath]:
     """Yield the path of each keyword that the TypeScript SDK cannot compile. It skips unused definitions."""
-    resolver, paths = Resolver(root), {id(schema): path for path, schema in walk(root)}
-    queue, seen = [root], {id(root)}
+    resolver = Resolver(root)
+    paths = {id(schema): path for path, schema in walk(root)}
+    queue = [root]
+    seen = {id(root)}
     for schema in queue:
         path = paths.get(id(schema), ())
-        yield from (
-            (*path, keyword) for keyword, value in schema.items() if not _compiles(schema, keyword, value)
-        )
+        for keyword, value in schema.items():
+            if not _compiles(schema, keyword, value):
+                yield (*path, keyword)
         children = list(_compiled_children(schema))
         if isinstance(reference := schema.get("$ref"), str):
-            children.append(target := resolver.resolve(reference))
+            target = resolver.resolve(reference)
+            children.append(target)
             if target is None and "json-schema.org/draft-07/schema" not in reference:
                 yield (*path, "$ref")
         for child in children:
@@ -68,7 +72,7 @@ def _compiled_children(schema: JsonObject) -> Iterator[object]:
         if keyword in _MAPS and isinstance(value, dict):
             yield from value.values()
         elif keyword in (*COMBINATORS, *_SCHEMAS, "items") and keyword not in unused:
-            yield from value if isinstance(value, list) else [value]
+            yield from _as_list(value)
 
 
 def _compiles(schema: JsonObject, keyword: str, value: Any) -> bool:
@@ -77,7 +81,7 @@ def _compiles(schema: JsonObject, keyword: str, value: Any) -> bool:
         return False
     match keyword:
         case "type":
-            return not value or all(name in TYPES for name in (value if isinstance(value, list) else [value]))
+            return not value or all(name in TYPES for name in _as_list(value))
         case "enum":
             return bool(value)
         case "nullable":
@@ -89,3 +93,7 @@ def _compiles(schema: JsonObject, keyword: str, value: Any) -> bool:
     if keyword in _MAPS:
         return None not in value.values()
     return not (keyword in (*COMBINATORS, "items") and isinstance(value, list) and None in value)
+
+
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]

@@ -38,7 +38,8 @@ def parameters(schema: JsonObject) -> JsonObject:
     for _path, each in walk(root):
         if "array" in types_of(each):
             each.setdefault("items", {})
-    own, variants = properties_of(root), dict[str, list[Any]]()
+    own = properties_of(root)
+    variants: dict[str, list[Any]] = {}
     for branch in Resolver(root).branches(root):
         for name, variant in properties_of(branch).items():
             if name not in own and variant not in variants.setdefault(name, []):

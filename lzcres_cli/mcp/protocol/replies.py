@@ -1,6 +1,6 @@
 """The types of MCP results, as the official SDKs enforce them.
 
-tests/protocol/test_differential.py compares this declaration with the SDKs themselves.
+tests/mcp/protocol/test_differential.py compares this declaration with the SDKs themselves.
 """
 
 from collections.abc import Callable

@@ -79,10 +79,13 @@ def mismatches(shape: Shape, value: object, clients: Sequence[str]) -> list[Mism
 
 
 def _check(shape: Shape, value: Any, client: str, path: Path, required: bool) -> Iterator[Mismatch]:
-    may_be_absent, may_be_null = not required, not required and client != TYPESCRIPT
+    may_be_absent = not required
+    may_be_null = not required and client != TYPESCRIPT
     while isinstance(shape, ByClient | Default):
         if isinstance(shape, Default):
-            shape, may_be_absent, may_be_null = shape.shape, True, False
+            shape = shape.shape
+            may_be_absent = True
+            may_be_null = False
         else:
             shape = shape.exceptions.get(client, shape.usual)
     if (value is ABSENT and may_be_absent) or (value is None and may_be_null):
@@ -94,7 +97,8 @@ def _check(shape: Shape, value: Any, client: str, path: Path, required: bool) ->
     ):
         tried = {key: list(_check(each, value, client, path, True)) for key, each in shape.variants.items()}
         if all(tried.values()):
-            yield from tried[next((key for key in tried if key in value), next(iter(tried)))]
+            meant = [key for key in tried if key in value] or list(tried)
+            yield from tried[meant[0]]
     else:
         for key, child, needed in _members(shape, value):
             member = value[key] if isinstance(value, list) else value.get(key, ABSENT)
@@ -104,9 +108,8 @@ def _check(shape: Shape, value: Any, client: str, path: Path, required: bool) ->
 
 def _fits(shape: Shape, value: object, client: str) -> bool:
     if isinstance(shape, ScalarShape):
-        return bool(
-            shape.python_test(value) if shape.python_test and client != TYPESCRIPT else shape.test(value)
-        )
+        test = shape.test if client == TYPESCRIPT else shape.python_test or shape.test
+        return bool(test(value))
     return isinstance(value, list if isinstance(shape, list) else dict)
 
 

@@ -16,7 +16,6 @@ from referencing import Registry
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.formats.json_schema import SchemaPath, is_number, types_of, walk
 from lzcres_cli.mcp.protocol.formats import ENFORCED
 
@@ -36,7 +35,8 @@ class Verdict:
 
     def worst_error(self) -> tuple[SchemaPath, str] | None:
         """Return the place and the constraint of the most relevant error, without quoting the value."""
-        if (error := best_match(self.errors)) is None:
+        error = best_match(self.errors)
+        if error is None:
             return None
         return tuple(map(str, error.absolute_path)), f"{error.validator}: {error.validator_value}"
 
@@ -142,7 +142,7 @@ def _format(_validator: object, name: str, instance: object, _parent: JsonObject
 @lru_cache(maxsize=64)
 def _matcher(pattern: str) -> Callable[[str], bool] | None:
     """Compile a pattern with a linear-time engine. `re` can run forever and cannot be interrupted."""
-    from pydantic_core import SchemaError, SchemaValidator, core_schema
+    from pydantic_core import SchemaError, SchemaValidator, core_schema  # slow, and few schemas need it
 
     try:
         return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
@@ -156,26 +156,27 @@ def describe_errors(schema: JsonObject, value: object, name: str = "arguments") 
 
 
 def _describe(error: ValidationError, name: str) -> str:
-    fields = {"key": quoted(".".join(map(str, error.absolute_path)) or name), "value": _json(error.instance)}
+    fields = {"key": ".".join(map(str, error.absolute_path)) or name, "value": _json(error.instance)}
     causes = error.context or [error]  # `anyOf` and `oneOf` have an error for each branch
     others = [e for e in causes if e.validator != "type" or e.absolute_path != error.absolute_path]
     if not others:
         types = dict.fromkeys(kind for e in causes for kind in types_of({"type": e.validator_value}))
-        message = _("Invalid value {value} for {key}: expected type {types}.")
-        return message.format(**fields, types=quoted("|".join(types)))
+        return _("Invalid value {value} for {key}: expected type {types}.", **fields, types="|".join(types))
     if error.context:
         return _describe(best_match(others), name)
-    expected, instance = error.validator_value, error.instance
+    expected = error.validator_value
+    instance = error.instance
     if error.validator == "required" and isinstance(expected, list) and isinstance(instance, dict):
         missing = (".".join(map(str, [*error.absolute_path, key])) for key in expected if key not in instance)
         return _("Missing required fields: {keys!s}.", keys=listed(missing))
     if error.validator == "enum" and isinstance(expected, list):
-        message = _("Invalid value {value} for {key}: expected one of {choices}.")
-        return message.format(**fields, choices=", ".join(map(_json, expected[:20])))
-    constraint = quoted(f"{error.validator}: {jsontext.dumps(expected, ensure_ascii=False)}")
-    message = _("Invalid value {value} for {key}: the schema requires {constraint}.")
-    return message.format(**fields, constraint=constraint)
+        choices = listed(map(_json, expected[:20]))
+        return _("Invalid value {value} for {key}: expected one of {choices!s}.", **fields, choices=choices)
+    constraint = f"{error.validator}: {_json(expected)}"
+    return _(
+        "Invalid value {value} for {key}: the schema requires {constraint}.", **fields, constraint=constraint
+    )
 
 
 def _json(value: object) -> str:
-    return quoted(jsontext.dumps(value, ensure_ascii=False))
+    return jsontext.dumps(value, ensure_ascii=False)

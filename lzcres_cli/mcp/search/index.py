@@ -20,6 +20,7 @@ _PART = 0.6  # the weight of a word that shares a part with a query word
 _NAME_COVERED = 0.9  # the bonus for a tool whose name says nothing that the query does not
 _ANSWERS = 1.6  # the factor for a tool that reads: a question multiplies by it, and a command divides
 _UNLIKELY = 0.75  # the factor for a deprecated tool, and for one that deletes when the query does not
+_NAMED = 1e6  # the bonus for a tool that the query names, which no other score reaches
 _READS = frozenset(terms("get list search find query info lookup"))
 _DELETES = frozenset(terms("delete remove destroy"))
 _WRITES = frozenset(terms("create add update set")) | _DELETES
@@ -65,14 +66,8 @@ class SearchIndex:
             scores[number] *= _fit(self._tools[number], self._names[number], matched, reading)
         mentioned = set(re.findall(r"[A-Za-z0-9.-]+_[A-Za-z0-9_-]+", query))
         for number, tool in enumerate(self._tools):
-            forms = (tool.name, tool.name.rpartition("__")[2])  # also without its server's name
-            exact = [
-                tool.name == query,
-                query.lower() in map(str.lower, forms),
-                not mentioned.isdisjoint(forms),
-            ]
-            if any(exact):
-                scores[number] += 1e6 * sum(exact)
+            if exactness := _exactness(tool.name, query, mentioned):
+                scores[number] += _NAMED * exactness
         ranked = sorted(scores, key=lambda number: (-scores[number], number))
         return [self._tools[number] for number in ranked[:limit]]
 
@@ -112,6 +107,12 @@ class SearchIndex:
         return any(
             2 < len(rest) < len(other) and (rest in self._postings or rest in synonyms()) for rest in rests
         )
+
+
+def _exactness(name: str, query: str, mentioned: set[str]) -> int:
+    """In how many ways a query names a tool: exactly, loosely, or among other words."""
+    forms = (name, name.rpartition("__")[2])  # also without its server's name
+    return sum([name == query, query.lower() in map(str.lower, forms), not mentioned.isdisjoint(forms)])
 
 
 def _reading_factor(*wordings: str) -> float:

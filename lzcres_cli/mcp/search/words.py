@@ -9,7 +9,8 @@ from functools import cache, lru_cache
 from lzcres_cli.mcp.search.vocabulary import MEANINGS
 
 MAX_TEXT = 1000  # of a query or a field
-_SYNONYM, TRANSLATION = 0.7, 0.9
+TRANSLATION = 0.9  # the weight of the usual English word for a Chinese one
+_SYNONYM = 0.7  # the weight of any other word with the same meaning
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_CJK}]+|[^\W_{_CJK}]+")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -102,7 +103,8 @@ def stem(word: str) -> str:
     word = re.sub(r"(?<=..)ie[sd]$", "y", _IRREGULAR.get(word, word))
     word = re.sub(r"(?<=.[^sui])s$", "", word)
     word = re.sub(r"(?<=...)(ing|ed)$|(?<=....)ly$|(?<=...t)ion$", "", word)
-    return re.sub(r"(?<=..)([^aeiousl])\1$", r"\1", re.sub(r"(?<=...)e$", "", word))
+    word = re.sub(r"(?<=...)e$", "", word)
+    return re.sub(r"(?<=..)([^aeiousl])\1$", r"\1", word)  # `stopp`, from `stopped`
 
 
 @cache

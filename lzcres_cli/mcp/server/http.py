@@ -1,11 +1,14 @@
 """Serves Streamable HTTP, as an ASGI application that answers on any path."""
 
-import asyncio
+import math
 import secrets
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import NamedTuple
+
+import anyio
 
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.i18n import _
@@ -24,6 +27,12 @@ _STREAM = "text/event-stream"
 _MODERN_STATUS = {messages.METHOD_NOT_FOUND: 404, messages.MISSING_CAPABILITY: 400}
 
 
+class _RequestKey(NamedTuple):
+    user: str
+    session: str | None
+    id: object
+
+
 class HttpApp:
     """`authorize` returns a request's user, or raises HttpError.
 
@@ -32,53 +41,65 @@ class HttpApp:
     """
 
     def __init__(self, server: Server, authorize: Callable[[HttpRequest], str]) -> None:
-        self._server, self._authorize = server, authorize
-        self._running: dict[_Reply, tuple[str, str | None, object]] = {}  # the user, session and request id
+        self._server = server
+        self._authorize = authorize
+        self._running: dict[anyio.CancelScope, _RequestKey] = {}
         self._ended: deque[tuple[str, str]] = deque(maxlen=256)
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
-        request, reply = HttpRequest(scope, receive), _Reply(send)
+        request = HttpRequest(scope, receive)
+        reply = _Reply(send)
         try:
             request.check_origin()
-            user, session = self._authorize(request), request.header(SESSION_HEADER)
+            user = self._authorize(request)
+            session = request.header(SESSION_HEADER)
             if (user, session) in self._ended:
                 raise HttpError(404, _("The session has ended."))
             if request.method == "POST":
                 await self._post(request, reply, user, session)
             elif request.method == "DELETE" and session:
                 self._ended.append((user, session[:200]))
-                self._cancel(lambda key: key[:2] == (user, session))
+                self._cancel(lambda key: key.user == user and key.session == session)
                 await reply.whole(200)
             elif request.method == "GET" and session and self._server.source.changing:
                 with self._server.watching(user, reply.notify):
                     await reply.open_stream()
-                    await self._run(request, reply, (user, session, None), asyncio.Event().wait(), True)
+                    key = _RequestKey(user, session, None)
+                    await self._run(request, reply, key, anyio.sleep_forever, cancel_on_disconnect=True)
             else:
                 reply.headers["Allow"] = "POST"
                 raise HttpError(405, _("This is an MCP endpoint. Send JSON-RPC messages with POST."))
         except RequestError as error:
             await reply.whole(error.status if isinstance(error, HttpError) else 400, error.response(reply.id))
+        finally:
+            reply.close()
 
     async def _post(self, request: HttpRequest, reply: "_Reply", user: str, session: str | None) -> None:
         message = core.read_message(await request.body())
         if not messages.is_request(message):
-            if session and (cancelled := core.cancelled_id(message)) is not None:
+            cancelled = core.cancelled_id(message)
+            if session and cancelled is not None:
                 self._cancel(lambda key: key == (user, session, cancelled))
-            return await reply.whole(202)
-        reply.id, reply.may_stream = message["id"], request.accepts(_STREAM)
+            await reply.whole(202)
+            return
+        reply.id = message["id"]
+        reply.may_stream = request.accepts(_STREAM)
         version = await self._version(request, message, user)
         reply.modern = version == MODERN_VERSION
         if message["method"] == "initialize" and not reply.modern:
             reply.headers[SESSION_HEADER] = secrets.token_hex(16)
-        work = self._server.answer(message, Peer(reply.notify, version, user))
+        work = partial(self._server.answer, message, Peer(reply.notify, version, user))
         # Before 2026-07-28, closing the connection does not cancel a request.
-        return await self._run(request, reply, (user, session, reply.id), work, reply.modern)
+        key = _RequestKey(user, session, reply.id)
+        await self._run(request, reply, key, work, cancel_on_disconnect=reply.modern)
 
     async def _version(self, request: HttpRequest, message: JsonObject, user: str) -> str:
         header = request.header(VERSION_HEADER)
         if not core.is_modern(message):
-            if header in LEGACY_VERSIONS or header is None or message["method"] == "initialize":
-                return header if header in LEGACY_VERSIONS else "2025-03-26"  # the last without the header
+            if header in LEGACY_VERSIONS:
+                return header
+            if header is None or message["method"] == "initialize":
+                return "2025-03-26"  # the last version without the header
             core.check_version(header)
         core.check_envelope(message)
         tools: list[JsonObject] = []
@@ -93,37 +114,38 @@ class HttpApp:
         self,
         request: HttpRequest,
         reply: "_Reply",
-        key: tuple[str, str | None, object],
-        work: Coroutine[Any, Any, Any],
+        key: _RequestKey,
+        work: Callable[[], Awaitable[JsonObject | None]],
+        *,
         cancel_on_disconnect: bool,
     ) -> None:
-        task = reply.task = asyncio.create_task(work)
-        task.add_done_callback(lambda _task: reply.queue.put_nowait(None))
-        disconnect = asyncio.ensure_future(request.receive())  # the body has been read, or is empty
+        scope = anyio.CancelScope()
 
-        def on_event(_future: object) -> None:
-            nonlocal disconnect
-            if disconnect.cancelled() or disconnect.exception():
-                return
-            if disconnect.result()["type"] != "http.disconnect":
-                disconnect = asyncio.ensure_future(request.receive())
-                disconnect.add_done_callback(on_event)
-            elif cancel_on_disconnect:
-                task.cancel()
+        async def answer() -> None:
+            response = None
+            with scope:
+                response = await work()
+            reply.finish(response)
 
-        disconnect.add_done_callback(on_event)
-        self._running[reply] = key
+        async def watch_connection() -> None:
+            await request.wait_for_disconnect()
+            scope.cancel()
+
+        self._running[scope] = key
         try:
-            await reply.follow(task)
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(answer)
+                if cancel_on_disconnect:
+                    tasks.start_soon(watch_connection)
+                await reply.follow()
+                tasks.cancel_scope.cancel()
         finally:
-            del self._running[reply]
-            task.cancel()
-            disconnect.cancel()
+            del self._running[scope]
 
-    def _cancel(self, matches: Callable[[tuple[str, str | None, object]], bool]) -> None:
-        for reply, key in self._running.items():
-            if reply.task and matches(key):
-                reply.task.cancel()
+    def _cancel(self, matches: Callable[[_RequestKey], bool]) -> None:
+        for scope, key in self._running.items():
+            if matches(key):
+                scope.cancel()
 
 
 class _Reply:
@@ -132,34 +154,42 @@ class _Reply:
     def __init__(self, send: Send) -> None:
         self.id: object = None
         self.headers = {"Cache-Control": "no-store"}
-        self.queue: asyncio.Queue[JsonObject | None] = asyncio.Queue()  # None follows the last notification
-        self.task: asyncio.Task[JsonObject] | None = None
-        self.may_stream, self.modern = True, False
-        self._send, self._streaming = send, False
+        self.may_stream = True
+        self.modern = False
+        self._send = send
+        self._streaming = False
+        self._response: JsonObject | None = None
+        self._notifier, self._notifications = anyio.create_memory_object_stream[JsonObject](_MAX_QUEUED)
 
     def notify(self, message: JsonObject) -> None:
-        if self.may_stream and self.queue.qsize() < _MAX_QUEUED:
-            self.queue.put_nowait(message)
+        if self.may_stream:
+            with suppress(anyio.WouldBlock, anyio.ClosedResourceError):
+                self._notifier.send_nowait(message)
 
-    async def follow(self, task: asyncio.Task[JsonObject]) -> None:
-        """Send the task's notifications, then its response."""
-        while True:
-            try:
-                async with asyncio.timeout(KEEPALIVE_SECONDS if self.may_stream else None):
-                    message = await self.queue.get()
-            except TimeoutError:
-                await self._stream(b": waiting\n\n")
-                continue
-            if message is None:
-                break
-            await self._stream(_event(message))
-        if task.cancelled():
+    def finish(self, response: JsonObject | None) -> None:
+        """End the notifications. A request that was cancelled has no response."""
+        self._response = response
+        self._notifier.close()
+
+    def close(self) -> None:
+        self._notifier.close()
+        self._notifications.close()
+
+    async def follow(self) -> None:
+        """Send the notifications until `finish` is called, then the response."""
+        with suppress(anyio.EndOfStream):
+            while True:
+                data = b": waiting\n\n"
+                with anyio.move_on_after(KEEPALIVE_SECONDS if self.may_stream else math.inf):
+                    data = _event(await self._notifications.receive())
+                await self._stream(data)
+        if self._response is None:
             await self._stream(b"", more=False)
         elif self._streaming:
-            await self._stream(_event(task.result()), more=False)
+            await self._stream(_event(self._response), more=False)
         else:
-            code = at(task.result(), "error", "code")
-            await self.whole(_MODERN_STATUS.get(code, 200) if self.modern else 200, task.result())
+            code = at(self._response, "error", "code")
+            await self.whole(_MODERN_STATUS.get(code, 200) if self.modern else 200, self._response)
 
     async def whole(self, status: int, message: JsonObject | None = None) -> None:
         body = _encode(message) if message else b""

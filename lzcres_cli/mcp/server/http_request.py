@@ -8,6 +8,7 @@ from typing import Any
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.core.net import is_loopback
 from lzcres_cli.mcp.protocol.headers import VERSION_HEADER, Mirror
 from lzcres_cli.mcp.protocol.messages import HEADER_MISMATCH, INVALID_REQUEST
 from lzcres_cli.mcp.server.server import RequestError
@@ -15,8 +16,8 @@ from lzcres_cli.mcp.server.server import RequestError
 Event = MutableMapping[str, Any]  # an ASGI scope or event
 Receive = Callable[[], Awaitable[Event]]
 MAX_BODY_BYTES = 16 << 20
-_LOOPBACK = r"localhost|127(\.[0-9]+){3}|\[?::1\]?"
-_OUR_HOST = re.compile(rf"({_LOOPBACK}|[\w.-]+\.(localhost|lzcx|heiyu\.space))(:[0-9]+)?")
+
+_OUR_NAME = re.compile(r"[\w.-]+\.(localhost|lzcx|heiyu\.space)")
 
 
 class HttpError(RequestError):
@@ -31,7 +32,8 @@ class HttpRequest:
     def __init__(self, scope: Event, receive: Receive) -> None:
         self.method: str = scope["method"]
         self.path: str = scope["path"]
-        self.receive, self._scope = receive, scope
+        self._receive = receive
+        self._scope = scope
         self._headers: dict[str, list[str]] = {}
         for name, value in scope["headers"]:
             self._headers.setdefault(name.decode().lower(), []).append(value.decode(errors="replace").strip())
@@ -49,13 +51,14 @@ class HttpRequest:
 
     def check_origin(self) -> None:
         """Reject a request that a page of another site made. Browsers arrive signed in."""
-        if (origin := self.header("Origin")) is None:
+        origin = self.header("Origin")
+        if origin is None:
             return
         host = re.sub(r"^https?://", "", origin.lower())
         own = host in ((self.header(name) or "/").lower() for name in ("Host", "X-Forwarded-Host"))
         # A page can make its own name resolve to loopback (DNS rebinding), and then it is its own origin.
-        on_loopback = re.fullmatch(_LOOPBACK, (self._scope.get("server") or [""])[0])
-        if not own or (on_loopback and not _OUR_HOST.fullmatch(host)):
+        address = self._scope.get("server")
+        if not own or (address and is_loopback(address[0]) and not _is_our_host(host)):
             raise HttpError(403, _("Requests from the origin {origin} are not allowed.", origin=origin))
 
     async def body(self) -> bytes:
@@ -63,7 +66,7 @@ class HttpRequest:
             raise HttpError(415, _("Send `Content-Type: application/json`."))
         body = bytearray()
         while True:
-            event = await self.receive()
+            event = await self._receive()
             body += event.get("body", b"")
             if len(body) > MAX_BODY_BYTES:
                 raise HttpError(
@@ -71,6 +74,12 @@ class HttpRequest:
                 )
             if not event.get("more_body"):
                 return bytes(body)
+
+    async def wait_for_disconnect(self) -> None:
+        while True:
+            event = await self._receive()
+            if event["type"] == "http.disconnect":
+                return
 
     def check_mirrored(self, message: JsonObject, tools: list[JsonObject]) -> None:
         """Check the headers that repeat parts of the message since 2026-07-28."""
@@ -89,3 +98,8 @@ def _decode(value: str) -> str:
         with suppress(ValueError):
             return base64.b64decode(match[1], validate=True).decode(errors="surrogatepass")
     return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", value)  # numbers compare by value
+
+
+def _is_our_host(host: str) -> bool:
+    name = re.sub(r":[0-9]+\Z", "", host)
+    return is_loopback(name) or bool(_OUR_NAME.fullmatch(name))

@@ -1,9 +1,10 @@
 """Answers MCP requests in every protocol version. `stdio` and `http` carry them."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+
+import anyio
 
 from lzcres_cli import __version__
 from lzcres_cli.core.errors import LzcresError, innermost
@@ -46,7 +47,9 @@ class RequestError(Exception):
 
     def __init__(self, code: int, message: str, data: object = None) -> None:
         super().__init__(message)
-        self.error = {"code": code, "message": message} | ({} if data is None else {"data": data})
+        self.error: JsonObject = {"code": code, "message": message}
+        if data is not None:
+            self.error["data"] = data
 
     @classmethod
     def passing(cls, error: JsonObject) -> "RequestError":
@@ -78,7 +81,9 @@ class Server:
         *,
         log: Callable[[LzcresError], None] = lambda _error: None,
     ) -> None:
-        self.source, self._budget, self._log = source, budget, log
+        self.source = source
+        self._budget = budget
+        self._log = log
         self._toolsets: dict[int, tuple[Sequence[ServedTool], Toolset]] = {}
         self._watchers: list[tuple[str, Deliver, JsonObject]] = []
         source.on_change = self._announce
@@ -125,7 +130,9 @@ class Server:
         return {"name": self.source.name, "version": __version__}
 
     async def _result(self, request: JsonObject, peer: Peer) -> JsonObject:
-        method, params, modern = request["method"], request.get("params"), peer.version == MODERN_VERSION
+        method = request["method"]
+        params = request.get("params")
+        modern = peer.version == MODERN_VERSION
         if not isinstance(params, dict | None):
             raise RequestError(INVALID_PARAMS, _("`params` must be an object."))
         params = params or {}
@@ -162,13 +169,15 @@ class Server:
         return result | {"tools": [versions.tool_for(peer.version, each) for each in result["tools"]]}
 
     async def _greeting(self, peer: Peer) -> JsonObject:
-        # Since 2026-07-28, a server that answers `prompts/list` has to say so.
-        prompts: JsonObject = {"prompts": {}} if peer.version == MODERN_VERSION else {}
-        greeting: JsonObject = {"capabilities": {"tools": {"listChanged": self.source.changing}, **prompts}}
+        capabilities: JsonObject = {"tools": {"listChanged": self.source.changing}}
+        if peer.version == MODERN_VERSION:  # a server that answers `prompts/list` has to say so
+            capabilities["prompts"] = {}
         if self.source.reports_health:
-            greeting["capabilities"]["experimental"] = {HEALTH: {}}
-        text = await self.source.instructions(peer.user)
-        return greeting | ({"instructions": text} if text else {})
+            capabilities["experimental"] = {HEALTH: {}}
+        greeting: JsonObject = {"capabilities": capabilities}
+        if instructions := await self.source.instructions(peer.user):
+            greeting["instructions"] = instructions
+        return greeting
 
     async def _listen(self, request: JsonObject, peer: Peer) -> None:
         """Send list changes until the request is cancelled."""
@@ -177,7 +186,7 @@ class Server:
         accepted = {"notifications": {"toolsListChanged": True} if wanted else {}, **tag}
         peer.notify(notification("notifications/subscriptions/acknowledged", accepted))
         with self.watching(peer.user, peer.notify if wanted else lambda _message: None, tag):
-            await asyncio.Event().wait()
+            await anyio.sleep_forever()
 
     async def _call(self, params: JsonObject, peer: Peer) -> JsonObject:
         name, arguments = read_call(params)
@@ -203,7 +212,8 @@ class Server:
 
 
 def read_call(params: JsonObject) -> Call:
-    name, arguments = params.get("name"), params.get("arguments")
+    name = params.get("name")
+    arguments = params.get("arguments")
     if not isinstance(name, str) or not isinstance(arguments, dict | None):
         raise RequestError(INVALID_PARAMS, _("`name` must be text, and `arguments` an object."))
     return Call(name, arguments or {})

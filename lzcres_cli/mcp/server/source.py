@@ -23,7 +23,7 @@ class ToolSource(ABC):
     """Where tools come from. `user` is the caller's id, or empty if the transport has no users.
 
     A method that raises LzcresError gives the client its message and hint. A call is cancelled
-    by cancelling its task.
+    through a cancel scope, so any cleanup that awaits must be shielded.
     """
 
     name = "lzcres"

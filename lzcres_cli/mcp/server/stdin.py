@@ -1,29 +1,33 @@
 """Lines from a file descriptor, for an event loop, on every system."""
 
-import asyncio
+import math
 import os
 import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
+
+import anyio
+from anyio import from_thread, lowlevel
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
 
 
 async def read_lines(descriptor: int) -> AsyncIterator[bytes | None]:
     """Each line that is not blank. None replaces one longer than MAX_LINE_BYTES."""
-    loop = asyncio.get_running_loop()
-    queue: asyncio.Queue[bytes | None] = asyncio.Queue()
+    token = lowlevel.current_token()
+    sender, receiver = anyio.create_memory_object_stream[bytes | None](math.inf)
 
     def pump() -> None:
-        with suppress(RuntimeError):  # the loop has closed
+        with suppress(RuntimeError, anyio.ClosedResourceError):  # nobody reads the lines any more
             for line in _lines(descriptor):
-                loop.call_soon_threadsafe(queue.put_nowait, line)
-            loop.call_soon_threadsafe(queue.put_nowait, b"")
+                from_thread.run_sync(sender.send_nowait, line, token=token)
+            from_thread.run_sync(sender.close, token=token)
 
     # A read cannot be cancelled, and the event loop's own threads would delay the exit.
     threading.Thread(target=pump, daemon=True).start()
-    while (line := await queue.get()) != b"":
-        yield line
+    with receiver, sender:
+        async for line in receiver:
+            yield line
 
 
 def _lines(descriptor: int) -> Iterator[bytes | None]:

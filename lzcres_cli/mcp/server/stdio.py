@@ -1,8 +1,9 @@
-"""Serves one client over stdio. It imports only the standard library, so that the greeting is quick."""
+"""Serves one client over stdio. Keep its imports light: an agent waits for the greeting."""
 
-import asyncio
 from collections.abc import AsyncIterable
 from contextlib import ExitStack
+
+import anyio
 
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
@@ -24,37 +25,39 @@ async def serve_stdio(
     server: Server, lines: AsyncIterable[bytes | None], deliver: Deliver, *, user: str = "", grace: float = 30
 ) -> None:
     """Answer lines until they end, then give running requests `grace` seconds. None is an oversized line."""
-    version, watched = LEGACY_VERSIONS[-1], False
-    running: dict[object, asyncio.Task[None]] = {}
-    finite: set[asyncio.Task[None]] = set()  # those that end by themselves
+    version = LEGACY_VERSIONS[-1]
+    initialized = False
+    running: dict[object, anyio.CancelScope] = {}
 
-    async def answer(request: JsonObject, peer: Peer) -> None:
-        response = await server.answer(request, peer)
-        running.pop(request["id"], None)
-        deliver(response)
+    async def answer(request: JsonObject, peer: Peer, scope: anyio.CancelScope) -> None:
+        with scope:
+            response = await server.answer(request, peer)
+            running.pop(request["id"], None)
+            deliver(response)
 
     with ExitStack() as watching:
-        async with asyncio.TaskGroup() as tasks:
-            async for line in lines:
-                if (message := _read(line, deliver)) is None:
-                    continue
-                if is_request(message):
-                    if message["method"] == "initialize":
-                        version = core.negotiate(message)
-                    peer = Peer(deliver, MODERN_VERSION if core.is_modern(message) else version, user)
-                    task = running[message["id"]] = tasks.create_task(answer(message, peer))
-                    if message["method"] != core.LISTEN:
-                        finite.add(task)
-                        task.add_done_callback(finite.discard)
-                elif message.get("method") == INITIALIZED and not watched:
-                    watched = True
-                    watching.enter_context(server.watching(user, deliver))
-                elif (key := core.cancelled_id(message)) in running:
-                    running.pop(key).cancel()
-            if finite:  # a script that pipes its requests in still wants the responses
-                await asyncio.wait(finite, timeout=grace)
-            for task in {*running.values(), *finite}:
-                task.cancel()
+        async with anyio.create_task_group() as subscriptions:
+            async with anyio.create_task_group() as requests:
+                async for line in lines:
+                    message = _read(line, deliver)
+                    if message is None:
+                        continue
+                    if is_request(message):
+                        if message["method"] == "initialize":
+                            version = core.negotiate(message)
+                        peer = Peer(deliver, MODERN_VERSION if core.is_modern(message) else version, user)
+                        scope = anyio.CancelScope()
+                        running[message["id"]] = scope
+                        tasks = subscriptions if message["method"] == core.LISTEN else requests
+                        tasks.start_soon(answer, message, peer, scope)
+                    elif message.get("method") == INITIALIZED and not initialized:
+                        initialized = True
+                        watching.enter_context(server.watching(user, deliver))
+                    elif (key := core.cancelled_id(message)) in running:
+                        running.pop(key).cancel()
+                # A script that pipes its requests in still wants the responses.
+                requests.cancel_scope.deadline = anyio.current_time() + grace
+            subscriptions.cancel_scope.cancel()
 
 
 def read_line(line: bytes | None) -> JsonObject:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from lzcres_cli.core.i18n import _, did_you_mean, sentences
 from lzcres_cli.core.jsontext import JsonObject, compact
@@ -11,10 +10,8 @@ from lzcres_cli.core.safe import nearest, shorten
 from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, FRONT_TOOLS, READ_TOOL, SEARCH_TOOL, unwrap
 from lzcres_cli.mcp.protocol.messages import SEARCH_INDEX, WHOLE_LIST
 from lzcres_cli.mcp.protocol.tool import ServedTool
+from lzcres_cli.mcp.search.index import SearchIndex
 from lzcres_cli.mcp.server.source import text_result
-
-if TYPE_CHECKING:
-    from lzcres_cli.mcp.search.index import SearchIndex
 
 DEFAULT_MATCHES = 5
 MAX_MATCHES = 50
@@ -41,7 +38,8 @@ class Toolset:
         self, tools: Iterable[ServedTool], budget: Budget, groups: Mapping[str, str] | None = None
     ) -> None:
         self.tools = {tool.name: tool for tool in tools if not tool.ui_only}
-        self._budget, self._groups = budget, groups or {}
+        self._budget = budget
+        self._groups = groups or {}
         self._findable = [tool for tool in self.tools.values() if not tool.front]
 
     @cached_property
@@ -106,13 +104,12 @@ class Toolset:
         return name in FRONT_TOOLS and (name not in self.tools or self.over_budget)
 
     @cached_property
-    def _index(self) -> "SearchIndex":
-        from lzcres_cli.mcp.search.index import SearchIndex
-
+    def _index(self) -> SearchIndex:
         return SearchIndex(self._findable, self._groups)
 
     def _search_result(self, arguments: JsonObject) -> JsonObject:
-        query, limit = arguments.get("query"), arguments.get("limit")
+        query = arguments.get("query")
+        limit = arguments.get("limit")
         limit = DEFAULT_MATCHES if limit is None else limit
         if not isinstance(query, str) or not isinstance(limit, int | float) or not limit >= 1:
             return text_result(_("`query` must be text, and `limit` a positive integer."), error=True)

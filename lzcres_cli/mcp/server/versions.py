@@ -22,7 +22,7 @@ def result_for(version: str, result: JsonObject) -> JsonObject:
     if meta := own_meta(result):
         kept["_meta"] = meta
     blocks = result.get("content")
-    content = [_content_for(version, block) for block in (blocks if isinstance(blocks, list) else ())]
+    content = [_content_for(version, block) for block in blocks] if isinstance(blocks, list) else []
     structured = result.get("structuredContent")
     if structured is not None and not content:  # many agents show the model only the content
         content = [_text(jsontext.dumps(structured, ensure_ascii=False))]
@@ -36,8 +36,9 @@ def result_for(version: str, result: JsonObject) -> JsonObject:
 def own_meta(value: JsonObject) -> JsonObject:
     """The `_meta` of a request's parameters or of a result, without the protocol's own keys."""
     meta = value.get("_meta")
-    items = meta.items() if isinstance(meta, dict) else ()
-    return {key: item for key, item in items if not key.startswith(META) and key != "progressToken"}
+    if not isinstance(meta, dict):
+        return {}
+    return {key: item for key, item in meta.items() if not key.startswith(META) and key != "progressToken"}
 
 
 def _content_for(version: str, block: JsonObject) -> JsonObject:

@@ -163,9 +163,21 @@ def test_another_systems_error_keeps_its_words(error, words):
     assert words in network._reason(error)
 
 
-def test_evidence_in_gbk():
-    report = probe_mock(answering(403, "禁止访问".encode("gbk"), {"Content-Type": "text/plain; charset=GBK"}))
-    assert report["evidence"]["body"] == "禁止访问"
+@pytest.mark.parametrize(
+    ("encoding", "declared"),
+    [
+        ("gbk", "GBK"),
+        ("big5", "Big5"),
+        ("utf-16", "utf-8"),
+        ("utf-8", "none"),
+        ("utf-8", "hex"),
+        ("utf-8", "idna"),
+    ],
+)
+def test_evidence_is_read_by_its_mark_or_its_declared_charset(encoding, declared):
+    headers = {"Content-Type": f"text/plain; charset={declared}"}
+    report = probe_mock(answering(403, "禁止存取".encode(encoding), headers))
+    assert report["evidence"]["body"] == "禁止存取"
 
 
 def test_a_ticket_that_the_server_truncates_is_masked():

@@ -9,8 +9,8 @@ from contextlib import ExitStack
 import anyio
 import pytest
 
-from lzcres_cli.author.call.arguments import read_given
-from lzcres_cli.author.call.run import call_tool
+from lzcres_cli.box.call.arguments import read_given
+from lzcres_cli.box.call.run import call_tool
 from lzcres_cli.lint.rules.catalog import all_rules
 from support.mock_mcp import HELLO, a_tool, listing, mock, probe, rules_of, target_of
 from support.servers import free_port, serve_command

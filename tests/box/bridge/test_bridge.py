@@ -19,7 +19,8 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.routing import Route
 
 from lzcres_cli.box.bridge import single
-from lzcres_cli.mcp.client.target import Connection, make_target
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.client.target import make_target
 from lzcres_cli.mcp.server import stdin
 from support.project import HOST, LZCRES, PACKAGE, run, write
 from support.servers import TICKET, free_port, guarded, sdk_app, serve, todo_server, wait_until

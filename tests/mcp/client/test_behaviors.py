@@ -10,10 +10,10 @@ import anyio
 import pytest
 
 from lzcres_cli import Provider, open_toolbox
-from lzcres_cli.author.call.arguments import read_given
-from lzcres_cli.author.call.run import call_tool
 from lzcres_cli.author.probe import run as probe
 from lzcres_cli.box.bridge import single
+from lzcres_cli.box.call.arguments import read_given
+from lzcres_cli.box.call.run import call_tool
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.opening import open_session
 from lzcres_cli.mcp.client.wire import Identity
@@ -298,7 +298,7 @@ async def test_bridge_does_not_limit_concurrent_calls():
 
 def test_only_connect_imports_the_sdk():
     code = (
-        "import sys, lzcres_cli.author.call.run, lzcres_cli.box.bridge.single, "
+        "import sys, lzcres_cli.box.call.run, lzcres_cli.box.bridge.single, "
         "lzcres_cli.box.toolbox.toolbox;"
         "print({'mcp', 'mcp_types', 'pydantic'} & set(sys.modules))"
     )

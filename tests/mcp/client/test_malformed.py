@@ -7,10 +7,10 @@ import anyio
 import pytest
 
 from lzcres_cli import Provider, open_toolbox
-from lzcres_cli.author.call.arguments import read_given
-from lzcres_cli.author.call.run import call_tool
 from lzcres_cli.author.probe.run import probe
 from lzcres_cli.box.bridge import single
+from lzcres_cli.box.call.arguments import read_given
+from lzcres_cli.box.call.run import call_tool
 from lzcres_cli.core.errors import LzcresError
 from support.mock_mcp import HELLO, STREAM, a_tool, mock, target_of, usual
 from support.project import PACKAGE

@@ -6,6 +6,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
+from lzcres_cli.core.masking import HIDDEN
 from lzcres_cli.core.secrets import mask, redact
 from lzcres_cli.mcp.client.connection import Connection
 from support.mock_mcp import mock
@@ -42,7 +43,8 @@ def test_numbers_are_not_masked(command):
     with mock({"tools/call": lambda call: {"content": [], "structuredContent": data}}) as server:
         flags = ["--gateway", server.address, "-H", "X-Api-Key: 123456"]
         done = run(command, PACKAGE, *arguments, *flags, input=line)
-    assert json.loads(done.stdout)["result"]["structuredContent"] == data | {"key": "is ***"}
+    mark = "***" if command == "call" else HIDDEN  # a model must not take it for data
+    assert json.loads(done.stdout)["result"]["structuredContent"] == data | {"key": f"is {mark}"}
 
 
 def test_a_ticket_given_as_the_ticket_file_is_not_shown():

@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lzcres_cli.core.errors import CheckFailed, UsageError
-from lzcres_cli.mcp.client.target import Connection, TargetOptions, make_target, resolve_target
+from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.client.lookup import resolve_target
+from lzcres_cli.mcp.client.target import TargetOptions, make_target
 from support.project import HOST, PACKAGE, write
 from support.servers import TICKET
 

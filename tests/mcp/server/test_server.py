@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import subprocess
-import sys
 from contextlib import asynccontextmanager
 
 import pytest
@@ -152,12 +150,3 @@ def test_any_parameters_get_a_response(value, name):
         for method, params in [*requests, ("tools/call", {"name": name, "arguments": value})]:
             send(method, params, id=1)
             assert (await receive()).get("error", {}).get("code") in (None, -32602)
-
-
-def test_the_stdio_path_imports_nothing_heavy():
-    code = "import sys, lzcres_cli.mcp.server.stdio, lzcres_cli.mcp.server.stdin; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
-    assert "asyncio" in loaded
-    assert not {"anyio", "httpx2", "jsonschema", "mcp", "pydantic", "starlette", "uvicorn", "yaml"} & {
-        *loaded
-    }

@@ -5,8 +5,8 @@ import anyio
 import pytest
 from mcp.server.mcpserver import Context
 
-from lzcres_cli.author.call.arguments import read_given
-from lzcres_cli.author.call.run import call_tool
+from lzcres_cli.box.call.arguments import read_given
+from lzcres_cli.box.call.run import call_tool
 from lzcres_cli.box.toolbox.sdk import connect
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from support.mock_mcp import HELLO, JSON, a_tool, answering, listing, mock, old_sse, only_at, target_of

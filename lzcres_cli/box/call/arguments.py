@@ -8,13 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from lzcres_cli.core.decode import decode
+from lzcres_cli.core.decode import decode_document
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, did_you_mean, listed
 from lzcres_cli.core.jsontext import ExactNumber, JsonObject
 from lzcres_cli.core.safe import argument_text, nearest
 from lzcres_cli.formats.json_schema import Resolver, properties_of, types_of
 from lzcres_cli.mcp.client.exchange import parse_json
+from lzcres_cli.mcp.protocol.caller import KINDS, SECRET_VARIABLE, Caller, caller_meta
 from lzcres_cli.mcp.protocol.validation import describe_errors
 from lzcres_cli.project.address import is_package_id
 
@@ -29,7 +30,7 @@ _TYPE_OF = {
 class Given:
     """The arguments on the command line, before the tool's schema is known."""
 
-    from_json: dict[str, Any]
+    from_json: JsonObject
     pairs: dict[str, list[str]]
 
 
@@ -47,12 +48,10 @@ def split_package(
     return first, others[0], others[1:]
 
 
-def read_caller(text: str | None) -> dict[str, Any]:
+def read_caller(text: str | None) -> JsonObject:
     """The `_meta` that presents `KIND:ID` as 99agent's caller."""
     if text is None:
         return {}
-    from lzcres_cli.mcp.protocol.caller import KINDS, SECRET_VARIABLE, Caller, caller_meta
-
     kind, _colon, id = (part.strip() for part in argument_text(text).partition(":"))
     if kind not in KINDS or not id:
         message = _("Invalid caller {value}: expected KIND:ID.", value=text)
@@ -80,24 +79,22 @@ def read_given(pairs: Sequence[str], json_option: str | None) -> Given:
 def _text(word: str) -> str:
     """Decode UTF-8, which arrives undecoded in the `C` locale. Invalid bytes are kept and rejected later."""
     with suppress(UnicodeError):
-        if (text := argument_text(word)).count("\ufffd") == word.count("\ufffd"):
+        text = argument_text(word)
+        if text.count("\ufffd") == word.count("\ufffd"):
             return text
     return word
 
 
-def _read_json(text: str) -> dict[str, Any]:
-    if text.startswith("@"):
-        with open(text[1:], "rb") as file:
-            data = file.read(MAX_JSON_FILE + 1)
-        if len(data) > MAX_JSON_FILE:
-            message = _("{path:.200} is larger than {limit:d} MiB.", path=text[1:], limit=MAX_JSON_FILE >> 20)
-            raise UsageError(message)
-        source, problem = decode(text[1:], data)
-        if problem and "\ufffd" in source.text:
-            raise UsageError(problem.message, _("Save it as UTF-8."))
-        text = source.text
-    else:
-        text = _text(text)
+def _read_file(path: str) -> str:
+    with open(path, "rb") as file:
+        data = file.read(MAX_JSON_FILE + 1)
+    if len(data) > MAX_JSON_FILE:
+        raise UsageError(_("{path:.200} is larger than {limit:d} MiB.", path=path, limit=MAX_JSON_FILE >> 20))
+    return decode_document(path, data)
+
+
+def _read_json(option: str) -> JsonObject:
+    text = _read_file(option[1:]) if option.startswith("@") else _text(option)
     hint = _("Pass a single JSON object. If your shell removes the quotes, use `--json @FILE`.")
     try:
         value = parse_json(text)
@@ -110,7 +107,7 @@ def _read_json(text: str) -> dict[str, Any]:
     return value
 
 
-def typed_arguments(tool: str, schema: JsonObject, given: Given) -> dict[str, Any]:
+def typed_arguments(tool: str, schema: JsonObject, given: Given) -> JsonObject:
     """Convert the arguments to the schema's types. Raise UsageError if they do not match the schema."""
     resolver = Resolver(schema)
     branches = resolver.branches(schema)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lzcres_cli.author.call.arguments import allowed_types, properties_in
+from lzcres_cli.box.call.arguments import allowed_types, properties_in
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.formats.json_schema import Resolver
@@ -25,12 +25,14 @@ def arguments_of(schema: JsonObject) -> Iterator[ArgumentHelp]:
     branches = resolver.branches(schema)
     for name, own in properties_in(branches, resolver).items():
         default = next((_json(each["default"]) for each in own if "default" in each), None)
-        description = next((text for each in own if isinstance(text := each.get("description"), str)), "")
+        description = next(
+            (each["description"] for each in own if isinstance(each.get("description"), str)), ""
+        )
         yield ArgumentHelp(name, _type(own, resolver), _is_required(name, branches), default, description)
 
 
 def _is_required(name: str, branches: list[JsonObject]) -> bool:
-    return any(isinstance(names := each.get("required"), list) and name in names for each in branches)
+    return any(isinstance(each.get("required"), list) and name in each["required"] for each in branches)
 
 
 def _type(branches: list[JsonObject], resolver: Resolver, depth: int = 0) -> str:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lzcres_cli.author.call.arguments import read_caller, split_package
+from lzcres_cli.box.call.arguments import read_caller, split_package
 from lzcres_cli.cli.render.call import render_tool
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.mcp.protocol.caller import verify_caller

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from lzcres_cli.author.call.arguments import read_given, typed_arguments
+from lzcres_cli.box.call.arguments import read_given, typed_arguments
 from lzcres_cli.core.errors import UsageError
 from support.mock_mcp import mock
 
@@ -80,10 +80,16 @@ def test_bad_arguments(pairs, words):
     assert words in raised.value.message + raised.value.hint
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_json_from_a_file_is_overridden_by_pairs(tmp_path, encoding):
     (tmp_path / "a.json").write_bytes('{"text": "明天买牛奶",\r\n"count": 1}'.encode(encoding))
     assert typed("count=2", json_option=f"@{tmp_path / 'a.json'}") == {"text": "明天买牛奶", "count": 2}
+
+
+def test_the_encoding_of_a_file_is_not_guessed(tmp_path):
+    (tmp_path / "a.json").write_bytes('{"text": "明天买牛奶"}'.encode("gbk"))
+    with pytest.raises(UsageError, match="is not UTF-8: invalid byte 0xC3 on line 1"):
+        typed(json_option=f"@{tmp_path / 'a.json'}")
 
 
 def test_null_omits_an_argument_that_cannot_be_null():
