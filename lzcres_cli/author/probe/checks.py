@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.masking import masked
 from lzcres_cli.core.safe import quoted
 from lzcres_cli.lint.rules.server import connection as server
 from lzcres_cli.lint.rules.tool import health, replies
@@ -72,7 +73,8 @@ def check_tools(session: Session, listed: list[Any]) -> list[Finding]:
     target = session.wire.target
     key = (target.package, target.id)
     prefix = server_names([key])[key] if target.package else "app"
-    return lint_tools(target.name, listed, prefix, classic=session.version != MODERN_VERSION)
+    # The rules suggest names, in which a secret would no longer be recognized.
+    return lint_tools(target.name, masked(listed), prefix, classic=session.version != MODERN_VERSION)
 
 
 async def tool_list(session: Session) -> CheckedList:

@@ -127,8 +127,7 @@ def _detail(report: Report, stage: Stage) -> str:
     if stage.name == "connection":
         return _route(target)
     if stage.name == "login":
-        sent = target.connection.current_ticket() or target.connection.header(TICKET_HEADER)
-        return _("ticket sent") if sent else _("no ticket sent")
+        return _("ticket sent") if target.connection.has_ticket() else _("no ticket sent")
     if stage.name == "tools" and (stage.ok or report.tools):
         count = len(report.tools)
         size = f"{size_of(report.tools) / 1000:.1f} KB"

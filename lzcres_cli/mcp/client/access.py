@@ -1,29 +1,24 @@
 """Diagnoses for a request that was denied."""
 
-import re
-
 from lzcres_cli.core.i18n import _
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.target import Target
-from lzcres_cli.project.address import TICKET_HEADER
+from lzcres_cli.mcp.protocol.headers import ANSWERED_BY_HEADER
 
 ACCESS_DENIED = (401, 403, 407, 428)
-_EMULATOR_ERROR = "lzcres dev:"
 
 
-def passed_emulator(exchange: Exchange) -> bool:
-    """Whether a request had a ticket from `lzcres dev`, and the response is not one of its own errors."""
-    connection = exchange.connection
-    ticket = connection.current_ticket() or connection.header(TICKET_HEADER) or ""
-    return bool(re.fullmatch("dev-[0-9a-f]{32}", ticket)) and not exchange.text.startswith(_EMULATOR_ERROR)
+def admitted_by_gateway(exchange: Exchange) -> bool:
+    """Whether it is known that the gateway accepted a ticket, so that the response is the app's own."""
+    return exchange.connection.has_ticket() and exchange.headers.get(ANSWERED_BY_HEADER) == "app"
 
 
 def unauthorized(target: Target, exchange: Exchange) -> Failure:
-    connection = target.connection
-    if passed_emulator(exchange) and exchange.status != 407 and target.via != "external":
+    from_gateway = exchange.headers.get(ANSWERED_BY_HEADER) == "gateway"
+    if admitted_by_gateway(exchange) and exchange.status != 407 and target.via != "external":
         return _denied_by_app(exchange)
-    if connection.current_ticket() or connection.header(TICKET_HEADER):
+    if target.connection.has_ticket():
         message = _(
             "{request!s} returned {status:d}, although a ticket was sent.",
             request=exchange.what,
@@ -45,12 +40,12 @@ def unauthorized(target: Target, exchange: Exchange) -> Failure:
     elif "www-authenticate" in exchange.headers:
         own = _("The server also requires its own login. Send it with `-H 'Authorization: Bearer ...'`.")
         hint = f"{hint}\n{own}"
-    elif not exchange.text.startswith(_EMULATOR_ERROR):
+    elif not from_gateway:
         own = _("If the response is from the app itself, it needs its own token, or has no MCP server here.")
         hint = f"{hint}\n{own}"
     failure = Failure("unauthorized", message, hint, exchange)
     direct = target.via == "url" and target.is_local
-    failure.from_app = direct and not exchange.text.startswith(_EMULATOR_ERROR)
+    failure.from_app = direct and not from_gateway
     return failure
 
 

@@ -96,6 +96,9 @@ class Connection:
     def header(self, name: str) -> str | None:
         return next((value for key, value in self.headers if key.lower() == name.lower()), None)
 
+    def has_ticket(self) -> bool:
+        return bool(self.current_ticket() or self.header(TICKET_HEADER))
+
     def current_ticket(self) -> str | None:
         """The ticket as it is now, stripped and checked; None if there is none."""
         given = self.ticket() if callable(self.ticket) else self.ticket

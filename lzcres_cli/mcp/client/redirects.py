@@ -5,7 +5,7 @@ import re
 import httpx2
 
 from lzcres_cli.core.i18n import _
-from lzcres_cli.mcp.client.access import passed_emulator
+from lzcres_cli.mcp.client.access import admitted_by_gateway
 from lzcres_cli.mcp.client.exchange import Exchange
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.target import Target
@@ -93,7 +93,7 @@ def redirected(target: Target, exchange: Exchange) -> Failure:
 
 
 def _login_hint(target: Target, exchange: Exchange) -> str:
-    if passed_emulator(exchange):
+    if admitted_by_gateway(exchange):
         return _(
             "This is the app's own login page. Exempt this path from it and trust the X-HC-User-ID "
             "header, or check that the app has an MCP server here."

@@ -56,7 +56,7 @@ def validate(schema: JsonObject, value: object, check_formats: bool = False) -> 
         for error in itertools.islice(errors, _MAX_ERRORS):
             verdict.errors.append(error)
     except TimeoutError:
-        verdict.stopped = _("The check took more than {seconds:d} s.", seconds=MAX_SECONDS)
+        verdict.stopped = _("The check took more than {seconds:g} s.", seconds=MAX_SECONDS)
     except RecursionError:
         verdict.stopped = _("The schema or the value is nested too deeply.")
     except Exception:  # an invalid schema can raise any exception

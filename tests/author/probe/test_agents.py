@@ -24,7 +24,7 @@ def failing(report):
 def test_says_which_clients_fail_and_why(name, monkeypatch):
     handlers, fails, words = PICKY[name]
     if words in ("GET stream", "Compression"):  # these wait for a timeout
-        monkeypatch.setattr(compare, "_MAX_WAIT", 2)
+        monkeypatch.setattr(compare, "_MAX_WAIT", 1)
     report = probe_mock(handlers())
     assert [client["name"] for client in report["clients"]] == list(ALL)
     assert failing(report) == fails

@@ -145,7 +145,7 @@ def test_servers_that_never_finish():
 
 
 def test_a_slow_server_is_not_said_to_hang():
-    report = probe_mock({"*": lambda call: (time.sleep(2), usual(call))[1]}, timeout=8)
+    report = probe_mock({"*": lambda call: (time.sleep(1), usual(call))[1]}, timeout=4)
     assert report["cause"] == "no-response" and "so slowly" in report["message"]
 
 

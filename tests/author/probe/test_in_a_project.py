@@ -1,11 +1,15 @@
 """What the probe takes from the project: ignored rules, routes, and the dev build's package id."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
+from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.client.failure import Failure
+from lzcres_cli.mcp.client.lookup import resolve_target
 from lzcres_cli.mcp.client.opening import open_session
+from lzcres_cli.mcp.client.target import TargetOptions
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.tree import FolderTree
 from support.emulator import app, skill, start_dev
@@ -101,3 +105,22 @@ async def test_tells_the_apps_own_rejection_from_the_gateways(tmp_path):
 def test_discover_does_not_offer_a_route_that_it_lacks():
     done = run("discover", "--via", "external")
     assert done.returncode == 2 and "--domain" not in done.stderr and "gateway" in done.stderr
+
+
+def test_the_text_of_a_ticket_or_a_body_does_not_say_who_answered():
+    with mock(answering(401, "lzcres dev: no")) as server:
+        report = probe(server, ticket="dev-" + "0" * 32)
+    assert "although a ticket was sent" in report["message"] and "from the app itself" in report["hint"]
+
+
+@pytest.mark.anyio
+async def test_a_failed_handshake_is_explained_by_the_targets_own_project(tmp_path, monkeypatch):
+    with mock(answering(502)) as server:
+        monkeypatch.chdir(app(tmp_path / "app", application=SHORT_ROUTE))
+        options = TargetOptions(connection=Connection(gateway=server.address, timeout=60))
+        target = resolve_target(PACKAGE, options)
+        for each, explained in ((target, True), (replace(target, project=None), False)):
+            with pytest.raises(Failure) as raised:
+                async with open_session(each):
+                    pass
+            assert ("web:8000" in raised.value.hint) == explained

@@ -4,6 +4,7 @@ import pytest
 
 from lzcres_cli.box.call.arguments import read_given, typed_arguments
 from lzcres_cli.core.errors import UsageError
+from lzcres_cli.mcp.protocol import validation
 from support.mock_mcp import mock
 
 SCHEMA = {
@@ -127,7 +128,8 @@ def test_a_pattern_that_would_backtrack_forever_is_still_checked():
             typed(f"title={NEAR_MATCH}", schema=schema)
 
 
-def test_other_unbounded_checks_are_left_to_the_server():
+def test_other_unbounded_checks_are_left_to_the_server(monkeypatch):
+    monkeypatch.setattr(validation, "MAX_SECONDS", 0.1)
     doubling = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)} | {"60": {}}
     by_key = {"patternProperties": {"^(a+)+$": {}}, "additionalProperties": False}
     for schema in ({"$ref": "#/$defs/0", "$defs": doubling}, by_key):

@@ -167,8 +167,8 @@ def test_an_error_over_legacy_sse_ends_the_call():
 
 
 def test_a_tool_that_never_ends():
-    with mock({"tools/call": lambda c: c.hang()}) as server, pytest.raises(CheckFailed, match="within 4 s"):
-        call(server, timeout=4)
+    with mock({"tools/call": lambda c: c.hang()}) as server, pytest.raises(CheckFailed, match="within 2 s"):
+        call(server, timeout=2)
 
 
 def test_nothing_listens():

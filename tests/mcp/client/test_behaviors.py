@@ -71,12 +71,12 @@ async def by_probe(server, endpoint):
 
 async def by_call(server, endpoint):
     try:
-        result, *_problems = await call_tool(
+        outcome = await call_tool(
             target_of(server, endpoint), "add_todo", read_given(["title=milk"], None), print
         )
     except Failure as failure:
         return failure.message
-    assert "milk" in result["content"][0]["text"]
+    assert "milk" in outcome.result["content"][0]["text"]
     return None
 
 

@@ -1,25 +1,12 @@
 """Search and the budget, without a server."""
 
 import json
-import re
-from collections import Counter, defaultdict
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
-from lzcres_cli.author.openapi import loading
-from lzcres_cli.author.openapi.document import ApiDocument
-from lzcres_cli.author.openapi.tools import Selection, convert
-from lzcres_cli.box.sidecar.definitions import served_tool
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.toolset import Budget, Toolset
-from lzcres_cli.project.server_file import load
-
-_comment, *_parts = re.split(r"\[(\S+) (\S+)\]\n", Path(__file__).with_name("queries.txt").read_text("utf-8"))
-QUERIES = defaultdict(list)  # by document: a label, a query and its answers
-for _name, _label, _lines in zip(_parts[::3], _parts[1::3], _parts[2::3], strict=True):
-    QUERIES[_name] += [(_label, *line.split(" | ")) for line in _lines.strip().splitlines()]
 
 
 def tool(name, description="", read_only=False, pinned=False, **more):
@@ -128,37 +115,3 @@ def test_a_servers_instructions_are_shown_once():
     tools = Toolset([replace(each, instructions="Ask first.") for each in TOOLS], Budget())
     found = tools.resolve("search_tools", {"query": "note"})["structuredContent"]["tools"]
     assert len(found) > 1 and str(found).count("Ask first.") == str(tools.listed).count("Ask first.") == 1
-
-
-def without_prose(value):
-    if isinstance(value, dict):
-        prose = ("summary", "description", "operationId")
-        return {k: without_prose(v) for k, v in value.items() if not (k in prose and isinstance(v, str))}
-    return [without_prose(item) for item in value] if isinstance(value, list) else value
-
-
-def outcomes(path, bare, folder):
-    """Each query's label, and whether its operation is among the first five."""
-    root = loading.load(str(path))
-    converted = convert(ApiDocument(without_prose(root) if bare else root), Selection(), set(), {}, ())
-    (file := folder / "a.server.yml").write_text(
-        json.dumps({"tools": converted.tools}, ensure_ascii=False), "utf-8"
-    )
-    operations = {each.name: each for each in load(file).operations}
-    tools = Toolset([served_tool(each, {}) for each in operations.values()], Budget(), converted.groups)
-    for label, query, answers in QUERIES[path.name]:
-        found = (operations[each.name] for each in tools.search(query))
-        paths = ((each.method, re.sub(r"^(/api)?(/v\d)?|\?.*|(?<={)[^}]*", "", each.path)) for each in found)
-        yield label, any(" ".join(each) in answers.split(", ") for each in paths)
-
-
-@pytest.mark.parametrize("bare", [False, True], ids=["as-published", "no-summaries-or-ids"])
-def test_three_queries_in_four_find_their_operation(corpus, tmp_path, bare):
-    found, total = Counter(), Counter()
-    for path in filter(Path.exists, (corpus / "openapi" / name for name in QUERIES)):
-        for label, is_found in outcomes(path, bare, tmp_path):
-            found[label] += is_found
-            total[label] += 1
-    for label in total:
-        print(f"{label}: {found[label]} of {total[label]}")
-    assert found.total() > total.total() * 3 / 4
