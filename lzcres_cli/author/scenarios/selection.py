@@ -26,7 +26,7 @@ class Selection(NamedTuple):
 def select(tree: FolderTree, paths: Sequence[Path], provider: str | None) -> Selection:
     """The scenarios at `paths`, or all of them if there are no paths."""
     files = []
-    skipped = []
+    skipped: list[Finding] = []
     if not paths:
         files += tests.scenario_files(tree)
         skipped += check_skipped(tree)
