@@ -12,21 +12,23 @@ from typing import Any
 import httpx2
 import yaml
 
-from lzcres_cli.author.openapi import address, loading
+from lzcres_cli.author.openapi import address, loading, security
 from lzcres_cli.author.openapi.document import ApiDocument
 from lzcres_cli.author.openapi.tools import Selection, convert
 from lzcres_cli.author.scenarios import expect
 from lzcres_cli.author.scenarios.snapshot import compare, take_snapshot
-from lzcres_cli.box.sidecar.definitions import served_tool
-from lzcres_cli.box.sidecar.request import build_request
+from lzcres_cli.box.sidecar.rest.definitions import served_tool
+from lzcres_cli.box.sidecar.rest.request import build_request
+from lzcres_cli.box.sidecar.rest.routes import Routes
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.lint.rules.scenario.files import check_scenario
-from lzcres_cli.lint.rules.sidecar.file import check_server_file
 from lzcres_cli.lint.tools import lint_tools
-from lzcres_cli.project.server_file import ServerFile
+from lzcres_cli.project.server_file.auth import Auth
+from lzcres_cli.project.server_file.checks import check_server_file
+from lzcres_cli.project.server_file.rest import RestFile
 from lzcres_cli.project.tests import UNIQUE, Snapshot
 
 API = b"""openapi: 3.1.0
@@ -122,7 +124,7 @@ def _document(text: str) -> Document:
     return Document(source.path, source, *read_yaml(source))
 
 
-def _errors(file: ServerFile) -> list[str]:
+def _errors(file: RestFile) -> list[str]:
     return [finding.message for finding in check_server_file(file) if finding.severity == "error"]
 
 
@@ -131,9 +133,9 @@ def openapi(data: bytes) -> None:
     Path("api.yml").write_text(_text(data, API), "utf-8")
     with suppress(UsageError):
         document = ApiDocument(loading.load("api.yml"))
-        address.base_path(document), address.local_port(document), address.guess_auth(document)
-        if tools := convert(document, Selection(), address.credential_names(document, []), {}, ()).tools:
-            file = ServerFile(_document(json.dumps({"version": 1, "api": "http://a", "tools": tools})))
+        address.base_path(document), address.local_port(document), security.guess_auth(document)
+        if tools := convert(document, Selection(), security.credential_names(document, Auth()), {}, ()).tools:
+            file = RestFile(_document(json.dumps({"version": 1, "api": "http://a", "tools": tools})))
             assert not _errors(file), _errors(file)
             listed = [served_tool(each, file.definitions).definition for each in file.operations]
             findings = [f.message for f in lint_tools("", listed, "a") if f.severity != "note"]
@@ -142,15 +144,14 @@ def openapi(data: bytes) -> None:
 
 def server_file(data: bytes) -> None:
     """A valid file can be served, and no argument changes the origin or adds a header line."""
-    file = ServerFile(_document(_text(data, SERVER)))
-    if _errors(file) or file.command:
+    file = RestFile(_document(_text(data, SERVER)))
+    if _errors(file) or file.top.get("command"):
         return
     for operation in file.operations:
         json.dumps(served_tool(operation, file.definitions).definition, allow_nan=False)
         values = dict.fromkeys(operation.arguments, VALUES[len(data) % len(VALUES)])
         with suppress(CheckFailed, ValueError, httpx2.InvalidURL):
-            auth = {"header": [], "query": []}
-            request = build_request("http://web/api", operation, values, auth, file.operations)
+            request = build_request("http://web/api", operation, values, Auth(), Routes(file.operations, []))
             assert request.url.host == "web" and request.url.path.startswith("/api")
             assert not any("\n" in value for value in request.headers.values())
 

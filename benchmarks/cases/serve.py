@@ -17,7 +17,7 @@ from measure import CLIENTS, LZCRES, MOST_SLOWDOWN, OPTIONS, Case, Job, Ratio, b
 from servers import free_port, peak_megabytes
 
 import programs
-from lzcres_cli.project.server_file import load
+from lzcres_cli.project.server_file.kinds import load
 
 DOCUMENT = Path(os.environ.get("LZCRES_CORPUS", ""), "openapi/komga.json").resolve()
 PAGES = json.dumps(

@@ -2,9 +2,9 @@
 
 import pytest
 
-from lzcres_cli.project import sensitivity
-from lzcres_cli.project.effects import is_destructive, only_reads
-from lzcres_cli.project.wording import Call
+from lzcres_cli.project.server_file.meaning import sensitivity
+from lzcres_cli.project.server_file.meaning.effects import is_destructive, only_reads
+from lzcres_cli.project.server_file.meaning.wording import Call
 
 
 def cases(text):

@@ -14,9 +14,10 @@ from pathlib import Path
 import httpx2
 
 from lzcres_cli.box.sidecar.run import BUDGET, make_source
-from lzcres_cli.box.sidecar.token import Token
+from lzcres_cli.box.sidecar.secrets import Secrets
+from lzcres_cli.box.sidecar.source import Setup
 from lzcres_cli.mcp.server.server import Peer, Server
-from lzcres_cli.project.server_file import load
+from lzcres_cli.project.server_file.kinds import load
 from support.project import LZCRES
 from support.servers import wait_until
 
@@ -69,7 +70,7 @@ def called(folder, text, url, calls, token=TOKEN):
     """The results of calls, each a tool and its arguments, to a REST server file in this process."""
     file = folder / "app.server.yml"
     file.write_text(text, "utf-8")
-    source = make_source(load(file), folder, url, Token(token), lambda _line: None)
+    source = make_source(load(file), Setup(folder, url, Secrets({"token": token}), lambda _line: None))
     server = Server(source, BUDGET)
     peer = Peer(lambda _message: None, "2025-11-25")
 
@@ -78,10 +79,8 @@ def called(folder, text, url, calls, token=TOKEN):
         return (await server.answer(request, peer))["result"]
 
     async def main():
-        try:
+        async with source.running():
             return [await call(*each) for each in calls]
-        finally:
-            await source.close()
 
     return asyncio.run(main())
 

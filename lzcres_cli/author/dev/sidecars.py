@@ -22,7 +22,10 @@ from lzcres_cli.core.safe import printable
 from lzcres_cli.core.secrets import map_strings, redact
 from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.mcp.proxy.listener import LOOPBACK
-from lzcres_cli.project.server_file import SUFFIX, ServerFile, load
+from lzcres_cli.project.server_file import SUFFIX
+from lzcres_cli.project.server_file.kinds import load
+from lzcres_cli.project.server_file.rest import RestFile
+from lzcres_cli.project.server_file.stdio import StdioFile
 from lzcres_cli.project.sidecar import Sidecar
 
 _API = re.compile(r"(?i:https?)://(?:[^/@]*@)?(\[[^\]]*\]|[^/:?#]*)[^/?#]*(.*)", re.DOTALL)
@@ -44,10 +47,10 @@ class LocalSidecar:
 
     def _localized(self, folders: Folders) -> Path:
         """The server file, or a copy whose `command` and `env` have this machine's paths."""
-        file = load(self.file)
-        written = {"command": file.command, "env": file.mapping("env")}
+        file = StdioFile(load(self.file).document)
+        written = {"command": file.command, "env": file.env}
         # `serve` passes on few variables, and a tool such as npx finds nothing in the service's home.
-        local = map_strings(written | {"env": toolchain_folders() | file.mapping("env")}, folders.localize)
+        local = map_strings(written | {"env": toolchain_folders() | file.env}, folders.localize)
         if local == written:
             return self.file
         folders.data.mkdir(parents=True, exist_ok=True)
@@ -68,19 +71,19 @@ async def prepare(app: App, sidecar: Sidecar, content: Callable[[], Path], emit:
         hint = _("Create one with `lzcres add mcp ID --openapi` or `--stdio`.")
         raise CheckFailed(message, hint)
     file = load(path)
-    if not file.command:
+    if not isinstance(file, StdioFile):
         # `--api` is always passed, so that the host in the file is never contacted.
-        api = _API.fullmatch(file.text("api").strip())
+        api = _API.fullmatch(RestFile(file.document).api.strip())
         host, rest = (api[1].lower(), api[2]) if api else ("", "")
         return LocalSidecar(sidecar.service, path, host.removesuffix(f".{app.package}.lzcapp"), rest, {})
     variables = {}
-    program = file.command[0]
+    program = "".join(file.command[:1])
     if file.requirements and (program.startswith("python") or not shutil.which(program, path=search_path())):
         variables["PATH"] = await _install(file, path.parent, emit) + os.pathsep + search_path()
     return LocalSidecar(sidecar.service, path, None, "", variables)
 
 
-async def _install(file: ServerFile, cwd: Path, emit: Emit) -> str:
+async def _install(file: StdioFile, cwd: Path, emit: Emit) -> str:
     """Install the `with` packages in a venv that later runs reuse, and return its folder of commands."""
     cache = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
     venv = Path(cache, "lzcres", "servers", short_hash(sys.version, *file.requirements)).absolute()

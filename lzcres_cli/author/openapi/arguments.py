@@ -24,8 +24,10 @@ from lzcres_cli.author.openapi.schemas import (
 )
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.core.net import HEADER_NAME
 from lzcres_cli.mcp.protocol.names import short_hash
-from lzcres_cli.project.server_file import BODY_METHODS, HEADER_NAME, PLACEHOLDER, is_reserved_header
+from lzcres_cli.project.server_file.argument import BODY_METHODS, is_reserved_header
+from lzcres_cli.project.server_file.operation import PLACEHOLDER
 
 _JSON = "application/json"
 _FORM = "application/x-www-form-urlencoded"

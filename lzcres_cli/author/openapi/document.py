@@ -2,7 +2,6 @@
 
 import html
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
@@ -78,12 +77,18 @@ class ApiDocument:
     def __init__(self, root: JsonObject) -> None:
         self.root = root
         self.info = mapping(root.get("info"))
+        self.operations: list[ApiOperation] = []
+        self.unreadable: list[tuple[str, str]] = []  # each path or operation, and the reason
+        for path, item in mapping(root.get("paths")).items():
+            if not path.startswith("x-"):
+                self._read_path(path, item)
 
     def resolve(self, value: object) -> JsonObject:
         """Follow `$ref` inside the document. The keys beside a `$ref` override those of its target."""
         found = mapping(value)
         for _step in range(_MAX_REFERENCE_CHAIN):
-            if not (reference := string(found.get("$ref"))):
+            reference = string(found.get("$ref"))
+            if not reference:
                 return found
             found = self._target(reference) | {key: item for key, item in found.items() if key != "$ref"}
         raise Unsupported(_("circular `$ref`"))
@@ -101,22 +106,17 @@ class ApiDocument:
             raise MissingTarget(_("`$ref` to a missing part: {reference}", reference=reference))
         return mapping(found)
 
-    def operations(self, skipped: list[tuple[str, str]]) -> Iterator[ApiOperation]:
-        """Yield each operation. A path that cannot be read is added to `skipped`, with the reason."""
-        for path, value in mapping(self.root.get("paths")).items():
-            if path.startswith("x-"):
-                continue
+    def _read_path(self, written: str, value: object) -> None:
+        try:
+            item = self.resolve(value)
+        except Unsupported as reason:
+            self.unreadable.append((written, str(reason)))
+            return
+        path = "/" + written.strip().partition("#")[0].removeprefix("/")
+        shared = sequence(item.get("parameters"))
+        methods = {key: fields for key, fields in item.items() if key.lower() in _METHODS}
+        for method, fields in (methods | mapping(item.get("additionalOperations"))).items():
             try:
-                item = self.resolve(value)
+                self.operations.append(ApiOperation(method.upper(), path, self.resolve(fields), shared))
             except Unsupported as reason:
-                skipped.append((path, str(reason)))
-                continue
-            methods = {key: fields for key, fields in item.items() if key.lower() in _METHODS}
-            path = "/" + path.strip().partition("#")[0].removeprefix("/")
-            for method, fields in (methods | mapping(item.get("additionalOperations"))).items():
-                try:
-                    fields = self.resolve(fields)
-                except Unsupported as reason:
-                    skipped.append((f"{method.upper()} {path}", str(reason)))
-                else:
-                    yield ApiOperation(method.upper(), path, fields, sequence(item.get("parameters")))
+                self.unreadable.append((f"{method.upper()} {path}", str(reason)))

@@ -9,7 +9,7 @@ from lzcres_cli.author.openapi.document import ApiOperation, string
 from lzcres_cli.author.openapi.names import segments, tool_names
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.names import short_hash
-from lzcres_cli.project.server_file import PLACEHOLDER
+from lzcres_cli.project.server_file.operation import PLACEHOLDER
 
 DOCUMENT_PATH = "x-path"  # the path in the document, if the tool has another
 ID_MARK = "x-id"

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from lzcres_cli.author.openapi.document import ApiOperation, string
 from lzcres_cli.mcp.protocol.names import MAX_FUNCTION_NAME, MAX_SERVER_NAME, short_hash
-from lzcres_cli.project.server_file import PLACEHOLDER, RESERVED_NAMES
+from lzcres_cli.project.server_file.operation import PLACEHOLDER, RESERVED_NAMES
 
 # Leaves room for the prefix that agents add, whatever the package is called.
 MAX_NAME = MAX_FUNCTION_NAME - MAX_SERVER_NAME - len("mcp____")

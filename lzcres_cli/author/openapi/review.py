@@ -3,21 +3,21 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lzcres_cli.author.openapi.document import ApiDocument, ApiOperation, Unsupported, mapping, sequence
 from lzcres_cli.author.openapi.names import identifier_words
 from lzcres_cli.author.openapi.schemas import flatten, infer_types
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.project import sensitivity
-from lzcres_cli.project.effects import READ_METHODS, is_destructive, only_reads
-from lzcres_cli.project.sensitivity import Reason, why_sensitive
-from lzcres_cli.project.wording import Call
+from lzcres_cli.project.server_file.meaning import sensitivity
+from lzcres_cli.project.server_file.meaning.effects import READ_METHODS, is_destructive, only_reads
+from lzcres_cli.project.server_file.meaning.sensitivity import Reason, why_sensitive
+from lzcres_cli.project.server_file.meaning.wording import Call
 
 _MAX_REPLY_FIELDS = 1000
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Verdict:
     read_only: bool
     destructive: bool
@@ -92,18 +92,23 @@ class Reviewer:
         return root
 
 
-def spread(verdicts: Mapping[str, Verdict]) -> None:
-    """Turn off changes to a collection whose items are credentials or accounts. The keys are `tool_key`s.
+def with_related_reasons(verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
+    """Also turn off changes to a collection of credentials or accounts. The keys are `tool_key`s.
 
     `DELETE /client/{id}` says nothing of tokens, but `POST /client` returns one.
     """
-    kinds = (sensitivity.CREDENTIALS, sensitivity.ACCOUNTS)
+    result = dict(verdicts)
     for key, verdict in verdicts.items():
-        match = re.fullmatch(r"(?:POST|PUT|PATCH|DELETE) (.+?)(?:/\{\})?", key)
-        creation = verdicts.get(f"POST {match[1]}") if match else None
-        if verdict.reason or not creation or not creation.reason:
-            continue
-        if creation.reason.kind in kinds:
-            verdict.reason = creation.reason
-        elif creation.reason.kind == sensitivity.RETURNS_SECRET and creation.reason.field.lower() == "token":
-            verdict.reason = Reason(sensitivity.CREDENTIALS)
+        change = re.fullmatch(r"(?:POST|PUT|PATCH|DELETE) (?P<collection>.+?)(?:/\{\})?", key)
+        creation = verdicts.get(f"POST {change['collection']}") if change else None
+        if creation and creation.reason and not verdict.reason:
+            result[key] = replace(verdict, reason=_reason_for_items(creation.reason))
+    return result
+
+
+def _reason_for_items(creation: Reason) -> Reason | None:
+    if creation.kind in (sensitivity.CREDENTIALS, sensitivity.ACCOUNTS):
+        return creation
+    if creation.kind == sensitivity.RETURNS_SECRET and creation.field.lower() == "token":
+        return Reason(sensitivity.CREDENTIALS)
+    return None

@@ -1,14 +1,14 @@
 """Which operations become tools: `--include`, `--exclude` and `--read-only`."""
 
 import fnmatch
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from lzcres_cli.author.openapi.document import mapping, sequence
 from lzcres_cli.core.jsontext import JsonObject
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Selection:
     """A pattern matches a tool name, a tag, a path or `METHOD /path`."""
 
@@ -42,8 +42,16 @@ class Selection:
             later.include or self.include,
             list(dict.fromkeys(self.exclude + later.exclude)),
             self.read_only or later.read_only,
-            {pattern: set(marks) for pattern, marks in self.matched.items()},
+            self.matched,
         )
+
+    def remembering(self, matched: Mapping[str, set[str]]) -> "Selection":
+        """The same filters, with the marks of what `exclude` has just matched."""
+        marks = dict(self.matched)
+        for pattern in self.exclude:
+            if pattern in matched:
+                marks[pattern] = marks.get(pattern, set()) | matched[pattern]
+        return replace(self, matched=marks)
 
     def matching(self, labels: Iterable[str], marks: Collection[str] = ()) -> set[str]:
         """The patterns that match an operation now, or did before it was renamed."""

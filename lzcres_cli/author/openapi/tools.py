@@ -18,13 +18,13 @@ from lzcres_cli.author.openapi.document import (
 )
 from lzcres_cli.author.openapi.identity import DOCUMENT_PATH, tool_key, unique_marks
 from lzcres_cli.author.openapi.names import identifier_words, segments, tool_names, words
-from lzcres_cli.author.openapi.review import Reviewer, spread
+from lzcres_cli.author.openapi.review import Reviewer, Verdict, with_related_reasons
 from lzcres_cli.author.openapi.selection import Selection
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.project.sensitivity import Reason
-from lzcres_cli.project.server_file import READ_METHODS
+from lzcres_cli.project.server_file.meaning.effects import READ_METHODS
+from lzcres_cli.project.server_file.meaning.sensitivity import Reason
 
 _WRITING = ("POST", "PUT", "PATCH", "DELETE")
 _NO_GROUP = re.compile(r"|api|default|v\d+")  # tags that frameworks give to every operation
@@ -40,12 +40,22 @@ class Conversion:
     tools: list[JsonObject] = field(default_factory=list)
     groups: dict[str, str] = field(default_factory=dict)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # each operation and the reason
-    unmatched: list[str] = field(default_factory=list)  # patterns that match no operation
     routes: list[str] = field(default_factory=list)  # `METHOD /path` of every operation
+    matched: dict[str, set[str]] = field(default_factory=dict)  # the marks of what each pattern matches
     # The rest is by `tool_key`.
     reasons: dict[str, Reason] = field(default_factory=dict)  # why a tool is off
     labels: dict[str, list[str]] = field(default_factory=dict)  # what patterns are matched against
     left_out: set[str] = field(default_factory=set)  # by the selection
+
+
+@dataclass(slots=True)
+class _Candidate:
+    """An operation, and either its request or the reason why it cannot be a tool."""
+
+    operation: ApiOperation
+    request: Request | None = None
+    fields: JsonObject = field(default_factory=dict)  # those of the tool that describe the request
+    problem: str = ""
 
 
 def convert(
@@ -55,67 +65,92 @@ def convert(
     known: Mapping[str, JsonObject],
     taken: Collection[str],
 ) -> Conversion:
-    """Convert the selected operations, and add to `selection.matched`. `known` has the existing tools."""
-    result = Conversion(unmatched=selection.include + selection.exclude)
-    operations = list(document.operations(result.skipped))
+    """Convert the selected operations. `known` has the existing tools, and `taken` the names in use."""
+    operations = document.operations
     if len(operations) > _MAX_OPERATIONS:
         raise UsageError(_("The document has {count:d} operations (limit: 5000).", count=len(operations)))
-    requests: dict[str, Request] = {}
-    fields: dict[str, JsonObject] = {}
-    problems: dict[str, str] = {}
-    by_key: dict[str, ApiOperation] = {}
-    gettable = {each.path for each in operations if each.method == "GET"}
-    for operation in operations:
+    candidates = _candidates(document, credentials)
+    heads = _heads(candidates, known, taken)
+    verdicts = _verdicts(document, candidates, heads)
+    # Only `--exclude` follows an operation that is renamed.
+    all_marks = unique_marks(operations) if selection.exclude else [set[str]()] * len(operations)
+    result = Conversion(skipped=list(document.unreadable))
+    chosen = []
+    for (key, candidate), marks in zip(candidates.items(), all_marks, strict=True):
+        operation = candidate.operation
+        verdict = verdicts[key]
+        if route := _route(heads[key]):
+            result.routes.append(route)
+        result.labels[key] = _labels(operation, heads[key])
+        matching = selection.matching(result.labels[key], marks)
+        for pattern in matching:
+            result.matched.setdefault(pattern, set()).update(marks)
+        only_reads = known.get(key, {}).get("read_only", verdict.read_only) is True
+        if not selection.keeps(matching, only_reads):
+            result.left_out.add(key)
+        elif candidate.request is None:
+            result.skipped.append((str(operation), candidate.problem))
+        else:
+            chosen.append((heads[key] | verdict.fields(operation.method), candidate))
+            if verdict.reason:
+                result.reasons[key] = verdict.reason
+    result.tools = _within_budget(chosen)
+    result.groups = _groups(document, result.tools)
+    return result
+
+
+def _candidates(document: ApiDocument, credentials: set[str]) -> dict[str, _Candidate]:
+    """One for each operation, in order. Those that have a request are under their `tool_key`."""
+    candidates: dict[str, _Candidate] = {}
+    gettable = {each.path for each in document.operations if each.method == "GET"}
+    for number, operation in enumerate(document.operations):
         key = tool_key(operation.method, operation.path)
         try:
             _check_supported(document, operation)
-            if key in requests or (operation.method == "HEAD" and operation.path in gettable):
+            if key in candidates or (operation.method == "HEAD" and operation.path in gettable):
                 raise Unsupported(_("same request as another operation"))
             request = Request(document, operation, credentials)
-            fields[key] = request.fields(_BUDGETS[0])  # fails on a nested `$ref` to another file
-            requests[key] = request
+            candidates[key] = _Candidate(operation, request, request.fields(_BUDGETS[0]))
         except Unsupported as reason:
-            key = f"skipped {len(problems)}"
-            problems[key] = str(reason)
-        by_key[key] = operation
-    unnamed = [key for key in requests if key not in known]
+            candidates[f"skipped {number}"] = _Candidate(operation, problem=str(reason))
+    return candidates
+
+
+def _heads(
+    candidates: Mapping[str, _Candidate], known: Mapping[str, JsonObject], taken: Collection[str]
+) -> dict[str, JsonObject]:
+    """The head of each tool. One that exists keeps its name."""
     names = {key: str(tool.get("name")) for key, tool in known.items()}
-    names |= zip(unnamed, tool_names([by_key[key] for key in unnamed], taken), strict=True)
-    heads = {
-        key: _head(operation, names.get(key) or tool_names([operation])[0], requests.get(key))
-        for key, operation in by_key.items()
+    unnamed = {key: each.operation for key, each in candidates.items() if each.request and key not in known}
+    names.update(zip(unnamed, tool_names(list(unnamed.values()), taken), strict=True))
+    return {
+        key: _head(each.operation, names.get(key) or tool_names([each.operation])[0], each.request)
+        for key, each in candidates.items()
     }
+
+
+def _verdicts(
+    document: ApiDocument, candidates: Mapping[str, _Candidate], heads: Mapping[str, JsonObject]
+) -> dict[str, Verdict]:
     reviewer = Reviewer(document)
-    verdicts = {key: reviewer.review(by_key[key], head | fields.get(key, {})) for key, head in heads.items()}
-    spread(verdicts)
-    all_marks = unique_marks(operations) if selection.exclude else [set[str]()] * len(operations)
-    chosen = []
-    for (key, operation), marks in zip(by_key.items(), all_marks, strict=True):
-        head = heads[key]
-        verdict = verdicts[key]
-        result.routes += _route(head)
-        result.labels[key] = _labels(operation, head)
-        matching = selection.matching(result.labels[key], marks)
-        result.unmatched = [pattern for pattern in result.unmatched if pattern not in matching]
-        for pattern in matching.intersection(selection.exclude):
-            selection.matched.setdefault(pattern, set()).update(marks)
-        if not selection.keeps(matching, known.get(key, {}).get("read_only", verdict.read_only) is True):
-            result.left_out.add(key)
-        elif key in problems:
-            result.skipped.append((str(operation), problems[key]))
-        else:
-            chosen.append((key, head | verdict.fields(operation.method)))
-            if verdict.reason:
-                result.reasons[key] = verdict.reason
-    result.tools = [head | fields[key] for key, head in chosen]
+    own = {key: reviewer.review(each.operation, heads[key] | each.fields) for key, each in candidates.items()}
+    return with_related_reasons(own)
+
+
+def _within_budget(chosen: list[tuple[JsonObject, _Candidate]]) -> list[JsonObject]:
+    """Complete each head with as much of its arguments' schemas as the file has room for."""
+    tools = [head | candidate.fields for head, candidate in chosen]
     for budget in _BUDGETS[1:]:
-        if len(json.dumps(result.tools, ensure_ascii=False).encode(errors="replace")) <= _MAX_JSON_BYTES:
+        if len(json.dumps(tools, ensure_ascii=False).encode(errors="replace")) <= _MAX_JSON_BYTES:
             break
-        result.tools = [head | requests[key].fields(budget) for key, head in chosen]
+        tools = [head | candidate.request.fields(budget) for head, candidate in chosen if candidate.request]
+    return tools
+
+
+def _groups(document: ApiDocument, tools: list[JsonObject]) -> dict[str, str]:
     tags = {_slug(string(tag.get("name"))): tag for tag in map(mapping, sequence(document.root.get("tags")))}
-    for group in sorted({tool["group"] for tool in result.tools}):
-        result.groups[group] = prose(tags.get(group, {}).get("description"), 160)
-    return result
+    names = sorted({tool["group"] for tool in tools})
+    return {name: prose(tags.get(name, {}).get("description"), 160) for name in names}
 
 
 def _labels(operation: ApiOperation, tool: JsonObject) -> list[str]:
@@ -123,11 +158,11 @@ def _labels(operation: ApiOperation, tool: JsonObject) -> list[str]:
     return [tool["name"], tool["group"], operation.path, str(operation), *operation.tags, identifier]
 
 
-def _route(tool: JsonObject) -> list[str]:
+def _route(tool: JsonObject) -> str | None:
     """The tool's `METHOD /path`, unless no request can have it."""
     path = re.sub(r"(?<=/):(\w+)", r"{\1}", tool["path"].partition("?")[0])
     is_valid = re.fullmatch(r"[A-Z-]+", tool["method"]) and path.isprintable()
-    return [f"{tool['method']} {path}"] if is_valid else []
+    return f"{tool['method']} {path}" if is_valid else None
 
 
 def _check_supported(document: ApiDocument, operation: ApiOperation) -> None:
@@ -151,11 +186,15 @@ def _head(operation: ApiOperation, name: str, request: Request | None) -> JsonOb
     description = operation.description or f"{spelled_out} ({operation})."
     if operation.fields.get("deprecated") is True:
         description = f"Deprecated. {description}"
-    static = [part for part in segments(operation.path) if "{" not in part]
-    slugs = map(_slug, [*operation.tags, *(part.partition(".")[0] for part in static)])
-    group = next((slug for slug in slugs if not _NO_GROUP.fullmatch(slug)), "general")
-    tool: JsonObject = {"name": name, "method": operation.method, "path": operation.path}
-    tool |= {"description": description, "group": group}
+    static = [part.partition(".")[0] for part in segments(operation.path) if "{" not in part]
+    slugs = map(_slug, operation.tags + static)
+    tool: JsonObject = {
+        "name": name,
+        "method": operation.method,
+        "path": operation.path,
+        "description": description,
+        "group": next((slug for slug in slugs if not _NO_GROUP.fullmatch(slug)), "general"),
+    }
     if request and request.path != operation.path:
         tool |= {"path": request.path, DOCUMENT_PATH: operation.path}
     return tool

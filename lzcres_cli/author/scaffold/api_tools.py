@@ -13,8 +13,8 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted, shell_word
 from lzcres_cli.core.source import Source
-from lzcres_cli.lint.rules.sidecar.tools import sensitivity_of
-from lzcres_cli.project.server_file import ServerFile
+from lzcres_cli.project.server_file.meaning.sensitivity import why_sensitive
+from lzcres_cli.project.server_file.rest import RestFile
 
 
 @dataclass(slots=True)
@@ -34,16 +34,16 @@ class ApiTools:
     def __init__(
         self,
         document: ApiDocument,
-        old: ServerFile,
+        old: RestFile,
         record: JsonObject,
         given: Selection,
         credentials: set[str],
     ) -> None:
         self._old = old
-        self._record = record
+        self.record = dict(record)
         self._given = given
         self._earlier = Selection.recorded(record)
-        self._operations = list(document.operations([]))
+        self._operations = document.operations
         records = mapping(record.get("tools"))
         self._moves = find_moves(self._operations, records)
         self._records = {self._moves.get(key, key): line for key, line in records.items()}
@@ -55,7 +55,7 @@ class ApiTools:
         names = [tool.name for tool in old.operations]
         self._conversion = convert(document, selection, credentials, known, names)
         self._check_result(names)
-        record |= selection.record()
+        self.record |= selection.remembering(self._conversion.matched).record()
 
         # A route that the author has put in `excluded` does not become a tool.
         barred = set(map(route_key, self._own_routes)) - set(map(route_key, known))
@@ -89,13 +89,16 @@ class ApiTools:
 
     def _old_reasons(self) -> dict[str, str]:
         """Why tools of the file should be off. The document may no longer have them."""
-        found = zip(self._old_tools, map(sensitivity_of, self._old.operations), strict=True)
-        return {self._key(tool): str(reason) for tool, reason in found if reason}
+        reasons = {}
+        for tool, operation in zip(self._old_tools, self._old.operations, strict=True):
+            if reason := why_sensitive(operation.wording):
+                reasons[self._key(tool)] = str(reason)
+        return reasons
 
     def _check_result(self, old_names: list[str]) -> None:
         conversion = self._conversion
         for pattern in self._given.include + self._given.exclude:
-            if pattern in conversion.unmatched and pattern not in self._given.matching(old_names):
+            if pattern not in conversion.matched and pattern not in self._given.matching(old_names):
                 message = _("No operation matches {pattern}.", pattern=pattern)
                 hint = _("A pattern matches a tool name, a tag or a path, as in `/api/books/*`.")
                 raise UsageError(message, hint)
@@ -119,7 +122,7 @@ class ApiTools:
         )
         keys = []
         for tool, operation in zip(self._old_tools, self._old.operations, strict=True):
-            labels = [operation.name, operation.group, operation.path, f"{operation.method} {operation.path}"]
+            labels = [operation.name, operation.group, operation.path, str(operation.route)]
             labels += self._conversion.labels.get(self._key(tool), [])
             if not new.keeps(new.matching(labels), operation.read_only):
                 keys.append(self._key(tool))
@@ -141,6 +144,6 @@ class ApiTools:
             self._records[key] = tool_record(tool)
             if identifier := string(fields[key].get("operationId")):
                 self._records[key] += f" {ID_MARK}={fingerprint(identifier)}"
-        self._record["tools"] = self._records
-        source, self._record["excluded"] = update_excluded(source, self._conversion.routes, self._own_routes)
+        self.record["tools"] = self._records
+        source, self.record["excluded"] = update_excluded(source, self._conversion.routes, self._own_routes)
         return source

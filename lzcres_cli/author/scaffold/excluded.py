@@ -7,7 +7,7 @@ from lzcres_cli.author.scaffold.merge import item_lines, parse, set_top
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.splice import hash_comments
 from lzcres_cli.formats.yaml.emit import block
-from lzcres_cli.project.server_file import ServerFile
+from lzcres_cli.project.server_file.rest import RestFile
 
 
 def route_key(route: str) -> str:
@@ -16,10 +16,10 @@ def route_key(route: str) -> str:
     return tool_key(method, path.partition("?")[0])
 
 
-def own_routes(file: ServerFile, record: str) -> list[str]:
+def own_routes(file: RestFile, record: str) -> list[str]:
     """The entries that the author wrote. `record` has the hashes of the others."""
     generated = set(record.split())
-    routes = [f"{each.method} {each.path}" for each in file.excluded]
+    routes = [str(each) for each in file.excluded]
     return [route for route in routes if fingerprint(route) not in generated]
 
 
@@ -28,9 +28,9 @@ def update_excluded(source: Source, routes: Iterable[str], own: Collection[str])
 
     A route that has left the document stays, because the app may still answer it.
     """
-    file = ServerFile(parse(source))
-    tools = {route_key(f"{each.method} {each.path}") for each in file.operations}
-    old = [f"{each.method} {each.path}" for each in file.excluded]
+    file = RestFile(parse(source))
+    tools = {route_key(str(each.route)) for each in file.operations}
+    old = [str(each) for each in file.excluded]
     kept = [route for route in old if route in own or route_key(route) not in tools]
     known = tools | set(map(route_key, kept))
     added = list({route_key(route): route for route in routes if route_key(route) not in known}.values())
@@ -53,7 +53,7 @@ def update_excluded(source: Source, routes: Iterable[str], own: Collection[str])
     return Source(source.path, text, source.bom), record
 
 
-def _with_list(source: Source, file: ServerFile, routes: list[str]) -> Source:
+def _with_list(source: Source, file: RestFile, routes: list[str]) -> Source:
     """Add the key after the tools."""
     tools = file.top.items_at("tools")
     if not routes or not tools:

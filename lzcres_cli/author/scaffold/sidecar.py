@@ -12,7 +12,7 @@ from lzcres_cli.project.address import DEFAULT_ENDPOINT
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.manifest.routing import covers
 from lzcres_cli.project.project import Project
-from lzcres_cli.project.server_file import TOKEN_VARIABLE
+from lzcres_cli.project.server_file.placeholders import TOKEN_VARIABLE
 from lzcres_cli.project.sidecar import sidecar_command, sidecars
 
 DEFAULT_IMAGE = "python:3.13-slim"

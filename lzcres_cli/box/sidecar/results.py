@@ -1,6 +1,6 @@
 """Bounds a result, and says in it what is not as it arrived."""
 
-from lzcres_cli.box.sidecar.token import Token
+from lzcres_cli.box.sidecar.secrets import Secrets
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject, compact
 from lzcres_cli.core.secrets import HIDDEN
@@ -40,32 +40,32 @@ def may_have_changed() -> str:
     return _("It may have made the change. Check before you try again.")
 
 
-def stdio_result(result: JsonObject, token: Token) -> JsonObject:
-    """A stdio server's result without the token, truncated if it is too large."""
-    masked = {key: token.hide(value) for key, value in result.items() if key != "content"}
-    masked["content"] = [_masked_block(block, token) for block in result["content"]]
+def passed_on(result: JsonObject, secrets: Secrets) -> JsonObject:
+    """Another MCP server's result without the secrets, truncated if it is too large."""
+    masked = {key: secrets.hide(value) for key, value in result.items() if key != "content"}
+    masked["content"] = [_masked_block(block, secrets) for block in result["content"]]
     if not masked["content"] and masked.get("structuredContent") is not None:
         masked["content"] = [{"type": "text", "text": compact(masked["structuredContent"])}]
     return _bounded(masked)
 
 
-def _masked_block(block: JsonObject, token: Token) -> JsonObject:
+def _masked_block(block: JsonObject, secrets: Secrets) -> JsonObject:
     """Only values are masked, because a short token could be one of the protocol's own words."""
     masked: JsonObject = {}
     for key, value in block.items():
         if key == "resource" and isinstance(value, dict):
-            masked[key] = _masked_block(value, token)
+            masked[key] = _masked_block(value, secrets)
         elif key == "text" and isinstance(value, str):
-            masked[key] = token.hide_in_text(value)
+            masked[key] = secrets.hide_in_text(value)
         else:
-            masked[key] = value if key in ("type", "mimeType") else token.hide(value)
+            masked[key] = value if key in ("type", "mimeType") else secrets.hide(value)
     if any(HIDDEN in str(each) for each in (masked.get("data"), at(masked, "resource", "blob"))):
         return {"type": "text", "text": _("A file was left out because it contains a secret.")}
     return masked
 
 
 def _bounded(result: JsonObject) -> JsonObject:
-    content = []
+    content: list[JsonObject] = []
     room = MAX_TEXT
     media_room = MAX_MEDIA_BYTES * 4 // 3
     complete = len(compact(result.get("structuredContent"))) <= MAX_TEXT

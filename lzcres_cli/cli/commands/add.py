@@ -152,18 +152,21 @@ def add_mcp(
         _show_route(folder, provider_id)
         return
     from lzcres_cli.author.openapi.selection import Selection
-    from lzcres_cli.author.scaffold.provider import ServerAddition
+    from lzcres_cli.author.scaffold.rest_provider import RestAddition
+    from lzcres_cli.author.scaffold.stdio_provider import StdioAddition
     from lzcres_cli.cli.render.add import render_restrictions, render_summary
 
-    server = ServerAddition(addition, provider_id)
+    server: RestAddition | StdioAddition
     lines: list[str] = []
     restrictions: list[str] = []
     if openapi is not None:
         include, exclude = (list(map(argument_text, patterns or ())) for patterns in (include, exclude))
+        server = RestAddition(addition, provider_id)
         summary = server.from_openapi(openapi, service, auth or [], Selection(include, exclude, read_only))
         lines = render_summary(summary)
         restrictions = render_restrictions(summary, server.path)
     else:
+        server = StdioAddition(addition, provider_id)
         server.from_command(argument_text(stdio or ""), requirements or [], image is not None)
     folder = server.finish(endpoint, image)
     _save(addition, lines)

@@ -1,19 +1,27 @@
 """`lzcres serve`."""
 
+import os
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from lzcres_cli.box.sidecar import run
+from lzcres_cli.box.sidecar.secrets import Secrets
+from lzcres_cli.box.sidecar.source import Setup
 from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.options import Listen, Port
+from lzcres_cli.cli.render.findings import render_findings
 from lzcres_cli.core.errors import CheckFailed, LzcresError, UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable
-
-if TYPE_CHECKING:
-    from lzcres_cli.project.server_file import ServerFile
+from lzcres_cli.mcp.proxy import listener
+from lzcres_cli.mcp.server.server import Server
+from lzcres_cli.project.server_file.checks import check_server_file, stops_the_server
+from lzcres_cli.project.server_file.file import ServerFile
+from lzcres_cli.project.server_file.kinds import load
 
 
 def register(app: typer.Typer) -> None:
@@ -47,50 +55,41 @@ def serve(
         bool, typer.Option("--stdio", help=_("Serve one local agent over stdio, instead of HTTP."))
     ] = False,
 ) -> None:
-    from functools import partial
-
-    from lzcres_cli.box.sidecar import run
-    from lzcres_cli.box.sidecar.token import Token, token_problems
-    from lzcres_cli.mcp.server.server import Server
-
-    def log(error: LzcresError) -> None:
-        output.print_error(error.message, error.hint)
-
-    output.conceal(token := run.read_token())
+    secrets = Secrets.from_environment(os.environ)
     config = _read(file)
-    source = run.make_source(config, (cwd or file.parent).absolute(), api, Token(token), output.notice)
-    for problem in token_problems(config, Token(token)):
-        output.print_error(problem.message, problem.hint, "warning")
-    server, admins_only = Server(source, run.BUDGET, log=log), config.admins_only
+    source = run.make_source(config, Setup((cwd or file.parent).absolute(), api, secrets, output.notice))
+    admins_only = config.admins_only
     del config  # the parsed YAML is several times the size of the tools
+    for problem in source.missing_secrets:
+        output.print_error(problem.message, problem.hint, "warning")
+    server = Server(source, run.BUDGET, log=_log)
     if stdio:
         run.run(source, partial(run.over_stdio, server, output.echo_message))
         return
-
-    from lzcres_cli.mcp.proxy import listener
-
     with listener.listen(port, listen, hint=_("Choose another with `--port` or `--listen`.")) as socket:
-        ready = (
-            _("Serving {file} at {url} for administrators only.")
-            if admins_only
-            else _("Serving {file} at {url} for all users.")
-        ).format(file=printable(file.name), url="http://{}:{}/mcp".format(*socket.getsockname()))
-        run.run(source, partial(run.over_http, server, socket, admins_only, partial(output.notice, ready)))
+        host, port = socket.getsockname()
+        ready = partial(output.notice, _ready(printable(file.name), f"http://{host}:{port}/mcp", admins_only))
+        run.run(source, partial(run.over_http, server, socket, admins_only, ready))
 
 
-def _read(path: Path) -> "ServerFile":
-    from lzcres_cli.lint.rules.sidecar.file import TOOL_OFF, check_server_file
-    from lzcres_cli.project.server_file import load
-
+def _read(path: Path) -> ServerFile:
     if not path.is_file():
         message = _("Cannot find the server file {path:.200}.", path=path)
         raise UsageError(message, _("Create one with `lzcres add mcp ID --openapi` or `--stdio`."))
     file = load(path)
     findings = [finding for finding in check_server_file(file) if finding.severity != "note"]
     if findings:
-        from lzcres_cli.cli.render.findings import render_findings
-
         output.notice(render_findings(findings).rstrip())
-    if any(finding.severity == "error" and finding.rule != TOOL_OFF.name for finding in findings):
+    if any(map(stops_the_server, findings)):
         raise CheckFailed(_("The server file has errors, so the server did not start."))
     return file
+
+
+def _ready(name: str, url: str, admins_only: bool) -> str:
+    if admins_only:
+        return _("Serving {file!s} at {url!s} for administrators only.", file=name, url=url)
+    return _("Serving {file!s} at {url!s} for all users.", file=name, url=url)
+
+
+def _log(error: LzcresError) -> None:
+    output.print_error(error.message, error.hint)

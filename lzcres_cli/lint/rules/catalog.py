@@ -10,12 +10,17 @@ from lzcres_cli.core.i18n import _, did_you_mean
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.lint import rules
 from lzcres_cli.lint.rules.rule import Rule
+from lzcres_cli.project import server_file
 from lzcres_cli.project.rules import files, shape, spelling
 
 
 @cache
 def all_rules() -> dict[str, Rule]:
-    names = (module.name for module in pkgutil.walk_packages(rules.__path__, f"{rules.__name__}."))
+    names = [
+        module.name
+        for package in (rules, server_file)
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
+    ]
     modules = [files, shape, spelling, *map(importlib.import_module, names)]
     found = {
         value.name: value for module in modules for value in vars(module).values() if isinstance(value, Rule)

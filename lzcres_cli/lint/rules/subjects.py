@@ -21,7 +21,7 @@ if TYPE_CHECKING:  # a run that meets none of these does not import them
     from lzcres_cli.project.content import Content
     from lzcres_cli.project.lpk.archive import LpkTree
     from lzcres_cli.project.lpk.signature import Signature
-    from lzcres_cli.project.server_file import ServerFile
+    from lzcres_cli.project.server_file.file import ServerFile
 
 Contents = list[tuple[str, Kind]]
 

@@ -5,7 +5,7 @@ import yaml
 
 from lzcres_cli.author.openapi.selection import Selection
 from lzcres_cli.author.scaffold.add import Addition
-from lzcres_cli.author.scaffold.provider import ServerAddition
+from lzcres_cli.author.scaffold.rest_provider import RestAddition
 from support.project import write
 
 
@@ -34,7 +34,7 @@ class App:
 
     def add(self, document, auth=(), server_id="default", service="web", **selection):
         addition = Addition(self.folder)
-        server = ServerAddition(addition, server_id)
+        server = RestAddition(addition, server_id)
         summary = server.from_openapi(str(document), service, list(auth), Selection(**selection))
         server.finish(None, None)
         self.saved, self.notices = addition.changes.save(), " ".join(addition.notices)

@@ -9,13 +9,13 @@ from starlette.applications import Starlette
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from lzcres_cli.author.openapi.address import guess_auth
 from lzcres_cli.author.openapi.document import ApiDocument
 from lzcres_cli.author.openapi.loading import MAX_BYTES
+from lzcres_cli.author.openapi.security import guess_auth
 from lzcres_cli.core import i18n
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.lint.tools import lint_tools
-from lzcres_cli.project.server_file import load
+from lzcres_cli.project.server_file.kinds import load
 from support.linting import check
 from support.servers import serve
 
@@ -265,7 +265,7 @@ def test_a_value_of_the_wrong_type_anywhere_gives_valid_tools_or_an_error(app):
 
 @pytest.mark.parametrize(
     "data",
-    [PLAIN.encode("utf-8-sig"), PLAIN.encode("utf-16"), PLAIN.encode("gbk"),
+    [PLAIN.encode("utf-8-sig"), PLAIN.encode("utf-16"),
      PLAIN.replace("\n", "\r\n").encode(),
      '{"openapi": 3.2, "paths": {"notes": {"GET": {"summary": "列出笔记",},},}}'.encode()],
 )  # fmt: skip
@@ -280,6 +280,7 @@ def test_files_as_people_save_them(app, data):
     [
         ("", "not an OpenAPI document"),
         ("<!doctype html>", "is a web page"),
+        (PLAIN.encode("gbk"), "is not UTF-8: invalid byte 0xC1 on line 4"),
         ("a: [", "not valid JSON or YAML"),
         ("swaggerVersion: '1.2'", "has version `1.2`"),
         ("openapi: 3.0.0", "no operation"),
@@ -287,7 +288,7 @@ def test_files_as_people_save_them(app, data):
         ("a: " + "[" * 100_000, "nest"),
         (" " * (MAX_BYTES + 1), "larger than 16 MiB"),
     ],
-    ids=lambda value: value[:20],
+    ids=lambda value: str(value[:20]),
 )
 def test_a_bad_document_changes_nothing(app, data, message):
     app.write({"api": data})
@@ -327,4 +328,4 @@ def test_the_default_security_counts_for_each_operation_that_inherits_it():
     paths |= {f"/dashboards/{n}": {"get": {}} for n in range(12)}
     schemes = {"basic": {"type": "basic"}, "key": {"type": "apiKey", "name": "Authorization", "in": "header"}}
     root = {"paths": paths, "securityDefinitions": schemes, "security": [{"basic": []}, {"key": []}]}
-    assert guess_auth(ApiDocument(root)) == "Authorization: Bearer {token}"
+    assert guess_auth(ApiDocument(root)).as_yaml() == "Authorization: Bearer {token}"

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from lzcres_cli.author.scaffold.add import Addition
-from lzcres_cli.author.scaffold.provider import ServerAddition
+from lzcres_cli.author.scaffold.stdio_provider import StdioAddition
 from lzcres_cli.cli.commands.add import add_mcp
-from lzcres_cli.project.server_file import load
+from lzcres_cli.project.server_file.kinds import load
 from support.linting import check
 
 NOTES = {
@@ -180,7 +180,7 @@ def test_excluded_has_every_other_route_and_keeps_the_authors(app):
 
 def add_stdio(app, command, *requirements):
     addition = Addition(app.folder)
-    server = ServerAddition(addition, "default")
+    server = StdioAddition(addition, "default")
     server.from_command(command, list(requirements), False)
     server.finish(None, None)
     addition.changes.save()

@@ -7,9 +7,10 @@ import pytest
 from lzcres_cli.author.openapi import loading
 from lzcres_cli.author.openapi.document import ApiDocument
 from lzcres_cli.author.openapi.tools import Selection, convert
-from lzcres_cli.box.sidecar.request import build_request
-from lzcres_cli.box.sidecar.routes import Routes
-from lzcres_cli.project.server_file import load
+from lzcres_cli.box.sidecar.rest.request import build_request
+from lzcres_cli.box.sidecar.rest.routes import Routes
+from lzcres_cli.project.server_file.auth import Auth
+from lzcres_cli.project.server_file.kinds import load
 
 DOCUMENTS = """changedetection.yaml go2rtc.yaml gotify.json grocy.json jupyter.yaml komga.json mediamtx.yaml
 memos.yaml"""
@@ -28,6 +29,6 @@ def test_each_tool_makes_a_request(corpus, tmp_path, name):
     for operation in operations:
         arguments = operation.arguments
         values = {key: SAMPLES.get(str(each.schema.get("type")), "x") for key, each in arguments.items()}
-        request = build_request("http://web/base", operation, values, {"header": [], "query": []}, routes)
+        request = build_request("http://web/base", operation, values, Auth(), routes)
         assert request.url.path.startswith("/base/") and "{" not in request.url.path
         assert bool(request.content) == any("body" in each.place for each in arguments.values())

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
-from lzcres_cli.box.sidecar.token import Token
+from lzcres_cli.box.sidecar.secrets import Secrets
 from lzcres_cli.core.secrets import HIDDEN
 from support.serving import TOKEN, Api, called, text_of
 
@@ -70,7 +70,7 @@ def test_settings_that_were_read_cannot_overwrite_the_key(answered, api):
     ],
 )
 def test_short_secrets_are_masked_and_words_stay_whole(token, text, expected):
-    assert Token(token).hide(text) == expected.replace("#", HIDDEN)
+    assert Secrets({"token": token}).hide(text) == expected.replace("#", HIDDEN)
 
 
 @pytest.mark.parametrize(

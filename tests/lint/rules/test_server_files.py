@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.server_file import load
+from lzcres_cli.project.server_file.kinds import load
 from support.linting import check, lay
 from support.project import run
 

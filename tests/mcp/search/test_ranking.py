@@ -10,9 +10,9 @@ import pytest
 from lzcres_cli.author.openapi import loading
 from lzcres_cli.author.openapi.document import ApiDocument
 from lzcres_cli.author.openapi.tools import Selection, convert
-from lzcres_cli.box.sidecar.definitions import served_tool
+from lzcres_cli.box.sidecar.rest.definitions import served_tool
 from lzcres_cli.mcp.server.toolset import Budget, Toolset
-from lzcres_cli.project.server_file import load
+from lzcres_cli.project.server_file.kinds import load
 
 DOCUMENTS = (
     "changedetection.yaml",

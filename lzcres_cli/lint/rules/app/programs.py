@@ -15,7 +15,7 @@ from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.rules import examples as ex
-from lzcres_cli.project.server_file import ServerFile
+from lzcres_cli.project.server_file.stdio import StdioFile
 from lzcres_cli.project.sidecar import START_SCRIPT, sidecars
 from lzcres_cli.project.tree import join
 
@@ -111,8 +111,8 @@ def _first_missing(programs: Iterable[str], image: OfficialImage) -> str | None:
 
 
 def _stdio_server(project: Project, service: Service, image: OfficialImage, path: str) -> Iterator[Finding]:
-    file = ServerFile(read_document(project.tree, path))
-    if not file.command or "PATH" in file.mapping("env") or "--npm" in (project.build.script or ""):
+    file = StdioFile(read_document(project.tree, path))
+    if not file.command or "PATH" in file.env or "--npm" in (project.build.script or ""):
         return
     program, *arguments = file.command
     node = file.top.items_at("command")[0]
@@ -126,7 +126,7 @@ def _stdio_server(project: Project, service: Service, image: OfficialImage, path
         return
     if program.startswith("python"):
         module = arguments[1].partition(".")[0] if arguments[:1] == ["-m"] and arguments[1:] else ""
-        if not module or "PYTHONPATH" in file.mapping("env") or _has_module(project, module):
+        if not module or "PYTHONPATH" in file.env or _has_module(project, module):
             return
         program = module
     message = _(

@@ -29,7 +29,7 @@ from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules.files import NOT_CHECKED
 from lzcres_cli.project.runtime import PROVIDERS
-from lzcres_cli.project.server_file import ServerFile
+from lzcres_cli.project.server_file.rest import RestFile
 from lzcres_cli.project.sidecar import server_file_path
 
 _TOOL = {"name": "add_task", "inputSchema": {"properties": {"priority": {"enum": ["low", "high"]}}}}
@@ -70,7 +70,7 @@ class OfferedTools:
             self.schemas.setdefault(name, []).append(tool.get("inputSchema"))
         self.complete &= not is_search_front(snapshot.tools.values())
 
-    def add_server_file(self, file: ServerFile) -> None:
+    def add_server_file(self, file: RestFile) -> None:
         self.complete &= not file.document.errors
         shared = {"$defs": file.definitions}
         for tool in file.operations:
@@ -94,7 +94,7 @@ def offered_tools(project: Project) -> OfferedTools:
                 snapshot = tests.read_snapshot(project.tree, provider.id)
                 offered.removed.update(snapshot.removed_tools, *snapshot.removed_arguments.values())
         path = server_file_path(project, provider.id)
-        file = ServerFile(read_document(project.tree, path)) if path else None
+        file = RestFile(read_document(project.tree, path)) if path else None
         if file and file.operations:  # it is never older than the snapshot
             offered.add_server_file(file)
         elif snapshot:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from urllib.parse import parse_qsl, unquote
 
-from lzcres_cli.project.server_file import Operation, Route
+from lzcres_cli.project.server_file.operation import Operation, Route
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 _WILDCARD = re.compile(r"(\{\}|\*)")
@@ -18,7 +18,7 @@ class Routes:
     def __init__(self, operations: list[Operation], excluded: Iterable[Route]) -> None:
         spanning = {prefix for each in operations for prefix in _spanning_prefixes(each)}
         self._patterns = [_Pattern(each, spanning) for each in excluded]
-        self._patterns += [_Pattern(Route(each.method, each.path), spanning, each) for each in operations]
+        self._patterns += [_Pattern(each.route, spanning, each) for each in operations]
 
     def reach_another(self, operation: Operation, path: str, query: str) -> bool:
         """Whether the request fits a route that it would not fit with other values."""
@@ -78,8 +78,8 @@ class _Pattern:
 
 def decoded(path: str) -> str:
     """The path as the most lenient chain of proxies and frameworks would decode it."""
-    while (once := unquote(path)) != path:
-        path = once
+    while unquote(path) != path:
+        path = unquote(path)
     return path.replace("\\", "/")
 
 

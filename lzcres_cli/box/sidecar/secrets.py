@@ -1,21 +1,24 @@
-"""The app's token: puts it into credentials, and keeps it out of everything else."""
+"""The app's secrets: puts them into credentials, and keeps them out of everything else."""
 
 import base64
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 from urllib.parse import quote
 
 from lzcres_cli.core import jsontext
-from lzcres_cli.core.errors import CheckFailed
+from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.masking import conceal
 from lzcres_cli.core.secrets import HIDDEN, map_strings, mask, reject_mask
-from lzcres_cli.project.server_file import ServerFile
+from lzcres_cli.project.server_file.file import ServerFile
+from lzcres_cli.project.server_file.placeholders import SECRET_VARIABLES, USER, fill, placeholders_in
 
 T = TypeVar("T")
+_UNSET = "<no value>"  # what a manifest's template gives for a deploy parameter that was left out
 _SHORT = 8  # bytes
 _SHORTEST_FORM = 4  # of an encoded secret; anything shorter would match unrelated text
 _LINE_BREAKS = r"(?:\s|\\+[nr])*+"
@@ -23,22 +26,48 @@ _BASE64_SIGNS = {"+": r"(?:[+-]|%2[Bb]|\\u002[Bb])", "/": r"(?:\\*/|_|%2[Ff])"}
 _ENCODED_TEXT = re.compile(r"(?:[\w+/-]{60,76}\r?\n)*[\w+/-]+={0,2}", re.ASCII)
 
 
-class Token:
-    def __init__(self, value: str) -> None:
-        self._value = value
-        self._secrets = [_Secret(each) for each in (value, _password(value)) if each]
+class Secrets:
+    """The value of each secret that is set, by its placeholder."""
 
-    def __bool__(self) -> bool:
-        return bool(self._value)
+    def __init__(self, values: Mapping[str, str]) -> None:
+        self._values = {name: value for name, value in values.items() if value}
+        texts = [text for value in self._values.values() for text in (value, _password(value))]
+        self._secrets = [_Secret(text) for text in texts if text]
+
+    @classmethod
+    def from_environment(cls, environ: Mapping[str, str]) -> Self:
+        values = {}
+        for name, variable in SECRET_VARIABLES.items():
+            value = environ.get(variable, "").strip()
+            if not (value.isascii() and value.isprintable()):
+                message = _(
+                    "{variable!s} contains a line break, or a character that is not ASCII.", variable=variable
+                )
+                raise UsageError(message, _("Copy the token from the app again."))
+            if value != _UNSET:
+                conceal(value)
+                values[name] = value
+        return cls(values)
+
+    def missing(self, file: ServerFile) -> list[CheckFailed]:
+        """A problem for each secret that the file uses, and that is not set."""
+        return [
+            CheckFailed(
+                _("{variable!s} is not set, so calls are made without a token.", variable=variable),
+                _("Set it to the app's token."),
+            )
+            for name, variable in SECRET_VARIABLES.items()
+            if file.uses(name) and name not in self._values
+        ]
+
+    def can_fill(self, template: str) -> bool:
+        return placeholders_in(template) <= {USER, *self._values}
 
     def fill(self, template: str, user: str) -> str:
-        """Replace `{token}` and `{user}` in one pass, so that a user's id cannot ask for the token."""
-        return re.sub(
-            r"\{(token|user)\}", lambda match: self._value if match[1] == "token" else user, template
-        )
+        return fill(template, self._values | {USER: user})
 
     def hide(self, value: T, *, truncated: bool = False) -> T:
-        """Mask the token in a text or JSON value, whether it is plain, escaped, hex or Base64."""
+        """Mask each secret in a text or JSON value, whether it is plain, escaped, hex or Base64."""
         if not self._secrets:
             return value
         item: Any = value
@@ -98,13 +127,6 @@ class _Secret:
     def _encoded(self) -> re.Pattern[str]:
         forms = (self._data.hex(), self._data.hex().upper(), *_base64(self._data))
         return re.compile("|".join(_loose(form) for form in forms if form))
-
-
-def token_problems(file: ServerFile, token: Token) -> list[CheckFailed]:
-    if token or not file.uses("{token}"):
-        return []
-    message = _("LZCRES_API_TOKEN is not set, so calls are made without a token.")
-    return [CheckFailed(message, _("Set it to the app's token."))]
 
 
 def check_not_masked(arguments: object) -> None:

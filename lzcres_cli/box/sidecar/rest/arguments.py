@@ -1,15 +1,18 @@
 """Checks a call's arguments against the tool's schema."""
 
 import copy
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import httpx2
 
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _, did_you_mean, listed
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest
-from lzcres_cli.formats.json_schema import properties_of, walk
-from lzcres_cli.project.server_file import Operation
+from lzcres_cli.formats.json_schema import is_number, properties_of, walk
+from lzcres_cli.project.server_file.operation import Operation
 
 _MAX_ERRORS = 10
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
@@ -20,29 +23,53 @@ class InvalidArguments(CheckFailed):
     """The caller's mistake. The API was not called."""
 
 
+@contextmanager
+def rejecting_unusable_values() -> Iterator[None]:
+    """Turn what a library raises for a value, such as half of a surrogate pair, into InvalidArguments."""
+    try:
+        yield
+    except (ValueError, RecursionError, httpx2.InvalidURL):
+        message = _("An argument is too long, or contains an invalid character or number.")
+        raise InvalidArguments(message) from None
+
+
 def checked_arguments(operation: Operation, schema: JsonObject, given: JsonObject) -> JsonObject:
     """The arguments to send. Raises InvalidArguments with what a model needs to correct the call."""
     known = operation.arguments
-    if unknown := next((name for name in given if name not in known), None):
-        hint = _("Its arguments are {names!s}.", names=listed(known)) if known else _("It takes none.")
-        message = _("The tool has no argument {name}.", name=unknown)
-        raise InvalidArguments(message, did_you_mean(close) if (close := nearest(unknown, known)) else hint)
-    if given.keys() >= {*operation.required} and all(
-        _plainly_valid(known[name].schema, value) for name, value in given.items()
-    ):
+    for name in given:
+        if name not in known:
+            raise InvalidArguments(_("The tool has no argument {name}.", name=name), _hint(name, operation))
+    is_complete = given.keys() >= set(operation.required)
+    if is_complete and all(_plainly_valid(known[name].schema, value) for name, value in given.items()):
         return given
+    with rejecting_unusable_values():
+        return _validated(operation, _lenient(schema), given)
+
+
+def _hint(unknown: str, operation: Operation) -> str:
+    if not operation.arguments:
+        return _("It takes none.")
+    if close := nearest(unknown, operation.arguments):
+        return did_you_mean(close)
+    return _("Its arguments are {names!s}.", names=listed(operation.arguments))
+
+
+def _validated(operation: Operation, schema: JsonObject, given: JsonObject) -> JsonObject:
+    # jsonschema is slow to import, and most calls do not need it.
     from lzcres_cli.mcp.protocol.validation import describe_errors, schema_errors
 
-    schema, values = _lenient(schema), {}
+    def fits(name: str, value: object) -> bool:
+        return not schema_errors({**schema, "required": []}, {name: value})
+
+    values = {}
     for name, value in given.items():
-        in_body = "body" in known[name].place
-        if value is None and (not in_body or schema_errors({**schema, "required": []}, {name: None})):
+        argument = operation.arguments[name]
+        if value is None and not (argument.in_body and fits(name, None)):
             continue  # models send null for an argument that they mean to leave out
-        is_number = isinstance(value, int | float) and not isinstance(value, bool)
         values[name] = value
-        if is_number and not in_body and known[name].schema.get("type") == "string":
+        if is_number(value) and not argument.in_body and argument.schema.get("type") == "string":
             values[name] = jsontext.compact(value)
-        elif _looks_like_json(value) and schema_errors({**schema, "required": []}, {name: value}):
+        elif _looks_like_json(value) and not fits(name, value):
             with suppress(ValueError):  # some agents send an object as its text
                 values[name] = jsontext.loads(value)
     if errors := describe_errors(schema, values):
@@ -66,7 +93,7 @@ def _lenient(schema: JsonObject) -> JsonObject:
         each.pop("pattern", None)  # written for another regular expression engine
         if "oneOf" in each and "anyOf" not in each:  # the choices often overlap
             each["anyOf"] = each.pop("oneOf")
-        # An object that was read from the API is often sent back with its nulls.
-        for name, field in properties_of(each).items() if path else ():
-            each["properties"][name] = {"if": {"type": "null"}, "else": field}
+        if path:  # an object that was read from the API is often sent back with its nulls
+            for name, field in properties_of(each).items():
+                each["properties"][name] = {"if": {"type": "null"}, "else": field}
     return schema

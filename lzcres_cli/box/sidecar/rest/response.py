@@ -1,22 +1,23 @@
-"""Turns an API's response into a bounded result without the token."""
+"""Turns an API's response into a bounded result without the secrets."""
 
 import base64
 import codecs
-import json
 import re
 from typing import Any
 
 import httpx2
 
 from lzcres_cli.box.sidecar import results
-from lzcres_cli.box.sidecar.token import Token
+from lzcres_cli.box.sidecar.api import Reply
+from lzcres_cli.box.sidecar.secrets import Secrets
 from lzcres_cli.core import jsontext
+from lzcres_cli.core.decode import marked_encoding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.protocol.messages import TRUNCATED, UNREACHABLE
 from lzcres_cli.mcp.server.source import text_result
-from lzcres_cli.project.server_file import Operation, is_charset
+from lzcres_cli.project.server_file.operation import Operation
+from lzcres_cli.project.server_file.rest import is_charset
 
 _MAX_ERROR_TEXT = 4_000
 _MAX_HEADERS_TEXT = 16_000
@@ -30,7 +31,6 @@ _PAGING_HEADER = re.compile(
     r"|prev|previous|offset|limit|(?:has)?more|hasnext|continuation\w*|marker|truncated)(?:[-_].*)?"
 )
 _SIGN_IN_PAGE = re.compile(r"(?i)[^?]*/(?:log|sign)[-_]?in\b")
-_MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")  # what `json.detect_encoding` calls byte-order marks
 
 
 def body_limit(response: httpx2.Response) -> int:
@@ -38,22 +38,22 @@ def body_limit(response: httpx2.Response) -> int:
     return results.MAX_MEDIA_BYTES if _content_kind(response) else _MAX_TEXT_BYTES
 
 
-def api_result(
-    operation: Operation, response: httpx2.Response, body: bytes, charset: str, token: Token
-) -> JsonObject:
-    """`body` is longer than `body_limit` if there was more."""
-    status = token.hide(f"HTTP {response.status_code} {response.reason_phrase}").strip()[:100]
-    headers = _headers(response, token)
+def api_result(operation: Operation, reply: Reply, charset: str, secrets: Secrets) -> JsonObject:
+    """`charset` is for a reply that declares none."""
+    response = reply.response
+    status = secrets.hide(f"HTTP {response.status_code} {response.reason_phrase}").strip()[:100]
+    headers = _headers(response, secrets)
     failed = not _succeeded(operation, response)
+    advice = _advice(operation, response) if failed else ""
+    encoding = _encoding(reply, charset)
     try:
-        result = _body_result(response, body, charset, token, failed)
+        result = _body_result(reply, encoding, secrets, failed)
     except UnicodeError:
-        done = "" if failed or operation.read_only else _("The request succeeded, so do not send it again.")
-        advice = _advice(operation, response) if failed else done
-        return results.no_answer(_lines(status, headers, _undecodable(response, body, charset), advice))
+        if not failed and not operation.read_only:
+            advice = _("The request succeeded, so do not send it again.")
+        return results.no_answer(_lines(status, headers, _undecodable(reply, encoding), advice))
     text = result["content"][0].get("text")
     if failed or text == "":
-        advice = _advice(operation, response) if failed else ""
         result |= text_result(_lines(status, headers, text, advice), error=failed)
         return results.marked(result, UNREACHABLE) if response.status_code in (502, 503, 504) else result
     note = _lines(status if response.status_code in _SHOWN_STATUSES else "", headers)
@@ -80,12 +80,12 @@ def _lines(*texts: str) -> str:
     return "\n".join(filter(None, texts))
 
 
-def _headers(response: httpx2.Response, token: Token) -> str:
+def _headers(response: httpx2.Response, secrets: Secrets) -> str:
     lines = []
     for raw, _value in response.headers.raw:
         name = raw.decode("latin-1")
         if name.lower() in _SHOWN_HEADERS or _PAGING_HEADER.fullmatch(name.lower()):
-            lines.append(token.hide(f"{name}: {response.headers[name]}"))
+            lines.append(secrets.hide(f"{name}: {response.headers[name]}"))
     text = _lines(*dict.fromkeys(lines))
     return results.truncated(text, _MAX_HEADERS_TEXT) if len(text) > _MAX_HEADERS_TEXT else text
 
@@ -95,24 +95,23 @@ def _is_one_page(response: httpx2.Response) -> bool:
     return paging or response.status_code == 206 or "next" in response.links
 
 
-def _body_result(
-    response: httpx2.Response, body: bytes, charset: str, token: Token, failed: bool
-) -> JsonObject:
+def _body_result(reply: Reply, encoding: str, secrets: Secrets, failed: bool) -> JsonObject:
+    response, body = reply
     partial = len(body) > body_limit(response)
     kind = _content_kind(response) if body else None
-    if kind and not (partial or failed or token.is_in(body)):
+    if kind and not (partial or failed or secrets.is_in(body)):
         block = {"type": kind, "data": base64.b64encode(body).decode(), "mimeType": _media_type(response)}
         return {"content": [block], "isError": False}
-    text = None if kind else _decode(response, body, charset, partial)
+    text = None if kind else _decode(reply, encoding, partial)
     if text is None:
         size = f"> {body_limit(response):,}" if partial else f"{len(body):,}"
         message = _(
             "The response is binary data ({type!s}, {size!s} bytes), which is not returned.",
-            type=token.hide(_media_type(response))[:100] or "?",
+            type=secrets.hide(_media_type(response))[:100] or "?",
             size=size,
         )
         return text_result(message)
-    text, value = _compacted(token.hide_in_text(text, truncated=partial))
+    text, value = _compacted(secrets.hide_in_text(text, truncated=partial))
     limit = _MAX_ERROR_TEXT if failed else results.MAX_TEXT
     if partial or len(text) > limit:
         return results.marked(text_result(results.truncated(text, limit)), TRUNCATED)
@@ -146,26 +145,29 @@ def _media_type(response: httpx2.Response) -> str:
 
 def _content_kind(response: httpx2.Response) -> str | None:
     media_type = _media_type(response)
-    is_audio = media_type.startswith("audio/") and "mpegurl" not in media_type  # that one is a playlist
-    return "image" if media_type in _IMAGES else "audio" if is_audio else None
+    if media_type in _IMAGES:
+        return "image"
+    if media_type.startswith("audio/") and "mpegurl" not in media_type:  # that one is a playlist
+        return "audio"
+    return None
 
 
-def _encoding(response: httpx2.Response, body: bytes, charset: str) -> str:
-    if (marked := json.detect_encoding(body)) in _MARKED_ENCODINGS:
-        return marked
-    declared = response.charset_encoding or ""
+def _encoding(reply: Reply, charset: str) -> str:
+    """What a byte-order mark shows, or else what the reply declares, or else the file's `charset`."""
+    declared = reply.response.charset_encoding or ""
     name = declared if is_charset(declared) else charset
-    return "gb18030" if name.lower() in ("gbk", "gb2312") else name  # as the web reads these names
+    if name.lower() in ("gbk", "gb2312"):  # the Encoding Standard makes these names of one encoding
+        name = "gb18030"
+    return marked_encoding(reply.body, name)
 
 
-def _decode(response: httpx2.Response, body: bytes, charset: str, partial: bool) -> str | None:
+def _decode(reply: Reply, encoding: str, partial: bool) -> str | None:
     """The body as text, or None if it is binary. Raises UnicodeError for text in another encoding."""
-    media_type = _media_type(response)
-    if body and media_type == "application/pdf":  # it can be all ASCII
+    media_type = _media_type(reply.response)
+    if reply.body and media_type == "application/pdf":  # it can be all ASCII
         return None
-    decoder = codecs.getincrementaldecoder(_encoding(response, body, charset))()
     try:
-        text = decoder.decode(body, final=not partial)
+        text = codecs.getincrementaldecoder(encoding)().decode(reply.body, final=not partial)
     except UnicodeError:
         if re.search(r"^$|^text/|(?:json|xml|yaml|javascript|urlencoded)$", media_type):
             raise
@@ -173,16 +175,15 @@ def _decode(response: httpx2.Response, body: bytes, charset: str, partial: bool)
     return None if "\0" in text else text
 
 
-def _undecodable(response: httpx2.Response, body: bytes, charset: str) -> str:
-    name = quoted(_encoding(response, body, charset))
-    if is_charset(response.charset_encoding or ""):
-        message = _(
+def _undecodable(reply: Reply, encoding: str) -> str:
+    if is_charset(reply.response.charset_encoding or ""):
+        return _(
             "The API declares the charset {name}, but its reply is not valid in it. "
-            "Correct the API: `charset` in the server file applies only to replies that declare none."
+            "Correct the API: `charset` in the server file applies only to replies that declare none.",
+            name=encoding,
         )
-    else:
-        message = _(
-            "The reply declares no charset, and is not valid {name}. "
-            "Set `charset` in the server file to the API's encoding, such as `gb18030`."
-        )
-    return message.format(name=name)
+    return _(
+        "The reply declares no charset, and is not valid {name}. "
+        "Set `charset` in the server file to the API's encoding, such as `gb18030`.",
+        name=encoding,
+    )

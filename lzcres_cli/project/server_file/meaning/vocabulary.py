@@ -63,6 +63,13 @@ SHAPES_REPLY = _words("start stop enable disable set change edit install exit jo
 # Of `MAY_CHANGE`, those that start something when they are the whole name of an argument.
 STARTS = _words("sync scan run print deploy import generate")
 OVERWRITES = _words("overwrite replace force override upsert")
+# A path argument with one of these in its name has values such as `nginx:alpine`.
+HAS_COLONS = _words("""
+    tag label image model urn uri url iri ref reference digest key topic scope address host head basehead
+    branch path filepath filename title
+""")
+# After a colon, these name an operation, even in such a value.
+ACTIONS = CHANGES | _words("get list search export download import upload run sync copy share verify")
 
 # Nouns
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.formats.json_schema import walk
 from lzcres_cli.mcp.protocol.tool import ServedTool
-from lzcres_cli.project.server_file import Operation, definition_name
+from lzcres_cli.project.server_file.operation import Operation, definition_name
 
 # What a method does, for documents that do not say.
 _VERBS = {"GET": "get list", "POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
@@ -27,12 +27,18 @@ def _input_schema(operation: Operation, definitions: Mapping[str, JsonObject]) -
     schema: JsonObject = {"type": "object", "properties": properties}
     if operation.required:
         schema["required"] = operation.required
+    if definitions and (used := _used_definitions(schema, definitions)):
+        schema["$defs"] = used
+    return schema
+
+
+def _used_definitions(schema: JsonObject, definitions: Mapping[str, JsonObject]) -> dict[str, JsonObject]:
     used: dict[str, JsonObject] = {}
-    pending = [schema] if definitions else []
+    pending = [schema]
     while pending:
         for _path, each in walk(pending.pop()):
             name = definition_name(each["$ref"]) if "$ref" in each else None
             if name is not None and name not in used:
                 used[name] = definitions[name]
                 pending.append(used[name])
-    return schema | ({"$defs": used} if used else {})
+    return used

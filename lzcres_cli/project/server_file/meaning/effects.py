@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from lzcres_cli.project.vocabulary import (
+from lzcres_cli.project.server_file.meaning.vocabulary import (
     ADDS,
     CHANGED,
     CHANGES,
@@ -18,7 +18,14 @@ from lzcres_cli.project.vocabulary import (
     SHAPES_REPLY,
     STARTS,
 )
-from lzcres_cli.project.wording import Call, as_verb, first_verb, sentences, singular, words
+from lzcres_cli.project.server_file.meaning.wording import (
+    Call,
+    as_verb,
+    first_verb,
+    sentences,
+    singular,
+    words,
+)
 
 READ_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY")
 _WRITES = CHANGES | MAY_CHANGE

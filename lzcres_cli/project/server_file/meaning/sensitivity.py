@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import quoted
-from lzcres_cli.project import vocabulary as known
-from lzcres_cli.project.effects import only_reads
-from lzcres_cli.project.wording import VERBS, Call, first_verb, singular, words
+from lzcres_cli.project.server_file.meaning import vocabulary as known
+from lzcres_cli.project.server_file.meaning.effects import only_reads
+from lzcres_cli.project.server_file.meaning.wording import VERBS, Call, first_verb, singular, words
 
 CREDENTIALS = N_("it handles credentials or logins")
 RETURNS_SECRET = N_("its reply can contain a secret, {field}")

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import dropwhile, takewhile
 from typing import Any
 
-from lzcres_cli.project import vocabulary
+from lzcres_cli.project.server_file.meaning import vocabulary
 
 VERBS = vocabulary.READS | vocabulary.ADDS | vocabulary.CHANGES | vocabulary.MAY_CHANGE
 _ENGLISH = {term: word for word, terms in vocabulary.CHINESE.items() for term in terms.split()}

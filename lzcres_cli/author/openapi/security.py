@@ -1,0 +1,77 @@
+"""What a document says about authentication."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from typing import NamedTuple
+
+from lzcres_cli.author.openapi.document import ApiDocument, Unsupported, mapping, sequence, string
+from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.project.server_file.auth import Auth, Credential
+
+
+class _Choice(NamedTuple):
+    rank: int  # the lower, the better it suits one long-lived token
+    credential: Credential
+
+
+def credential_names(document: ApiDocument, auth: Auth) -> set[str]:
+    """The lowercase names of the parameters that `auth` fills in, or that carry another credential."""
+    names = [credential.parameter for credential in auth.credentials]
+    names += [string(each.get("name")) for each in _schemes(document).values() if each.get("in") == "header"]
+    return {name.lower() for name in names}
+
+
+def guess_auth(document: ApiDocument) -> Auth:
+    """The scheme that best suits one long-lived token, preferring the most used."""
+    if "x-jellyfin-version" in document.info:  # its document names the header, but not this format
+        return Auth((_authorization('MediaBrowser Token="{token}"'),))
+    default = sequence(document.root.get("security"))
+    requirements = list(default)
+    for operation in document.operations:
+        requirements += sequence(operation.fields.get("security", default))
+    uses = Counter(name for requirement in requirements for name in mapping(requirement))
+    choices = {name: choice for name, each in _schemes(document).items() if (choice := _choice(each))}
+    if not choices:
+        return Auth()
+
+    def preference(name: str) -> tuple[bool, int, int, str]:
+        is_rare = uses[name] * 10 < max(uses.values(), default=0)
+        return is_rare, choices[name].rank, -uses[name], str(choices[name].credential)
+
+    return Auth((choices[min(choices, key=preference)].credential,))
+
+
+def _schemes(document: ApiDocument) -> dict[str, JsonObject]:
+    root = document.root
+    written = mapping(root.get("components")).get("securitySchemes") or root.get("securityDefinitions")
+    schemes = {}
+    for name, scheme in mapping(written).items():
+        with suppress(Unsupported):
+            schemes[name] = document.resolve(scheme)
+    return schemes
+
+
+def _choice(scheme: JsonObject) -> _Choice | None:
+    kind = string(scheme.get("type"))
+    name = string(scheme.get("name"))
+    if "basic" in (kind, string(scheme.get("scheme")).lower()):
+        return _Choice(5, _authorization("Basic {token}"))
+    if kind in ("http", "oauth2", "openIdConnect"):
+        return _Choice(2, _authorization("Bearer {token}"))
+    if kind.lower() != "apikey" or not re.fullmatch(r"[\w.-]+", name, re.ASCII):
+        return None
+    if scheme.get("in") == "query":
+        return _Choice(4, Credential("query", name, "{token}"))
+    if scheme.get("in") == "cookie":
+        return _Choice(6, Credential("header", "Cookie", name + "={token}"))
+    if name.lower() == "authorization":
+        stated = re.search(r"""["'`](Bearer|[Tt]oken|ApiKey)\b""", string(scheme.get("description")))
+        prefix = stated[1] if stated else "Bearer"
+        return _Choice(1, _authorization(prefix + " {token}"))
+    is_named_like_a_key = re.search(r"(?i)key|token|auth|secret", name)
+    return _Choice(0 if is_named_like_a_key else 7, Credential("header", name, "{token}"))
+
+
+def _authorization(value: str) -> Credential:
+    return Credential("header", "Authorization", value)

@@ -1,0 +1,1 @@
+"""A stdio server as a source of tools."""

@@ -1,0 +1,195 @@
+"""One process of a stdio server, and the session with it."""
+
+import os
+import shutil
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from subprocess import PIPE
+from typing import TYPE_CHECKING
+
+import anyio
+
+from lzcres_cli.box.sidecar.secrets import Secrets
+from lzcres_cli.box.sidecar.source import Setup
+from lzcres_cli.core.errors import CheckFailed, LzcresError, innermost
+from lzcres_cli.core.i18n import _
+from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.core.oserrors import os_reason
+from lzcres_cli.core.processes import running_async, wait_for_exit
+from lzcres_cli.core.safe import printable, quoted
+from lzcres_cli.mcp.client.session import Session
+from lzcres_cli.mcp.client.stdio import open_stdio
+from lzcres_cli.mcp.protocol.tool import ServedTool
+
+if TYPE_CHECKING:
+    import asyncio  # the pipes of `running_async` are its streams
+
+START_SECONDS = 60
+_MAX_LINE_BYTES = 32 << 20
+_MAX_LOG_LINE = 2000
+# What programs need to run at all. The rest of our environment may contain credentials.
+_INHERITED = (
+    "PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR",
+    "SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "PATHEXT", "TEMP", "TMP", "USERPROFILE",
+    "APPDATA", "LOCALAPPDATA",
+)  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """How to start the server."""
+
+    command: list[str]
+    env: dict[str, str]
+    idle: float  # the seconds after which an unused process is stopped
+    setup: Setup
+
+    def environment(self, user: str) -> dict[str, str]:
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        return inherited | {name: self.setup.secrets.fill(value, user) for name, value in self.env.items()}
+
+    def exists(self) -> bool:
+        name = self.command[0]
+        located = self.setup.folder / name if os.path.dirname(name) else name
+        return shutil.which(located, path=self.environment("").get("PATH")) is not None
+
+
+class StdioProcess:
+    def __init__(self, program: Program, user: str, on_change: Callable[[str], None]) -> None:
+        self.user = user
+        self.requests = 0  # in progress
+        self.last_used = time.monotonic()
+        self.ended = anyio.Event()  # the process and its descendants are gone
+        self._program = program
+        self._secrets = program.setup.secrets
+        self._on_change = on_change
+        self._session: Session | None = None
+        self._stdin: asyncio.StreamWriter | None = None
+        self._tools: list[ServedTool] | None = None
+        self._changes = 0
+        self._failure = _("{program} stopped before it answered.", program=program.command[0])
+        self._last_line = ""  # of its stderr
+        self._settled = anyio.Event()  # it has a session, or never will
+        self._scope = anyio.CancelScope()
+
+    @property
+    def alive(self) -> bool:
+        """Whether it is starting or running."""
+        closed = self._session is not None and self._session.channel.closed
+        # A broken stdin is the first sign of an exit, before the channel has read to the end.
+        broken = self._stdin is not None and self._stdin.is_closing()
+        return not (closed or broken or self._scope.cancel_called or self.ended.is_set())
+
+    def stop(self) -> None:
+        self._scope.cancel()
+
+    async def session(self) -> Session:
+        await self._settled.wait()
+        if self._session is None:
+            raise CheckFailed(self._failure, self._last_line)
+        return self._session
+
+    async def tools(self) -> list[ServedTool]:
+        if self._tools is not None:
+            return self._tools
+        changes = self._changes
+        session = await self.session()
+        tools = [ServedTool(_definition(each, self._secrets)) for each in await session.list_tools()]
+        if changes == self._changes:
+            self._tools = tools
+        return tools
+
+    async def run(self) -> None:
+        """Run the program until it exits or is stopped."""
+        program = self._program
+        try:
+            with self._scope:
+                async with running_async(
+                    program.command,
+                    env=program.environment(self.user),
+                    cwd=program.setup.folder,
+                    grace=2,
+                    stdin=PIPE,
+                    stdout=PIPE,
+                    stderr=PIPE,
+                    limit=_MAX_LINE_BYTES,
+                ) as child:
+                    await self._attend(child)
+        except* OSError as errors:
+            error = innermost(errors)
+            assert isinstance(error, OSError)
+            self._failure = _(
+                "Cannot start {program}: {reason!s}.", program=program.command[0], reason=os_reason(error)
+            )
+        except* LzcresError as errors:
+            self._failure = str(innermost(errors))
+        except* Exception as errors:  # one user's process must not take the others down
+            self._failure = _("lzcres hit a bug: {error!s}", error=type(innermost(errors)).__name__)
+            program.setup.log(self._failure)
+        finally:
+            self._settled.set()
+            self.ended.set()
+
+    async def _attend(self, child: "asyncio.subprocess.Process") -> None:
+        """Talk to the process, and log its stderr. Its last words often say why it stopped."""
+        assert child.stdin and child.stderr
+        logging = anyio.CancelScope(shield=True)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._log, child.stderr, logging)
+            try:
+                await self._talk(child)
+            finally:
+                child.stdin.close()  # the polite way to stop a stdio server
+                logging.deadline = anyio.current_time() + 0.5
+
+    async def _talk(self, child: "asyncio.subprocess.Process") -> None:
+        assert child.stdin and child.stdout
+        stdin = child.stdin
+        self._stdin = stdin
+
+        async def write(data: bytes) -> None:
+            stdin.write(data)
+            await stdin.drain()
+
+        name = quoted(self._program.command[0])
+        async with open_stdio(name, write, _lines(child.stdout), timeout=START_SECONDS) as session:
+            self._session = session
+            session.on_message = self._receive
+            session.listen()
+            self._settled.set()
+            while not session.channel.closed and child.returncode is None:
+                with anyio.move_on_after(0.5):
+                    await wait_for_exit(child)
+                if not self.requests and time.monotonic() - self.last_used >= self._program.idle:
+                    self.stop()
+            await anyio.sleep(0.1)  # its last responses may still be in the pipe
+
+    async def _log(self, stderr: "asyncio.StreamReader", scope: anyio.CancelScope) -> None:
+        with scope:
+            while not stderr.at_eof():
+                async for line in _lines(stderr):
+                    text = self._secrets.hide(line[: 4 * _MAX_LOG_LINE].decode(errors="replace").rstrip())
+                    if text:
+                        self._last_line = printable(text[:_MAX_LOG_LINE])
+                        self._program.setup.log(self._last_line)
+
+    def _receive(self, message: JsonObject) -> None:
+        if message.get("method") == "notifications/tools/list_changed":
+            self._tools = None
+            self._changes += 1
+            self._on_change(self.user)
+
+
+def _definition(tool: JsonObject, secrets: Secrets) -> JsonObject:
+    """Without `outputSchema`: a truncated or masked result would break it, and clients would reject it."""
+    masked = {key: secrets.hide(value) for key, value in tool.items() if key != "outputSchema"}
+    return masked | {"name": tool["name"]}
+
+
+async def _lines(stream: "asyncio.StreamReader") -> AsyncIterator[bytes]:
+    """Lines until the stream ends, or one is too long."""
+    with suppress(ValueError):
+        async for line in stream:
+            yield line

@@ -1,0 +1,1 @@
+"""What an operation of an API does, as far as its words tell."""
