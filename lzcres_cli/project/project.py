@@ -141,7 +141,7 @@ class Project:
         for old, key in (("pkg_id", "package"), ("pkg_name", "name")):
             if node := self.build.top.get(old):
                 entries[key] = node
-        for key, node in _entries(self.build.top, "package_override").items():
+        for key, node in self.build.top.entries_at("package_override").items():
             if node.value is None:
                 entries.pop(key, None)
             else:
@@ -194,12 +194,12 @@ class Project:
     @property
     def compose_services(self) -> list[str]:
         """The services that the Compose override defines or extends."""
-        return list(_entries(self.build.top, "compose_override", "services"))
+        return list(self.build.top.entries_at("compose_override", "services"))
 
     @property
     def images(self) -> dict[str, Node]:
         """The embedded images by alias."""
-        return _entries(self.build.top, "images")
+        return self.build.top.entries_at("images")
 
     @cached_property
     def _script_text(self) -> str:
@@ -253,17 +253,12 @@ class PackedProject(Project):
 
     @property
     def compose_services(self) -> list[str]:
-        return list(_entries(read_document(self.tree, "compose.override.yml").top, "services"))
+        return list(read_document(self.tree, "compose.override.yml").top.entries_at("services"))
 
     @property
     def images(self) -> dict[str, Node]:
-        return _entries(read_document(self.tree, "images.lock").top, "images")
+        return read_document(self.tree, "images.lock").top.entries_at("images")
 
     @cached_property
     def exports(self) -> list[Export]:
         return [Export(kind, f"{PACKED_EXPORTS}/{kind}") for kind in subfolders(self.tree, PACKED_EXPORTS)]
-
-
-def _entries(top: Node, *keys: str) -> dict[str, Node]:
-    node = top.get(*keys)
-    return node.entries if node else {}

@@ -7,8 +7,8 @@ from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.lint.project import exported
-from lzcres_cli.lint.rules.app import private
 from lzcres_cli.lint.rules.policy import Policy
+from lzcres_cli.lint.rules.project import private
 from lzcres_cli.lint.rules.resource import exposure
 from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.lint.settings import find_settings

@@ -39,7 +39,7 @@ class PackageSubject:
 class ProjectSubject:
     """The configuration of a project, or of a built package."""
 
-    families: ClassVar[tuple[str, ...]] = ("project", "app", "resource", "usage")
+    families: ClassVar[tuple[str, ...]] = ("project", "resource", "usage")
     project: Project
     building: bool  # the buildscript has run, so what is still missing is an error
     store: bool  # the user asked for the app store's requirements

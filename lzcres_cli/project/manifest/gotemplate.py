@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from lzcres_cli.core.findings import ReadProblem
@@ -58,8 +57,7 @@ def actions(text: str) -> Iterator[Action]:
         start = text.find("{{", match.end())
 
 
-@dataclass(frozen=True, slots=True)
-class MaskedTemplate:
+class MaskedTemplate(NamedTuple):
     text: Text
     skipped_text: str  # the branches that were skipped
     generates_lines: bool  # an action outputs whole lines, which could contain any keys

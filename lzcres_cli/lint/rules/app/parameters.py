@@ -8,7 +8,7 @@ from lzcres_cli.formats.yaml.edit import rename_key, set_text
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.app.common import KEY_CONFLICT, REFERENCE_UNKNOWN, repeated_ids, suggest
 from lzcres_cli.lint.rules.rule import check
-from lzcres_cli.lint.rules.subjects import ProjectSubject
+from lzcres_cli.lint.rules.subjects import AppSubject
 from lzcres_cli.project.manifest.parameters import RANDOM, Parameter
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules import files
@@ -18,10 +18,10 @@ from lzcres_cli.project.schema import load_schema
 
 
 @check
-def check_parameters(subject: ProjectSubject) -> Iterator[Finding]:
-    project = subject.project
+def check_parameters(app: AppSubject) -> Iterator[Finding]:
+    project = app.project
     document = project.parameters_file
-    if document is None or project.manifest is None:
+    if document is None:
         return
     yield from files.report(document.errors)
     if document.root is None:
