@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from lzcres_cli.core.decode import is_garbled
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
@@ -77,7 +78,7 @@ def _loadable(skill: SkillFile, name: str, limits: SkillLimits, app: str | None)
     if source is None:
         raise CheckFailed(skill.problems[0].message)
     for problem in skill.problems:
-        if problem.kind == "encoding" and "\ufffd" in source.text:  # some of the text could not be decoded
+        if problem.kind == "encoding" and is_garbled(source):
             raise CheckFailed(problem.message)
     if skill.front.root is None and "\0" in source.text:  # UTF-16 without a byte-order mark
         raise CheckFailed(_("The file is not UTF-8: invalid byte {byte!s}.", byte="0x00"))
