@@ -41,11 +41,13 @@ def add_synthetic_skills(folder: Path, count: int) -> list[str]:
 
 def public_skills() -> list[Path]:
     """The skills below LZCRES_PUBLIC_SKILLS, or else those of the corpus: one of each name."""
-    corpus = os.environ.get("LZCRES_CORPUS")
-    folder = os.environ.get("LZCRES_PUBLIC_SKILLS") or (corpus and f"{corpus}/skills")
-    if not folder:
+    if public := os.environ.get("LZCRES_PUBLIC_SKILLS"):
+        folder = Path(public)
+    elif corpus := os.environ.get("LZCRES_CORPUS"):
+        folder = Path(corpus, "skills")
+    else:
         return []
-    by_name = {path.parent.name: path.parent for path in sorted(Path(folder).rglob("SKILL.md"))}
+    by_name = {path.parent.name: path.parent for path in sorted(folder.rglob("SKILL.md"))}
     return list(by_name.values())
 
 
@@ -74,7 +76,9 @@ def _synthetic(number: int) -> Skill:
     """Every third is Chinese. Each has links to its own files and to the web, tables and code."""
     shuffler = random.Random(number)
     chinese = number % 3 == 2
-    words, space, stop = (_CHINESE.split(), "", "。") if chinese else (_ENGLISH.split(), " ", ". ")
+    words = (_CHINESE if chinese else _ENGLISH).split()
+    space = "" if chinese else " "
+    stop = "。" if chinese else ". "
 
     def phrase(length: int) -> str:
         return space.join(shuffler.choices(words, k=length)).capitalize()

@@ -41,7 +41,6 @@ def prepared(names: list[str]) -> Iterator[Case]:
 
 
 def run(names: list[str], rounds: int) -> None:
-    compileall.compile_dir(ROOT / "lzcres_cli", quiet=1)  # as pip has done for the peers
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}.", end=" ")
     print(f"Median (least-most) of {rounds} rounds. A ratio is the time of lzcres over that row's.")
     with tempfile.TemporaryDirectory(prefix="lzcres-bench-") as home:
@@ -79,6 +78,7 @@ def main() -> None:
     names = arguments.names or list(BENCHMARKS)
     OPTIONS.quick = arguments.quick
     OPTIONS.against = arguments.against and arguments.against.absolute()
+    compileall.compile_dir(ROOT / "lzcres_cli", quiet=1)  # as pip has done for the peers
     if arguments.quick:
         for case in prepared(names):
             try_out(case)

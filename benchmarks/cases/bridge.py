@@ -30,7 +30,8 @@ RESULTS = {
 
 
 class Provider(BaseHTTPRequestHandler):
-    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -56,15 +57,9 @@ def providers(folder: Path, count: int) -> Iterator[list[object]]:
         (provider / "mcp.yml").write_text("endpoint: /mcp\n")
     with Gateway(("127.0.0.1", 0), Provider) as gateway:
         threading.Thread(target=gateway.serve_forever, daemon=True).start()
+        address = f"127.0.0.1:{gateway.server_port}"
         try:
-            yield [
-                "--root",
-                folder,
-                "--gateway",
-                f"127.0.0.1:{gateway.server_port}",
-                "--ticket",
-                "bench-ticket",
-            ]
+            yield ["--root", folder, "--gateway", address, "--ticket", "bench-ticket"]
         finally:
             gateway.shutdown()
 
@@ -91,7 +86,8 @@ def bridge_greeting(folder: Path) -> Iterator[Case]:
             command = ["/bin/sh", CLIENTS / "first_reply.sh", request, LZCRES, "bridge", target, *options]
             return Job(f"bridge {target}", command, folder, says("supportedVersions"))
 
-        every, one = first_reply("--all"), first_reply("cloud.lazycat.app.app0")
+        every = first_reply("--all")
+        one = first_reply("cloud.lazycat.app.app0")
         ratios = [Ratio(every, import_sdk(folder), 0.3), Ratio(one, import_sdk(folder))]
         yield Case(ratios, note=lambda: "The peak of a bridge here is only its shell's: see bridge-all.")
 
@@ -99,13 +95,14 @@ def bridge_greeting(folder: Path) -> Iterator[Case]:
 @benchmark()
 def bridge_all(folder: Path) -> Iterator[Case]:
     """20 providers in one bridge"""
-    with providers(folder, 20) as options:
-        yield Case([Ratio(session(folder, 20, options), import_sdk(folder))], megabytes=80)
+    count = sized(20, 8)
+    with providers(folder, count) as options:
+        yield Case([Ratio(session(folder, count, options), import_sdk(folder))], megabytes=80)
 
 
 @benchmark()
 def bridge_all_large(folder: Path) -> Iterator[Case]:
     """200 providers in one bridge"""
-    count = sized(200, 10)
+    count = sized(200, 8)
     with providers(folder, count) as options:
         yield Case([Ratio(session(folder, count, options), import_sdk(folder))])

@@ -19,17 +19,11 @@ NODE_PEERS = programs.TOOLS / "bench-inspector/node_modules/.bin"
 def probe(folder: Path) -> Iterator[Case]:
     """Probe one server"""
     with todo_server(folder) as (address, _variables, _pid):
-        url, check = f"http://{address}/mcp", says("add_task", "delete_task")
+        url = f"http://{address}/mcp"
+        check = says("add_task", "delete_task")
         ours = Job("lzcres probe", [LZCRES, "probe", DEFAULT_PACKAGE, "--url", url], folder, check)
-        command = [
-            NODE_PEERS / "mcp-inspector",
-            "--cli",
-            url,
-            "--transport",
-            "http",
-            "--method",
-            "tools/list",
-        ]
+        options = ["--cli", url, "--transport", "http", "--method", "tools/list"]
+        command = [NODE_PEERS / "mcp-inspector", *options]
         inspector = Job("MCP Inspector CLI", command, folder, check)
         script = Job("mcp SDK script", [sys.executable, CLIENTS / "sdk_list.py", url], folder, check)
         yield Case([Ratio(ours, inspector, 0.5), Ratio(ours, script, 0.25)])
@@ -53,15 +47,18 @@ def dev(folder: Path) -> Iterator[Case]:
     """A call through `dev`"""
     calls = sized(300, 3)
     with todo_server(folder) as (address, variables, pid):
-        gateway, ticket = variables["LZCRES_GATEWAY"], variables["LZCRES_TICKET"]
-        call, check = [LZCRES, "call", DEFAULT_PACKAGE, "list_tasks"], says('"tasks"')
+        gateway = variables["LZCRES_GATEWAY"]
+        ticket = variables["LZCRES_TICKET"]
+        call = [LZCRES, "call", DEFAULT_PACKAGE, "list_tasks"]
+        check = says('"tasks"')
         through = Job(
             "lzcres call, through dev", [*call, "--gateway", gateway, "--ticket", ticket], folder, check
         )
         command = [*call, "--url", f"http://{address}/mcp", "-H", "X-HC-User-ID: owner"]
         direct = Job("lzcres call, direct", command, folder, check)
 
-        repeat, check = [sys.executable, CLIENTS / "repeat_call.py"], says(f"answered {calls}\n")
+        repeat = [sys.executable, CLIENTS / "repeat_call.py"]
+        check = says(f"answered {calls}\n")
         command = [*repeat, gateway, calls, f"Host={lzcx_host(DEFAULT_PACKAGE)}", f"{TICKET_HEADER}={ticket}"]
         many_through = Job(f"{calls} calls, through dev", command, folder, check)
         many_direct = Job(

@@ -18,12 +18,15 @@ _SEARCH = {"method": "tools/call", "params": {"name": "search_tools", "arguments
 
 def _document(operations: int) -> str:
     """Five operations for each kind of item, which has eight fields."""
-    paths, schemas = {}, {}
-    for name in (f"item{number}" for number in range(operations // 5)):
+    paths = {}
+    schemas = {}
+    for number in range(operations // 5):
+        name = f"item{number}"
         schemas[name] = {"type": "object", "properties": {f"field{n}": {"type": "string"} for n in range(8)}}
         schema = {"$ref": f"#/components/schemas/{name}"}
         body = {"requestBody": {"content": {"application/json": {"schema": schema}}}}
-        read, write = {"tags": [name], "summary": f"Read {name}"}, {"tags": [name], **body}
+        read = {"tags": [name], "summary": f"Read {name}"}
+        write = {"tags": [name], **body}
         key = {"name": "id", "in": "path", "required": True, "schema": {"type": "integer"}}
         paths[f"/{name}"] = {"get": read, "post": write}
         paths[f"/{name}/{{id}}"] = {
@@ -36,7 +39,8 @@ def _document(operations: int) -> str:
 
 
 def _jobs(folder: Path, count: int) -> tuple[Job, Job]:
-    fresh, served = folder / "fresh", folder / "served"
+    fresh = folder / "fresh"
+    served = folder / "served"
     for project in (fresh, served):
         inputs.project(project, "server")
     (folder / "api.json").write_text(_document(count))

@@ -11,7 +11,8 @@ from servers import free_port
 
 
 def _case(folder: Path, count: int) -> Iterator[Case]:
-    root, home = folder / "root", folder / "home"
+    root = folder / "root"
+    home = folder / "home"
     for number in range(count):
         skill = root / f"skills/cloud.lazycat.app.app{number}/guide-{number}"
         skill.mkdir(parents=True)
@@ -26,27 +27,22 @@ def _case(folder: Path, count: int) -> Iterator[Case]:
 
     port = free_port()
     with providers(root, count) as options:
-        agent = [
-            sys.executable,
-            CLIENTS / "relay_session.py",
-            port,
-            count * len(TOOLS),
-            sized(100, 2),
-            sized(200, 1),
-        ]
+        pages = sized(100, 2)
+        megabytes = sized(200, 1)
+        agent = [sys.executable, CLIENTS / "relay_session.py", port, count * len(TOOLS), pages, megabytes]
         route = options[: options.index("--ticket")]
         command = [LZCRES, "relay", "--export", "codex", "--dest", home, "--port", port, *route, "--", *agent]
-        name = f"relay: the same, with {count} skills, 100 pages with new tickets, and a 200 MB file"
+        name = f"relay: the same, {count} skills, {pages} pages with new tickets, and a {megabytes} MB file"
         yield Case([Ratio(Job(name, command, folder, check), session(folder, count, options))])
 
 
 @benchmark()
 def relay(folder: Path) -> Iterator[Case]:
     """A relay with 20 apps"""
-    yield from _case(folder, 20)
+    yield from _case(folder, sized(20, 8))
 
 
 @benchmark()
 def relay_large(folder: Path) -> Iterator[Case]:
     """A relay with 200 apps"""
-    yield from _case(folder, sized(200, 10))
+    yield from _case(folder, sized(200, 8))

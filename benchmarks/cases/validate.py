@@ -89,7 +89,7 @@ def many_skills(folder: Path) -> Iterator[Case]:
 @benchmark()
 def many_projects(folder: Path) -> Iterator[Case]:
     """Validate 100 projects of 10 skills each"""
-    names = [f"app-{number:03}" for number in range(sized(100, 10))]
+    names = [f"app-{number:03}" for number in range(sized(100, 2))]
     broken = []
     for name in names:
         project = inputs.project(folder / name, "server", f"cloud.lazycat.app.{name}")
@@ -99,4 +99,4 @@ def many_projects(folder: Path) -> Iterator[Case]:
         command = [LZCRES, "validate", "--no-group", *names[:count]]
         return Job(f"lzcres validate, {count} projects", command, folder, says(*broken[:count]), code=1)
 
-    yield Case([Ratio(job(len(names)), job(len(names) // 10), 11)], megabytes=200)
+    yield Case([Ratio(job(len(names)), job(sized(10, 1)), 11)], megabytes=200)

@@ -15,7 +15,8 @@ headers = {"Accept": "application/json, text/event-stream", "Content-Type": "app
 headers |= {"X-HC-User-ID": "owner", "X-HC-User-Role": "ADMIN"}
 server = subprocess.Popen(command, env={**os.environ, "PORT": port}) if command else None
 try:
-    connection, deadline = http.client.HTTPConnection(f"127.0.0.1:{port}"), time.monotonic() + 120
+    connection = http.client.HTTPConnection(f"127.0.0.1:{port}")
+    deadline = time.monotonic() + 120
     while connection.sock is None and time.monotonic() < deadline:
         try:
             connection.connect()

@@ -25,7 +25,10 @@ class Web(BaseHTTPRequestHandler):
 def load(pieces: int, ticket: str) -> int:
     headers = {"X-HC-User-ID": "owner", "X-HC-USER-TICKET": ticket}
     with urlopen(Request(f"http://127.0.0.1:{port}/{pieces}", headers=headers)) as response:
-        return sum(map(len, iter(lambda: response.read(1 << 16), b"")))
+        size = 0
+        while chunk := response.read(1 << 16):
+            size += len(chunk)
+        return size
 
 
 def ask(method: str, **params: object) -> str:

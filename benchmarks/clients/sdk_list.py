@@ -1,8 +1,8 @@
 """The least that lists a server's tools with the official SDK."""
 
-import asyncio
 import sys
 
+import anyio
 from mcp import Client
 
 
@@ -12,4 +12,4 @@ async def main() -> None:
             print(tool.name)
 
 
-asyncio.run(main())
+anyio.run(main)

@@ -13,15 +13,15 @@ _SUFFIX = re.compile(r"\.(?:sh|bash|zsh|py|[mc]?js|ts|rb|pl|php)(?![\w/-]|\.\w)"
 _NO_SUFFIX = re.compile(r"/(?:(?<=scripts/)|(?<=bin/))[\w-]++(?![/.]\w|/)")
 _PATH_END = re.compile(r"[\w./~${}<>*-]*+")  # matched against reversed text
 # The names that agents and authors use for the skill's own folder.
-_SKILL_FOLDER = re.compile(
+_SKILL_FOLDER = (
     r"(?i)(?:\$?\{{0,2}|<)(?:(?:claude_|hermes_)?skill[_-]?(?:dir|root|path|folder)|basedir)(?:\}{0,2}|>)/"
 )
-_INTERPRETER = re.compile(
+_INTERPRETER = (
     r"(?:^|[\s;&|(/])(?:python[\d.]*|(?:ba|z)?sh|source|node|ruby|perl|php|tsx|bun|(?:uv|bun|deno) run)"
     r"(?: +-[\w=-]+)* +[\"']?$"
 )
-_COMMAND_START = re.compile(r"(?:^\s*(?:\$ )?|(?:&&|\|\|?|;|\$\()\s*)(?:[A-Z_]+=\S* +|sudo +)*[\"']?$")
-_ARGUMENT = re.compile(r"[\"']? (?:--?\w|[\"'<$])")
+_COMMAND_START = r"(?:^\s*(?:\$ )?|(?:&&|\|\|?|;|\$\()\s*)(?:[A-Z_]+=\S* +|sudo +)*[\"']?$"
+_ARGUMENT = r"[\"']? (?:--?\w|[\"'<$])"
 
 
 class ScriptRun(NamedTuple):
@@ -56,8 +56,8 @@ def find_scripts(source: Source, start: int, skill_id: str) -> Scripts:
         span = source.span(ending.end() - length, ending.end())
         before = line[:-length]
         command = before.rpartition("`")[2]
-        direct = not _INTERPRETER.search(command)
-        if direct and not ("/" in span.text and _COMMAND_START.search(command)):
+        direct = not re.search(_INTERPRETER, command)
+        if direct and not ("/" in span.text and re.search(_COMMAND_START, command)):
             continue
         block = fences.block_at(span.start)
         in_code = block is not None or before.count("`") % 2 == 1
@@ -71,7 +71,7 @@ def find_scripts(source: Source, start: int, skill_id: str) -> Scripts:
 
 def _prefix(path: str, skill_id: str) -> str:
     """The start of a path that stands for the skill's folder."""
-    if variable := _SKILL_FOLDER.match(path):
+    if variable := re.match(_SKILL_FOLDER, path):
         return variable[0]
     above, folder, _rest = f"/{path}".partition(f"/skills/{skill_id}/")
     if folder:
@@ -87,4 +87,6 @@ def _is_command(path: Span, language: str) -> bool:
         return False  # an argument of the line above
     if language in _SHELL_FENCES:
         return True
-    return not language and (path.text.startswith("./") or bool(_ARGUMENT.match(text, path.end)))
+    return not language and (
+        path.text.startswith("./") or bool(re.match(_ARGUMENT, text[path.end : path.end + 10]))
+    )

@@ -18,8 +18,10 @@ _MAX_BYTES = 1 << 20
 _HISTORY = (".git", ".hg", ".svn")
 _DEPENDENCIES = ("node_modules", "bower_components", "site-packages", "dist-packages", "lzcres_cli")
 
+# Most runs never use the patterns that are plain strings, so they are not compiled at start-up.
+
 # File names, in lower case.
-_EXAMPLE = re.compile(r"(?:^|[._-])(?:examples?|sample|template|tmpl|tpl|dist|defaults?|schema)(?:[._-]|$)")
+_EXAMPLE = r"(?:^|[._-])(?:examples?|sample|template|tmpl|tpl|dist|defaults?|schema)(?:[._-]|$)"
 _ENV_FILE = re.compile(r"\.env(?:[._-].+|rc|~)?|.+\.env|\.dev\.vars|\.flaskenv")
 _LOGIN_FILE = re.compile(
     r"[._]netrc|\.(?:npmrc|yarnrc(?:\.yml)?|pypirc|git-credentials|pgpass|my\.cnf|s3cfg|boto|dockercfg)"
@@ -35,35 +37,33 @@ _KEY_STORE = re.compile(r"(?!.*(?:trust|cacerts)).+\.(?:p12|pfx|jks|keystore|kdb
 
 # Paths.
 _LOGIN_FOLDER = re.compile(r"/\.(?:aws|azure|docker|kube|config/(?:gh|gcloud))/")
-_TRANSLATION = re.compile(r"/_?(?:locales?|i18n|l10n|langs?|languages|translations?|messages)/")
+_TRANSLATION = r"/_?(?:locales?|i18n|l10n|langs?|languages|translations?|messages)/"
 # A test folder, or code that is named like a test. A document such as `api-spec.md` is neither.
 _TEST_FILE = re.compile(
     r"/(?:tests?|__tests__|testdata|fixtures?)/"
     r"|[/._-](?:tests?|spec|fixtures?)(?:[/._-].*)?\.(?:py|[mc]?[jt]sx?|go|rb|rs|java|php|sh|bats)$"
 )
-_THIRD_PARTY = re.compile(r"/(?:vendor|_vendor|third[_-]?party)/[^/]+/")
+_THIRD_PARTY = r"/(?:vendor|_vendor|third[_-]?party)/[^/]+/"
 
 # Contents.
-_KEY_FILE = re.compile(
+_KEY_FILE = (
     r"(?:\A|(?m:^)|\": ?\")-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:\s|\\[rn]|[\w-]{1,20}: .{1,80}\n){1,20}[A-Za-z0-9+/]{20}"
 )
-_ACCOUNT_TOKEN = re.compile(
+_ACCOUNT_TOKEN = (
     r"(?<![\w-])(?:sk-(?=[\w-]{0,200}?[A-Za-z0-9]{20})|gh[pousr]_|github_pat_|glpat-|xox[abp]-)[\w-]{20}"
 )
-_SETTING = re.compile(
-    r"""(?<![\w.-])([\w.-]{1,100})["']?[ \t]{0,20}[=:][ \t]{0,20}("[^"\n]*"|'[^'\n]*'|[^\s,{\[]*)"""
-)
-_SECRET_NAME = re.compile(
+_SETTING = r"""(?<![\w.-])([\w.-]{1,100})["']?[ \t]{0,20}[=:][ \t]{0,20}("[^"\n]*"|'[^'\n]*'|[^\s,{\[]*)"""
+_SECRET_NAME = (
     r"(?i)(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:^|[_.-])(?:pass|pwd|auth|pat|cookie)"
     r"|(?:api|access|secret|private|encryption|signing|master)[_-]?key(?:[_-]data)?)$"
 )
-_NOT_A_SECRET = re.compile(
+_NOT_A_SECRET = (
     r"(?i)^(?:[$<{\[(%/~=]|\./|\w+://)|\)$|your|example|placeholder|change[_-]?(?:me|it|this)|xxx|\*\*\*|\.\.\."
     r"|^(?:true|false|yes|off|none|null|todo|string|required|optional|basic|bearer|enabled|disabled"
     r"|password|postgres|root|admin|include|same-origin)$|^[a-z]+(?:\.[a-z]+)+(?:\.[0-9]+)?$"
 )
-_PASSWORD_IN_TEXT = re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@|(?<!\S)password[ \t]+([^\s=:]\S*)")
+_PASSWORD_IN_TEXT = r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@|(?<!\S)password[ \t]+([^\s=:]\S*)"
 
 
 def is_test_file(path: str) -> bool:
@@ -72,7 +72,7 @@ def is_test_file(path: str) -> bool:
 
 def is_account_token(text: str) -> bool:
     """Whether a secret has the form of a key to a paid or personal account, which is never public."""
-    return bool(_ACCOUNT_TOKEN.match(text))
+    return bool(re.match(_ACCOUNT_TOKEN, text))
 
 
 def account_tokens(text: str) -> list[tuple[int, int]]:
@@ -113,7 +113,7 @@ def read_text(tree: Tree, path: str) -> str:
 
 def may_have_samples(path: str) -> bool:
     """Whether keys in a file are likely to be public samples. `path` starts below the packed folder."""
-    return is_test_file(path) or bool(_THIRD_PARTY.search("/" + path))
+    return is_test_file(path) or bool(re.search(_THIRD_PARTY, "/" + path))
 
 
 def why_private(tree: Tree, folder: str, path: str, text: str | None = None) -> str | None:
@@ -126,13 +126,13 @@ def why_private(tree: Tree, folder: str, path: str, text: str | None = None) -> 
         if not tree.is_file(path):
             return None
         text = read_text(tree, path)
-    has_key = bool(_KEY_STORE.fullmatch(name) or ("PRIVATE KEY" in text and _KEY_FILE.search(text)))
+    has_key = bool(_KEY_STORE.fullmatch(name) or ("PRIVATE KEY" in text and re.search(_KEY_FILE, text)))
     if (has_key or "/.gnupg/private-keys" in inside) and not may_have_samples(inside):
         return _("It contains a private key.")
     if _holds_login(inside, text):
         return _("It contains a password or a token.")
     is_suspect = has_key or _looks_personal(name, text)
-    if is_suspect and not _EXAMPLE.search(name) and _is_kept_from_git(tree, path):
+    if is_suspect and not re.search(_EXAMPLE, name) and _is_kept_from_git(tree, path):
         return _("Git ignores it, and it looks like your own settings or credentials.")
     return None
 
@@ -150,7 +150,7 @@ def _holds_login(path: str, text: str) -> bool:
     )
     if not is_for_logins and not _is_for_credentials(name, text):
         return False
-    if may_have_samples(path) or _EXAMPLE.search(name) or _TRANSLATION.search(path):
+    if may_have_samples(path) or re.search(_EXAMPLE, name) or re.search(_TRANSLATION, path):
         return False
     return _has_credential(text, is_for_logins) or _is_bare_secret(name, text)
 
@@ -158,7 +158,7 @@ def _holds_login(path: str, text: str) -> bool:
 def _looks_personal(name: str, text: str) -> bool:
     """Weaker signs of a private file, which count only if git ignores it."""
     if _ENV_FILE.fullmatch(name):
-        return bool(_SETTING.search(text))
+        return bool(re.search(_SETTING, text))
     if _is_for_credentials(name, text):
         return True
     if name.partition(".")[0] in ("config", "settings", "local_settings", "secret", "secrets", "credentials"):
@@ -188,16 +188,16 @@ def _has_credential(text: str, is_for_logins: bool = False) -> bool:
     lines = [line for line in text.splitlines() if not line.lstrip().startswith(("#", ";"))]
     settings = "\n".join(line for line in lines if "PUBLIC" not in line.partition("=")[0])
     values = []
-    for match in _SETTING.finditer(settings):
+    for match in re.finditer(_SETTING, settings):
         value = match[2].strip("\"'")
         is_long_key = is_for_logins and match[1].upper().endswith("KEY") and len(value) >= 16
-        if is_long_key or _SECRET_NAME.search(match[1]):
+        if is_long_key or re.search(_SECRET_NAME, match[1]):
             values.append(value)
     if is_for_logins:
-        values += [match[1] or match[2] for match in _PASSWORD_IN_TEXT.finditer(settings)]
+        values += [match[1] or match[2] for match in re.finditer(_PASSWORD_IN_TEXT, settings)]
     else:
         values = [value for value in values if value.isascii() and " " not in value]  # not a label
-    has_value = any(len(value) >= 4 and not _NOT_A_SECRET.search(value) for value in values)
+    has_value = any(len(value) >= 4 and not re.search(_NOT_A_SECRET, value) for value in values)
     return has_value or bool(account_tokens(text))
 
 
@@ -206,6 +206,6 @@ def _is_bare_secret(name: str, text: str) -> bool:
     words = text.split()
     if name == ".pgpass":
         return bool(words)
-    if len(words) != 1 or name == ".htpasswd" or _NOT_A_SECRET.search(words[0]):
+    if len(words) != 1 or name == ".htpasswd" or re.search(_NOT_A_SECRET, words[0]):
         return False
-    return len(words[0]) >= 16 and not _SETTING.match(words[0].rstrip("="))
+    return len(words[0]) >= 16 and not re.match(_SETTING, words[0].rstrip("="))

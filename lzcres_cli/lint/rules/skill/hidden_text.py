@@ -31,13 +31,11 @@ HIDDEN_TEXT = Rule(
     good=ex.skill(),
 )
 
-_SUSPECT = re.compile(
+_SUSPECT = (
     rf"(?P<flag>{FLAG})|(?P<invisible>{TAGS}|{INVISIBLE_RUN})|[\u202d\u202e]|(?P<embedding>[\u202b\u2067])"
 )
 # A character that a match of `_SUSPECT` can start with. Searching for one is many times faster.
-_START = re.compile(
-    r"[\u200b-\u200d\u202b\u202d\u202e\u2060-\u2067\ufe00-\ufe0f\ufeff\U0001f3f4\U000e0000-\U000e01ef]"
-)
+_START = r"[\u200b-\u200d\u202b\u202d\u202e\u2060-\u2067\ufe00-\ufe0f\ufeff\U0001f3f4\U000e0000-\U000e01ef]"
 _ASCII = bytes(range(128))
 _NEARBY = 200  # characters
 
@@ -72,12 +70,14 @@ def _hidden_lines(source: Source) -> Iterator[Finding]:
 def _hidden(text: str) -> Iterator[re.Match[str]]:
     if text.isascii():
         return
+    starts = re.compile(_START)  # not at start-up: large character classes are slow to compile
     # Most text is nearly all ASCII, which is faster to remove than to search.
-    if not _START.search(text.encode(errors="ignore").translate(None, _ASCII).decode()):
+    if not starts.search(text.encode(errors="ignore").translate(None, _ASCII).decode()):
         return
+    suspects = re.compile(_SUSPECT)
     offset = 0
-    while start := _START.search(text, offset):
-        match = _SUSPECT.match(text, start.start())
+    while start := starts.search(text, offset):
+        match = suspects.match(text, start.start())
         offset = match.end() if match else start.end()
         if match is None or match["flag"]:
             continue

@@ -9,7 +9,7 @@ from lzcres_cli.lint.rules.subjects import Contents
 from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import join
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = (
     r"(?i)[{}<>$*\[\]|…\"'`]|\.\.\.|%s|xxx|path/to|your[-_]|^[^./]*$"  # the last: a bare word such as `url`
     r"|^(?:www\.|[\w.-]+\.(?:com|org|net|io|dev|cn)(?:/|$))"
 )
@@ -18,7 +18,7 @@ _MAX_COMPARED = 200
 
 
 def is_placeholder(path: str) -> bool:
-    return bool(_PLACEHOLDER.search(path))
+    return bool(re.search(_PLACEHOLDER, path))
 
 
 def intended_file(skill: SkillFile, path: str, contents: Contents) -> str | None:

@@ -8,13 +8,14 @@ from lzcres_cli.formats.yaml.scalars import double_quoted, yaml_string
 from lzcres_cli.project.hosts.spec import MAX_DESCRIPTION, MAX_NAME
 from lzcres_cli.project.skill import SkillFile
 
+# Few skills need a repair, so these patterns are not compiled at start-up.
 _RULE = r"(?:[-\u2010-\u2015\u2212\uff0d]{2,}|---[a-z]+)[ \t]*"
 _KEYS = r"(?:[\w-]+[:：][^\r\n]*+(?:\r?\n|\Z)(?:[ \t]++[^\r\n]*+\r?\n|- [^\r\n]*+\r?\n)*+)++"
 # Keys at the top of the file, with a wrong or missing line before or after them.
-_BADLY_FENCED = re.compile(rf"\s*+(?:(?:{_RULE}|```ya?ml)\r?\n)*+({_KEYS})(?:(?:{_RULE}|```)(?:\r?\n|\Z))*+")
+_BADLY_FENCED = rf"\s*+(?:(?:{_RULE}|```ya?ml)\r?\n)*+({_KEYS})(?:(?:{_RULE}|```)(?:\r?\n|\Z))*+"
 # A complete block that comes after a title or a comment.
-_MISPLACED = re.compile(rf"(?m)^---[ \t]*\r?\n({_KEYS})---[ \t]*(?:\r?\n|\Z)")
-_KNOWN_KEY = re.compile(r"(?m)^(?:name|description)[:：]")
+_MISPLACED = rf"(?m)^---[ \t]*\r?\n({_KEYS})---[ \t]*(?:\r?\n|\Z)"
+_KNOWN_KEY = r"(?m)^(?:name|description)[:：]"
 
 
 def slug(name: str) -> str:
@@ -29,14 +30,14 @@ def repair_frontmatter(skill: SkillFile) -> tuple[Edit, ...]:
         return ()
     text = source.text
     newline = source.newline
-    block = _BADLY_FENCED.match(text) or _MISPLACED.search(text, 0, 5000)
-    if block and _KNOWN_KEY.search(block[1]):
+    block = re.match(_BADLY_FENCED, text) or re.compile(_MISPLACED).search(text, 0, 5000)
+    if block and re.search(_KNOWN_KEY, block[1]):
         keys = block[1].rstrip("\r\n")
         end = block.end()
         below = text[: block.start()]
         if "```" in below:
             return ()  # the block is probably an example
-    elif re.match(rf"\s*+(?:{_RULE}|\+\+\+)", text) or _KNOWN_KEY.search(text[:300]):
+    elif re.match(rf"\s*+(?:{_RULE}|\+\+\+)", text) or re.search(_KNOWN_KEY, text[:300]):
         return ()  # a second block would hide what the author wrote
     else:
         description = _summary(skill)
