@@ -24,7 +24,6 @@ from lzcres_cli.lint.rules.subjects import (
 )
 from lzcres_cli.lint.settings import LintSettings
 from lzcres_cli.project import tests
-from lzcres_cli.project.content import opened_content
 from lzcres_cli.project.project import Project, Resource
 from lzcres_cli.project.provider import read_provider
 from lzcres_cli.project.reading import MAX_FILE_BYTES, read_document
@@ -48,6 +47,8 @@ def walk_project(subject: ProjectSubject, settings: LintSettings) -> list[Findin
             collector.read_comments(*(scenario.source for scenario in scenarios))
             collector.check(TestsSubject(project, scenarios))
     if project.manifest and project.manifest.document.root:
+        from lzcres_cli.project.content import opened_content  # slow to import, and only an app needs it
+
         with opened_content(project, subject.building) as content:
             collector.check(AppSubject(project, project.manifest, subject.building, content))
     collector.check(subject)

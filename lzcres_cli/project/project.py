@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.nodes import Document, Node
@@ -17,14 +17,16 @@ from lzcres_cli.project.buildfile import (
     read_build,
     script_text,
 )
-from lzcres_cli.project.manifest.manifest import Manifest, read_manifest
 from lzcres_cli.project.manifest.parameters import Parameter, read_parameters
-from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.provider import ProviderFile, read_provider
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.runtime import ENTRY_FILES, PROVIDERS, SKILLS, subfolders
 from lzcres_cli.project.skill import SkillFile, read_skill
 from lzcres_cli.project.tree import Tree, join
+
+if TYPE_CHECKING:
+    from lzcres_cli.project.manifest.manifest import Manifest
+    from lzcres_cli.project.manifest.services import Service
 
 PACKAGE_FILE = "package.yml"
 PACKED_MANIFEST = "manifest.yml"
@@ -104,16 +106,19 @@ class Project:
         return self.build.manifest_path
 
     @cached_property
-    def manifest(self) -> Manifest | None:
+    def manifest(self) -> "Manifest | None":
         return self._read_manifest(self.manifest_path, self.build)
 
-    def _read_manifest(self, path: str, build: Build) -> Manifest | None:
+    def _read_manifest(self, path: str, build: Build) -> "Manifest | None":
         if not self.tree.exists(path):
             return None
+        # The reader is slow to import, and skills and resource-only packages do not need it.
+        from lzcres_cli.project.manifest.manifest import read_manifest
+
         return read_manifest(self.tree, path, build.profile, build.envs)
 
     @cached_property
-    def services(self) -> dict[str, Service]:
+    def services(self) -> "dict[str, Service]":
         return self.manifest.containers(self.package or "") if self.manifest else {}
 
     @property

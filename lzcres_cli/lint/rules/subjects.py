@@ -9,9 +9,6 @@ from typing import TYPE_CHECKING, ClassVar
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.lint.rules.policy import Policy
-from lzcres_cli.project.manifest.manifest import Manifest
-from lzcres_cli.project.manifest.mentions import Script
-from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.project import Project, Resource
 from lzcres_cli.project.provider import ProviderFile
 from lzcres_cli.project.skill import TEXT_FILES, SkillFile
@@ -21,6 +18,9 @@ if TYPE_CHECKING:  # a run that meets none of these does not import them
     from lzcres_cli.project.content import Content
     from lzcres_cli.project.lpk.archive import LpkTree
     from lzcres_cli.project.lpk.signature import Signature
+    from lzcres_cli.project.manifest.manifest import Manifest
+    from lzcres_cli.project.manifest.mentions import Script
+    from lzcres_cli.project.manifest.services import Service
     from lzcres_cli.project.server_file.file import ServerFile
 
 Contents = list[tuple[str, Kind]]
@@ -51,16 +51,16 @@ class AppSubject:
 
     families: ClassVar[tuple[str, ...]] = ("app",)
     project: Project
-    manifest: Manifest
+    manifest: "Manifest"
     building: bool
     content: "Content | None"  # None if it is not known
 
     @property
-    def scripts(self) -> list[Script]:
+    def scripts(self) -> "list[Script]":
         """The packed shell scripts that the manifest runs."""
         return self.content.scripts if self.content else []
 
-    def scripts_of(self, service: Service) -> list[Script]:
+    def scripts_of(self, service: "Service") -> "list[Script]":
         return [script for script in self.scripts if script.mention.service is service]
 
 
