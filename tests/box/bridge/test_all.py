@@ -173,7 +173,7 @@ def test_the_typescript_clients(tmp_path, tool, sdk, options):
 @pytest.mark.parametrize(
     ("arguments", "heavy"),
     [
-        (["--all"], ["anyio", "httpx2", "jsonschema", "mcp", "pydantic", "rich", "yaml"]),
+        (["--all"], ["httpx2", "jsonschema", "mcp", "pydantic", "rich", "yaml"]),
         (["cloud.lazycat.app.todo"], ["jsonschema", "mcp", "pydantic", "rich"]),
     ],
 )
