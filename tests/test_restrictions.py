@@ -42,7 +42,7 @@ from support.apps import install, mock_apps
 from support.mock_mcp import a_tool
 from support.project import run
 from support.relay import start_relay
-from support.servers import TICKET, serve, wait_until
+from support.servers import TICKET, free_port, serve, wait_until
 from support.serving import ADMIN, served
 
 FILE = """\
@@ -111,10 +111,16 @@ class LaxFront(ToolSource):
         return reply.get("result") or text_result(f"Try one of: {', '.join(ENABLED)}", error=True)
 
 
-def gateway(sidecar, apps):
+def gateway(sidecar, apps, hub):
     """Routes by Host, and signs the caller in."""
 
     async def app(scope, receive, send):
+        if scope["type"] == "lifespan":
+            async with hub.running():
+                await receive()
+                await send({"type": "lifespan.startup.complete"})
+                await receive()
+            return await send({"type": "lifespan.shutdown.complete"})
         request = Request(scope, receive)
         name = request.headers["host"].split(".")[-2]
         body = await request.body()
@@ -163,14 +169,15 @@ async def over_lines(start):
 @pytest.fixture(scope="module")
 def box(tmp_path_factory):
     folder, ran, apps = tmp_path_factory.mktemp("box"), [], {}
+    port = free_port()
+    connection = Connection(gateway=f"127.0.0.1:{port}", ticket=TICKET, timeout=60)
+    hub = ImportedTools(connection, install(folder / "hub", "notes", "old"), Policy(), print)
     with (
         serve(router(ran)) as api,
         served(folder, FILE.format(api=f"http://{api.address}") + FILLERS) as sidecar,
-        serve(gateway(sidecar, apps), lifespan="off") as front,
+        serve(gateway(sidecar, apps, hub), port=port),
         start_blocking_portal() as portal,
     ):
-        connection = Connection(gateway=front.address, ticket=TICKET, timeout=60)
-        hub = ImportedTools(connection, install(folder / "hub", "notes", "old"))
         apps["hub"] = HttpApp(Server(hub, Budget()), lambda _request: "")
         apps["lax"] = HttpApp(Server(LaxFront(sidecar), Budget()), lambda _request: "")
         root = install(folder / "root", *PROVIDERS)
@@ -211,7 +218,7 @@ def doors(request, box, tmp_path_factory):
     flags = [f"--{request.param}", *policy.allow, *policy.deny]
     with ExitStack() as stack:
         bridges = {provider: bridge(box, stack, provider, policy) for provider in PROVIDERS}
-        source = ImportedTools(box.connection, box.root, policy.allow, policy.deny)
+        source = ImportedTools(box.connection, box.root, policy, print)
         start = partial(combined.serve_all, source, Budget(), log=print, timeout=1)
         route = ("--root", box.root, "--gateway", box.connection.gateway, "--timeout", 60)
         relay = stack.enter_context(start_relay(tmp_path_factory.mktemp("home"), *route, *flags))

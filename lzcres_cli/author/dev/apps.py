@@ -1,12 +1,13 @@
 """The projects that are installed in the emulator."""
 
-import asyncio
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import anyio
 
 from lzcres_cli.author.dev.params import Params, check_known, read_params
 from lzcres_cli.core.errors import CheckFailed, UsageError
@@ -19,7 +20,8 @@ from lzcres_cli.project.project import PACKAGE_FILE, PackedProject, Project
 from lzcres_cli.project.sidecar import Sidecar, sidecars
 from lzcres_cli.project.tree import FolderTree, display_path
 
-OWNER, GUEST = "owner", "guest"
+OWNER = "owner"
+GUEST = "guest"
 _HOST_NETWORK = "host.lzcapp"
 
 
@@ -52,8 +54,8 @@ class App:
     backends: dict[str, str] = field(default_factory=dict)
     started: dict[str, dict[str, str]] = field(default_factory=lambda: {OWNER: {}, GUEST: {}})
     wrong_ports: dict[tuple[str, str], str] = field(default_factory=dict)  # reasons, by host and port
-    guest_wanted: asyncio.Event = field(default_factory=asyncio.Event)
-    guest_ready: asyncio.Event = field(default_factory=asyncio.Event)
+    guest_wanted: anyio.Event = field(default_factory=anyio.Event)
+    guest_ready: anyio.Event = field(default_factory=anyio.Event)
 
     def backend(self, service: str, user: str) -> str | None:
         """The origin that gets a user's requests for a service: its own backend, or else the default."""
@@ -114,23 +116,24 @@ def read_config(project: Project, params: Params | None = None) -> AppConfig:
     targets = {route.service(package) or route.host for route in routes if route.host}
     services = manifest.services if manifest else {}
     containers = frozenset({APP_SERVICE, *services, *project.compose_services} if manifest else ())
+    on_host = [name.lower() for name, node in services.items() if node.text_at("network_mode") == "host"]
     skipped = {
         "injects": manifest and manifest.top.items_at("application", "injects"),
         "admin_only": project.metadata.text_at("admin_only") == "true",
     }
     return AppConfig(
-        package,
-        (manifest and manifest.top.text_at("application", "subdomain")) or "",
-        manifest.routing if manifest else None,
-        frozenset({APP_SERVICE, *targets, *containers}),
-        containers,
-        tuple(name.lower() for name, node in services.items() if node.text_at("network_mode") == "host"),
-        tuple(sidecars(project)),
-        bool(manifest and manifest.top.text_at("application", "multi_instance") == "true"),
-        tuple(key for key, used in skipped.items() if used),
-        frozenset(node.raw for node in project.permissions),
-        frozenset(node.raw for node in project.imports if is_resource_name(node.raw)),
-        tuple(provider.endpoint for provider in project.providers if provider.endpoint),
+        package=package,
+        subdomain=(manifest and manifest.top.text_at("application", "subdomain")) or "",
+        routing=manifest.routing if manifest else None,
+        services=frozenset({APP_SERVICE, *targets, *containers}),
+        containers=containers,
+        on_host_network=tuple(on_host),
+        sidecars=tuple(sidecars(project)),
+        multi_instance=bool(manifest and manifest.top.text_at("application", "multi_instance") == "true"),
+        not_emulated=tuple(key for key, used in skipped.items() if used),
+        permissions=frozenset(node.raw for node in project.permissions),
+        imports=frozenset(node.raw for node in project.imports if is_resource_name(node.raw)),
+        endpoints=tuple(provider.endpoint for provider in project.providers if provider.endpoint),
     )
 
 
@@ -174,8 +177,12 @@ def _free_label(config: AppConfig, taken: set[str]) -> str:
     wanted = config.subdomain.lower()
     if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,59}", wanted):
         wanted = config.package.rpartition(".")[2]
-    labels = (wanted, *(f"{wanted}{number}" for number in range(2, len(taken) + 2)))
-    return next(label for label in labels if label not in taken)
+    label = wanted
+    number = 1
+    while label in taken:
+        number += 1
+        label = f"{wanted}{number}"
+    return label
 
 
 def find_app(apps: Sequence[App], name: str) -> App | None:

@@ -11,6 +11,8 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.safe import nearest
 
+_Origins = dict[str, str]  # by service, where "" is the default
+
 
 @dataclass(frozen=True, slots=True)
 class ServerCommand:
@@ -34,13 +36,33 @@ class ServerCommand:
 
 def assign_backends(apps: Sequence[App], backends: Sequence[str], runs: Sequence[str]) -> list[ServerCommand]:
     """Set each app's backends, and return the servers to start."""
-    shared: dict[str, str] = {}
+    shared, own = _parse_backends(apps, backends)
+    planned: dict[tuple[str, str], ServerCommand] = {}
+    for text in runs:
+        named, app, service, command = _parse_run(apps, text)
+        if (app.package, service) in planned:
+            message = _("More than one `--run` for {package}.", package=service or app.package)
+            hint = _('Specify the project or service for each: `--run "[PROJECT:][SERVICE=]COMMAND"`.')
+            raise UsageError(message, hint)
+        origin = own[app.package].get(service.lower())
+        if origin is None and (service or not named):
+            origin = shared.get(service.lower())
+        planned[app.package, service] = ServerCommand(app, service, command, origin)
+    for app in apps:
+        app.backends = shared | own[app.package]
+    return list(planned.values())
+
+
+def _parse_backends(apps: Sequence[App], backends: Sequence[str]) -> tuple[_Origins, dict[str, _Origins]]:
+    """The origins for all apps, and those for each one by its package."""
+    shared: _Origins = {}
+    own: dict[str, _Origins] = {app.package: {} for app in apps}
     for text in backends:
         app, rest = _split_project(apps, text)
         service, origin = _parse_backend(apps, rest)
         if service:
             _check_service([app] if app else apps, service)
-        table = app.backends if app else shared
+        table = own[app.package] if app else shared
         if table.setdefault(service, origin) != origin:
             message = _(
                 "Conflicting `--backend` values for the same service: {first} and {second}.",
@@ -49,28 +71,23 @@ def assign_backends(apps: Sequence[App], backends: Sequence[str], runs: Sequence
             )
             hint = _("Specify the project or service for each: `--backend [PROJECT:][SERVICE=]URL`.")
             raise UsageError(message, hint)
-    planned: dict[tuple[str, str], ServerCommand] = {}
-    for text in runs:
-        owner, command = _split_project(apps, text)
-        if not owner and (mistyped := re.match(r"([\w./-]{2,}):[^/\\]", command)):
-            require_app(apps, mistyped[1])
-        app = owner or apps[0]
-        service, sign, rest = command.partition("=")
-        service, command = (service, rest) if sign and service in app.config.containers else ("", command)
-        if not command.strip():
-            raise UsageError(
-                _("`--run` requires a command."), _('For example: `--run "python app/server.py"`.')
-            )
-        if (app.package, service) in planned:
-            message = _("More than one `--run` for {package}.", package=service or app.package)
-            hint = _('Specify the project or service for each: `--run "[PROJECT:][SERVICE=]COMMAND"`.')
-            raise UsageError(message, hint)
-        key = service.lower()
-        fixed = app.backends.get(key) or (None if owner and not service else shared.get(key))
-        planned[app.package, service] = ServerCommand(app, service, command, fixed)
-    for app in apps:
-        app.backends = shared | app.backends
-    return list(planned.values())
+    return shared, own
+
+
+def _parse_run(apps: Sequence[App], text: str) -> tuple[bool, App, str, str]:
+    """Whether a `--run` names its project, and its app, service and command."""
+    named, command = _split_project(apps, text)
+    if not named and (mistyped := re.match(r"([\w./-]{2,}):[^/\\]", command)):
+        require_app(apps, mistyped[1])
+    app = named or apps[0]
+    service, sign, rest = command.partition("=")
+    if sign and service in app.config.containers:
+        command = rest
+    else:
+        service = ""
+    if not command.strip():
+        raise UsageError(_("`--run` requires a command."), _('For example: `--run "python app/server.py"`.'))
+    return named is not None, app, service, command
 
 
 def require_app(apps: Sequence[App], name: str) -> App:
@@ -80,10 +97,7 @@ def require_app(apps: Sequence[App], name: str) -> App:
         "Use a project path from the command line, or one of: {packages!s}.",
         packages=listed(app.package for app in apps),
     )
-    raise UsageError(
-        _("Unknown project {name}.", name=name),
-        hint,
-    )
+    raise UsageError(_("Unknown project {name}.", name=name), hint)
 
 
 def _split_project(apps: Sequence[App], text: str) -> tuple[App | None, str]:
@@ -97,8 +111,11 @@ def _split_project(apps: Sequence[App], text: str) -> tuple[App | None, str]:
 def _parse_backend(apps: Sequence[App], text: str) -> tuple[str, str]:
     if unknown := re.match(r"([^=]+):(?:[\w.-]+=)?https?://", text):
         require_app(apps, unknown[1])
-    named = re.match(r"([\w.-]+)=(.*)", text, re.DOTALL)
-    service, address = (named[1].lower(), named[2]) if named else ("", text)
+    service = ""
+    address = text
+    if named := re.match(r"([\w.-]+)=(.*)", text, re.DOTALL):
+        service = named[1].lower()
+        address = named[2]
     try:
         url = httpx2.URL(address)
     except (httpx2.InvalidURL, UnicodeError):

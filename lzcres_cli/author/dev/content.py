@@ -15,20 +15,19 @@ def content_folder(path: Path, spare: Path) -> Path:
     if spare.is_dir():
         return spare
     with open_project(path) as project:
-        if (folder := project.build.path("contentdir")) is not None:
+        folder = project.build.path("contentdir")
+        if folder is not None:
             return path.absolute() / folder
         spare.mkdir(parents=True)
         if project.packed and (name := next(filter(project.tree.is_file, CONTENT_FILES), None)):
-            if (content := open_content(project.tree, name)) is None:
+            content = open_content(project.tree, name)
+            if content is None:
                 message = _(
                     "Cannot unpack the content of {path}: it is damaged, or larger than {limit:d} MiB.",
                     path=display_path(path),
                     limit=MAX_CONTENT_BYTES >> 20,
                 )
-                raise CheckFailed(
-                    message,
-                    _("Pass the project folder instead."),
-                )
+                raise CheckFailed(message, _("Pass the project folder instead."))
             with content:
                 _unpack(content, spare)
     return spare

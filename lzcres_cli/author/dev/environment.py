@@ -14,7 +14,10 @@ from lzcres_cli.core.processes import OWN_SCRIPTS
 from lzcres_cli.mcp.proxy.listener import LOOPBACK
 from lzcres_cli.project.manifest.services import CONTENT_MOUNT, Service
 
-_BOX_PATH = re.compile(r"(?<![\w.~-])/lzcapp(?:(/pkg/content)|(/run/resources)|/(\w+))?(?![\w.-])")
+_BOX_PATH = re.compile(
+    r"(?<![\w.~-])/lzcapp(?:(?P<content>/pkg/content)|(?P<resources>/run/resources)|/(?P<data>\w+))?"
+    r"(?![\w.-])"
+)
 _HOME_VARIABLE = re.compile(r"HOME|XDG_\w+_HOME|(?:CLAUDE|CODEX|HERMES|OPENCLAW|OPENCODE)_\w*(?:HOME|DIR)")
 
 
@@ -30,9 +33,12 @@ class Folders:
         """Replace each `/lzcapp` path in a text, and create the folder that a box would provide."""
 
         def local(match: re.Match[str]) -> str:
-            if match[1] or match[2]:
-                return (self.content() if match[1] else self.resources).as_posix()
-            (folder := self.data / (match[3] or "")).mkdir(parents=True, exist_ok=True)
+            if match["content"]:
+                return self.content().as_posix()
+            if match["resources"]:
+                return self.resources.as_posix()
+            folder = self.data / (match["data"] or "")
+            folder.mkdir(parents=True, exist_ok=True)
             return folder.as_posix()
 
         return _BOX_PATH.sub(local, text)
@@ -64,7 +70,9 @@ def service_environment(
             value = re.sub(r"\$\{(LAZYCAT_\w+)\}", lambda match: box.get(match[1], match[0]), value)
             found[name] = _local_value(name, value, service, folders, private)
     # A server trusts the identity headers, so it must not be reachable from the network.
-    return found | ({"LISTEN_ADDRESS": LOOPBACK} if "LISTEN_ADDRESS" in found else {})
+    if "LISTEN_ADDRESS" in found:
+        found["LISTEN_ADDRESS"] = LOOPBACK
+    return found
 
 
 def _local_value(name: str, value: str, service: Service, folders: Folders, private: Path) -> str:

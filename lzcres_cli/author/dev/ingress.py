@@ -11,7 +11,6 @@ from starlette.datastructures import Headers
 
 from lzcres_cli.author.dev.apps import GUEST, OWNER, App
 from lzcres_cli.core.i18n import _, listed
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.proxy.forward import ProxyError
 from lzcres_cli.project.address import TICKET_HEADER, package_of_host
 from lzcres_cli.project.runtime import SELF_DELEGATE, USER_DELEGATE
@@ -38,8 +37,11 @@ class AcceptedRequest:
             "X-HC-User-Role": _ROLES[self.user],
             "X-HC-SOURCE": self.source,
         }
-        identity |= _FORWARDED if self.source == "client" else {}
-        return identity | ({TICKET_HEADER: self.ticket} if self.ticket else {})
+        if self.source == "client":
+            identity |= _FORWARDED
+        if self.ticket:
+            identity[TICKET_HEADER] = self.ticket
+        return identity
 
 
 class Ingress:
@@ -53,7 +55,8 @@ class Ingress:
         """A ticket for a user, which is new each time if tickets expire. It has the caller's permissions."""
         holder = user, caller.package if caller else None
         if self._ttl or holder not in self._tickets:
-            self._tickets[holder] = ticket = f"dev-{secrets.token_hex(16)}"
+            ticket = f"dev-{secrets.token_hex(16)}"
+            self._tickets[holder] = ticket
             self._holders[ticket] = (*holder, time.monotonic() + (self._ttl or math.inf))
         return self._tickets[holder]
 
@@ -107,9 +110,12 @@ class Ingress:
     def _from_browser(self, label: str, user: str) -> AcceptedRequest:
         matches = [app for app in self._apps.values() if f"-{label}".endswith(f"-{app.label}")]
         if not matches:
-            reason = _("Unknown subdomain {label}. Available subdomains: {labels}.")
-            labels = listed(app.label for app in self._apps.values())
-            raise ProxyError(404, reason.format(label=quoted(label), labels=labels))
+            reason = _(
+                "Unknown subdomain {label}. Available subdomains: {labels!s}.",
+                label=label,
+                labels=listed(app.label for app in self._apps.values()),
+            )
+            raise ProxyError(404, reason)
         app = max(matches, key=lambda app: len(app.label))
         delegates = not app.config.permissions.isdisjoint((USER_DELEGATE, SELF_DELEGATE))
         prefix = label.removesuffix(app.label).removesuffix("-")
@@ -117,7 +123,8 @@ class Ingress:
 
 
 def browser_host(app: App, port: int, user: str = OWNER) -> str:
-    return f"{app.label}{'' if user == OWNER else f'.{user}'}.localhost:{port}"
+    name = app.label if user == OWNER else f"{app.label}.{user}"
+    return f"{name}.localhost:{port}"
 
 
 def identity_headers(headers: Headers) -> set[str]:

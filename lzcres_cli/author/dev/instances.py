@@ -1,9 +1,7 @@
 """Starts an app's servers and sidecars: once, or once for each user under `multi_instance`."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from lzcres_cli.author.dev import sidecars
@@ -36,7 +34,7 @@ class Box:
     folder: Path
     view: ResourceView
     emit: Emit
-    start: Callable[[Component], Awaitable[None]]  # returns when the component is ready
+    start: Callable[[Sequence[Component]], Awaitable[None]]  # returns when all are ready
     overrides: Mapping[str, str]  # from `--env`
 
     def variables(self, app: App | None) -> dict[str, str]:
@@ -54,14 +52,17 @@ class Instances:
         self._sidecars: list[sidecars.LocalSidecar] = []
         named = {run.service.lower() for run in self._runs} | app.backends.keys()
         self._wanted = [each for each in app.config.sidecars if each.service.lower() not in named]
-        services = [*(run.service for run in self._runs if run.service), *(s.service for s in self._wanted)]
+        services = [run.service for run in self._runs if run.service]
+        services += [sidecar.service for sidecar in self._wanted]
         # Built now, so that a missing parameter is reported before anything starts.
         self._environments = {user: self._read_environments(user, services) for user in app.instance_users}
 
     async def run(self, on_ready: Callable[[], None]) -> None:
         """Start the instances. `on_ready` is called when those that do not start on demand are ready."""
         app = self._app
-        self._sidecars = [await sidecars.prepare(app, s, self._content, self._box.emit) for s in self._wanted]
+        self._sidecars = [
+            await sidecars.prepare(app, each, self._content, self._box.emit) for each in self._wanted
+        ]
         await self._start(OWNER)
         for sidecar in self._sidecars:
             if sidecar.api_host is not None and not app.backend(sidecar.api_host, OWNER):
@@ -84,36 +85,55 @@ class Instances:
     async def _start(self, user: str) -> None:
         # A server with a fixed port can run only once, so the users share it.
         runs = [run for run in self._runs if user == OWNER or not run.origin]
-        await asyncio.gather(*(self._start_server(user, run) for run in runs))
+        await self._launch([self._server(user, run) for run in runs])
         # After the servers, whose addresses are not known until they listen.
-        await asyncio.gather(*(self._start_sidecar(user, sidecar) for sidecar in self._sidecars))
+        await self._launch([self._sidecar(user, sidecar) for sidecar in self._sidecars])
 
-    async def _start_server(self, user: str, run: ServerCommand) -> None:
-        name, env = mask(run.command, self._app.params.secrets), self._environments[user][run.service]
-        label = self._label(user, run.service)
-        launch = Launch(run.command, name, label, self._app.folder, env, run.origin, run.hint)
-        await self._launch(user, run.service, launch)
+    async def _launch(self, processes: Sequence[ServerProcess]) -> None:
+        if processes:
+            with self._guard.starting():
+                await self._box.start([process.run for process in processes])
 
-    async def _start_sidecar(self, user: str, sidecar: sidecars.LocalSidecar) -> None:
-        origin = self._app.backend(sidecar.api_host or "", user)
+    def _server(self, user: str, run: ServerCommand) -> ServerProcess:
+        launch = Launch(
+            command=run.command,
+            name=mask(run.command, self._app.params.secrets),
+            label=self._label(user, run.service),
+            folder=self._app.folder,
+            variables=self._environments[user][run.service],
+            origin=run.origin,
+            hint=run.hint,
+        )
+        return self._process(user, run.service, launch)
+
+    def _sidecar(self, user: str, sidecar: sidecars.LocalSidecar) -> ServerProcess:
+        api = self._app.backend(sidecar.api_host or "", user)
         no_backend = f"http://{LOOPBACK}:{self._box.port}{NO_BACKEND_PATH}"
-        command = sidecar.command(origin or no_backend, self._folders(user))
-        env = self._environments[user][sidecar.service] | sidecar.variables
-        hint = _("To run this service yourself, pass {option}.", option=f"--run {sidecar.service}=COMMAND")
-        name, label = f"lzcres serve {sidecar.file.name}", self._label(user, sidecar.service)
-        await self._launch(user, sidecar.service, Launch(command, name, label, Path(), env, None, hint))
+        option = f"--run {sidecar.service}=COMMAND"
+        launch = Launch(
+            command=sidecar.command(api or no_backend, self._folders(user)),
+            name=f"lzcres serve {sidecar.file.name}",
+            label=self._label(user, sidecar.service),
+            folder=Path(),
+            variables=self._environments[user][sidecar.service] | sidecar.variables,
+            origin=None,
+            hint=_("To run this service yourself, pass {option}.", option=option),
+        )
+        return self._process(user, sidecar.service, launch)
 
-    async def _launch(self, user: str, service: str, launch: Launch) -> None:
-        on_origin = partial(self._app.started[user].__setitem__, service.lower())
-        with self._guard.starting():
-            await self._box.start(ServerProcess(launch, on_origin, self._box.emit).run)
+    def _process(self, user: str, service: str, launch: Launch) -> ServerProcess:
+        def on_origin(origin: str) -> None:
+            self._app.started[user][service.lower()] = origin
+
+        return ServerProcess(launch, on_origin, self._box.emit)
 
     def _label(self, user: str, service: str) -> str:
         label = f"{self._app.label}/{service}" if service else self._app.label
         return f"{label} ({user})" if self._app.multi_instance else label
 
     def _folders(self, user: str) -> Folders:
-        package, box = self._app.package, self._box
+        package = self._app.package
+        box = self._box
         return Folders(box.folder / "data" / package / user, box.view.root(package), self._content)
 
     def _disk(self, user: str, service: str) -> Path:
@@ -128,8 +148,10 @@ class Instances:
 
     def _read_environments(self, user: str, services: Sequence[str]) -> dict[str, dict[str, str]]:
         """The variables for each of these services, and under "" for a plain `--run`."""
-        app, box = self._app, self._box
-        domain, uid = browser_host(app, box.port, user), user if app.multi_instance else ""
+        app = self._app
+        box = self._box
+        domain = browser_host(app, box.port, user)
+        uid = user if app.multi_instance else ""
         common = box.variables(app) | {"LAZYCAT_APP_ID": app.package, "LAZYCAT_APP_DOMAIN": domain}
         common |= {"LAZYCAT_APP_DEPLOY_UID": uid}
         found = {"": self._environment(user, "", common | dict(box.overrides))}
@@ -139,11 +161,11 @@ class Instances:
         with open_project(app.path) as project:
             containers = app.params.fill(project, system).containers(app.package)
         for name in services:
-            own = (
-                service_environment(containers[name], common, self._folders(user), self._disk(user, name))
-                if name in containers
-                else {}
-            )
+            own = {}
+            if name in containers:
+                own = service_environment(
+                    containers[name], common, self._folders(user), self._disk(user, name)
+                )
             own = {key: value for key, value in own.items() if key not in box.overrides}
             app.params.require(name, own)
             unknown = [key for key, value in own.items() if UNKNOWN in key + value or "\0" in key + value]

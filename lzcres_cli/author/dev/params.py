@@ -42,13 +42,14 @@ class Params:
     def require(self, service: str, environment: Mapping[str, str]) -> None:
         """Raise UsageError if a service's environment uses a required parameter that has no value."""
         text = "\n".join(environment.values()).lower()
-        if used := [name for index, name in enumerate(self.missing) if _MISSING.format(index=index) in text]:
+        used = [name for index, name in enumerate(self.missing) if _MISSING.format(index=index) in text]
+        if used:
             message = _(
                 "The service {service} needs a value for these deploy parameters: {ids!s}.",
                 service=service,
                 ids=listed(used),
             )
-            hint = _("Pass {options:.400}.", options=" ".join(f"--param {i}=VALUE" for i in used))
+            hint = _("Pass {options:.400}.", options=" ".join(f"--param {name}=VALUE" for name in used))
             raise UsageError(message, hint)
 
 
@@ -72,7 +73,8 @@ def check_known(given: Mapping[str, str], known: Sequence[str]) -> None:
 
 def read_params(declared: Mapping[str, Parameter], given: Mapping[str, str], user: str) -> Params:
     """Combine the given values with the defaults. `user` is the default for a required `lzc_uid`."""
-    values, missing = {}, []
+    values = {}
+    missing = []
     for name, value in parameter_values(declared, given).items():
         parameter = declared[name]
         if parameter.type == "bool" and given.get(name, "true").lower() not in ("true", "false"):

@@ -1,26 +1,26 @@
 """Starts and monitors one server: a `--run` command or a sidecar."""
 
-import asyncio
 import importlib.util
-import locale
 import os
 import re
 import shutil
 import sys
 import time
+from asyncio import IncompleteReadError, LimitOverrunError, StreamReader
 from asyncio.subprocess import DEVNULL, PIPE, STDOUT, Process
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import anyio
 import httpx2
+from anyio.abc import SocketAttribute
 
 from lzcres_cli.author.dev.events import Emit, Notice, ServerOutput
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.i18n import _, sentences
 from lzcres_cli.core.processes import OWN_SCRIPTS, running_async, wait_for_exit
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen
 from lzcres_cli.project.tree import display_path
 
@@ -50,6 +50,7 @@ class ServerProcess:
         self._port = _socket_address(self._origins[0])[1]
         self._env = {**spec.variables, "PORT": str(self._port)}
         self._env.setdefault("PYTHONUNBUFFERED", "1")  # otherwise Python buffers output to a pipe
+        self._env.setdefault("PYTHONIOENCODING", "utf-8")  # as on a box; Windows would use its code page
         self._buffer: list[str] | None = None
         self._missing = ""  # a Python module that the server failed to import
         on_origin(self._origins[0])
@@ -58,9 +59,9 @@ class ServerProcess:
         """Run the server until cancelled. Raises CheckFailed if it exits."""
         if self._spec.origin and await _is_listening(self._spec.origin):
             message = _(
-                "Cannot start {command!s}: another program is already listening at {origin!s}.",
+                "Cannot start {command}: another program is already listening at {origin!s}.",
                 origin=self._spec.origin,
-                command=self._name,
+                command=self._spec.name,
             )
             hint = _("Stop that program, or omit `--run` to use it as the backend.")
             raise UsageError(message, hint)
@@ -69,38 +70,37 @@ class ServerProcess:
             listened, code = await self._attempt(on_ready)
         self._flush()
         if listened:
-            raise CheckFailed(_("{command!s} exited with code {code:d}.", command=self._name, code=code))
+            raise CheckFailed(_("{command} exited with code {code:d}.", command=self._spec.name, code=code))
         message = _(
-            "{command!s} exited with code {code:d} before listening on port {port:d}.",
-            command=self._name,
+            "{command} exited with code {code:d} before listening on port {port:d}.",
+            command=self._spec.name,
             code=code,
             port=self._port,
         )
         raise CheckFailed(message, self._start_hint())
 
-    @property
-    def _name(self) -> str:
-        return quoted(self._spec.name)
-
     async def _attempt(self, on_ready: Callable[[], None]) -> tuple[bool, int]:
         # Buffer the first lines, so that they can be discarded if the server is started again.
-        self._buffer, self._missing = [], ""
+        self._buffer = []
+        self._missing = ""
         pipes: dict[str, Any] = {"stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT}
-        spec, reader = self._spec, None
-        try:
-            async with running_async(spec.command, cwd=spec.folder, env=self._env, **pipes) as process:
-                assert process.stdout
-                reader = asyncio.create_task(self._read(process.stdout))
-                if listened := await self._wait_for_port(process):
-                    self._flush()
-                    on_ready()
-                return listened, await wait_for_exit(process)
-        finally:
-            if reader:  # the pipe is closed by now; print its last lines
-                await reader
+        spec = self._spec
+        async with (
+            anyio.create_task_group() as reading,
+            running_async(spec.command, cwd=spec.folder, env=self._env, **pipes) as process,
+        ):
+            assert process.stdout
+            reading.start_soon(self._read, process.stdout)
+            listened = await self._wait_for_port(process)
+            if listened:
+                self._flush()
+                on_ready()
+            code = await wait_for_exit(process)
+        return listened, code
 
     async def _wait_for_port(self, process: Process) -> bool:
-        started, notified = time.monotonic(), False
+        started = time.monotonic()
+        notified = False
         hint = _("The server must listen on $PORT. If it uses a fixed port, also pass `--backend`.")
         while process.returncode is None:
             for origin in self._origins:
@@ -112,8 +112,8 @@ class ServerProcess:
                 self._flush()
             if waited > _NOTICE_AFTER_SECONDS and not notified:
                 message = _(
-                    "Still waiting for {command!s} to listen on port {port:d}. {hint!s}",
-                    command=self._name,
+                    "Still waiting for {command} to listen on port {port:d}. {hint!s}",
+                    command=self._spec.name,
                     port=self._port,
                     hint=hint,
                 )
@@ -121,25 +121,21 @@ class ServerProcess:
                 notified = True
             if waited > START_SECONDS:
                 message = _(
-                    "{command!s} did not listen on port {port:d} within {seconds:d} seconds.",
-                    command=self._name,
+                    "{command} did not listen on port {port:d} within {seconds:d} seconds.",
+                    command=self._spec.name,
                     port=self._port,
                     seconds=START_SECONDS,
                 )
                 raise CheckFailed(message, hint)
-            await asyncio.sleep(0.05)
+            await anyio.sleep(0.05)
         return False
 
-    async def _read(self, pipe: asyncio.StreamReader) -> None:
-        while not pipe.at_eof():
-            try:
-                data = await pipe.readuntil()
-            except asyncio.IncompleteReadError as error:
-                data = error.partial
-            except asyncio.LimitOverrunError:
-                data = await pipe.read(_MAX_LINE_BYTES)
-            if data:
-                self._on_line(_decode(data).rstrip("\r\n"))
+    async def _read(self, pipe: StreamReader) -> None:
+        # Shielded, so that a server's last lines are shown. The pipe is closed when the server has stopped.
+        with anyio.CancelScope(shield=True):
+            while not pipe.at_eof():
+                if line := await _next_line(pipe):
+                    self._on_line(line.decode(errors="backslashreplace").rstrip("\r\n"))
 
     def _on_line(self, line: str) -> None:
         if line.strip():  # only the last line explains why it exited
@@ -151,7 +147,8 @@ class ServerProcess:
             self._buffer.append(line)
 
     def _flush(self) -> None:
-        lines, self._buffer = self._buffer or [], None
+        lines = self._buffer or []
+        self._buffer = None
         for line in lines:
             self._emit(ServerOutput(self._spec.label, line))
 
@@ -166,9 +163,9 @@ class ServerProcess:
         if not _installed(self._missing.partition(".")[0]):
             return False
         message = _(
-            "The Python on PATH has no module `{module!s}`. Retrying {command!s} with {python!s}",
+            "The Python on PATH has no module `{module!s}`. Retrying {command} with {python!s}",
             module=self._missing,
-            command=self._name,
+            command=self._spec.name,
             python=ours,
         )
         self._emit(Notice(message))
@@ -190,8 +187,7 @@ class ServerProcess:
             folder=display_path(self._spec.folder),
         )
         return sentences(
-            hint,
-            _("It has a home of its own. To give it a variable of your shell, pass `--env NAME`."),
+            hint, _("It has a home of its own. To give it a variable of your shell, pass `--env NAME`.")
         )
 
 
@@ -202,11 +198,14 @@ def _installed(module: str) -> bool:
         return False
 
 
-def _decode(data: bytes) -> str:
+async def _next_line(pipe: StreamReader) -> bytes:
+    """A line, or a part of one that is very long or has no end."""
     try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode(locale.getencoding(), "replace")
+        return await pipe.readuntil()
+    except IncompleteReadError as error:
+        return error.partial
+    except LimitOverrunError:
+        return await pipe.read(_MAX_LINE_BYTES)
 
 
 def _free_origins() -> list[str]:
@@ -223,11 +222,10 @@ def _socket_address(origin: str) -> tuple[str, int]:
 
 async def _is_listening(origin: str) -> bool:
     try:
-        async with asyncio.timeout(1):
-            _reader, writer = await asyncio.open_connection(*_socket_address(origin))
-    except OSError:
+        with anyio.fail_after(1):
+            stream = await anyio.connect_tcp(*_socket_address(origin))
+        async with stream:
+            # If nothing is listening, a socket can connect to itself by being assigned the same port.
+            return stream.extra(SocketAttribute.local_address) != stream.extra(SocketAttribute.remote_address)
+    except (OSError, anyio.TypedAttributeLookupError):
         return False
-    # If nothing is listening, a socket can connect to itself by being assigned the same port.
-    real = bool(writer.get_extra_info("sockname") != writer.get_extra_info("peername"))
-    writer.close()
-    return real

@@ -1,14 +1,16 @@
 """Runs the emulator: starts its components, waits for the run to end, and stops them."""
 
-import asyncio
 import math
 import shutil
-import signal
 import socket
-from collections.abc import Awaitable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
+
+import anyio
 
 from lzcres_cli.author.dev.apps import GUEST, OWNER, App, load_apps
 from lzcres_cli.author.dev.backends import assign_backends, require_app
@@ -22,11 +24,14 @@ from lzcres_cli.author.dev.shell import is_secret_name
 from lzcres_cli.author.dev.view import ResourceView
 from lzcres_cli.author.dev.watch import Watcher
 from lzcres_cli.author.dev.writes import Activity, ContentGuard
-from lzcres_cli.core.errors import UsageError
+from lzcres_cli.core.errors import UsageError, innermost
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.net import reaches_this_machine
 from lzcres_cli.core.processes import at_terminal, running_async, temporary_folder, wait_for_exit
 from lzcres_cli.core.secrets import mask
-from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen, serving
+from lzcres_cli.core.signals import on_stop_signal, run_until_stopped
+from lzcres_cli.mcp.client.wire import background
+from lzcres_cli.mcp.proxy.listener import listen, serving
 from lzcres_cli.project.address import lzcx_url
 
 
@@ -48,7 +53,7 @@ def run_session(options: DevOptions, emit: Emit) -> int:
     session = _Emulator(options, emit)
     hint = _("Choose another `--port`, or omit it to use a free port.")
     with listen(options.port, hint=hint) as listener, temporary_folder("lzcres-dev-") as folder:
-        return asyncio.run(session.run(listener, folder))
+        return run_until_stopped(lambda: session.run(listener, folder))
 
 
 class _Emulator:
@@ -64,50 +69,50 @@ class _Emulator:
         self._command = _find_program(options.command)
         self._ingress = Ingress(self._apps, options.ticket_ttl)
         self._reporter = emit
-        self._tasks: list[asyncio.Task[None]] = []
         self._activity = Activity()
         self._guards: list[ContentGuard] = []
-        self._command_has_terminal = False
+        self._ended = anyio.Event()
+        self._outcome: int | BaseException = 0
 
     async def run(self, listener: socket.socket, folder: Path) -> int:
-        self._outcome: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._port: int = listener.getsockname()[1]
         self._check_for_loops()
-        gateway = self._activity.observe(Gateway(self._ingress, self._emit))
-        with self._signals():
+        async with background() as tasks:
+            tasks.start_soon(self._emulate, listener, folder)
             try:
-                async with serving(gateway, listener, self._end, TunnelProtocol):
-                    self._spawn(self._start(folder))
-                    code = await self._outcome
+                await self._ended.wait()
             finally:
-                await self._stop()
-        return code or int(any(guard.written for guard in self._guards))
+                self._ended.set()  # a signal cancels the wait
+        if isinstance(self._outcome, BaseException):
+            raise self._outcome
+        return self._outcome or int(any(guard.written for guard in self._guards))
 
-    async def _stop(self) -> None:
-        """The gateway has stopped by now, so no open stream can delay a server's shutdown."""
-        try:
-            for guard in self._guards:  # now, so that an earlier change is not blamed on the shutdown
-                guard.check()
-        finally:
-            with self._activity.period():
-                for task in self._tasks:
-                    task.cancel()
-                await asyncio.gather(*self._tasks, return_exceptions=True)
+    async def _emulate(self, listener: socket.socket, folder: Path) -> None:
+        """Run until the end, and stop in order: the gateway first, so that no stream delays a server."""
+        gateway = self._activity.observe(Gateway(self._ingress, self._emit))
+        with anyio.CancelScope(shield=True), ExitStack() as shutdown:
+            async with background() as self._components:
+                async with serving(gateway, listener, self._end, TunnelProtocol):
+                    self._spawn(partial(self._start, folder))
+                    await self._ended.wait()
+                for guard in self._guards:  # now, so that an earlier change is not blamed on the shutdown
+                    guard.check()
+                shutdown.enter_context(self._activity.period())
         for guard in self._guards:
             guard.finish()
 
     async def _start(self, folder: Path) -> None:
         view = ResourceView(folder)
         for app in self._apps:  # one by one, so that their reports keep their order
-            await self._start_and_wait(Watcher(app, view, self._emit).run)
+            await self._start_and_wait([Watcher(app, view, self._emit).run])
         box = Box(self._port, folder, view, self._emit, self._start_and_wait, self._overrides)
         instances = []
         for app in self._apps:
             guard = ContentGuard(app, folder / "content" / app.package, self._activity, self._emit)
             self._guards.append(guard)
-            self._spawn(guard.watch())
+            self._spawn(guard.watch)
             instances.append(Instances(app, self._runs, box, guard))
-        await asyncio.gather(*(self._start_and_wait(each.run) for each in instances))
+        await self._start_and_wait([each.run for each in instances])
         variables = box.variables(self._caller) | {
             "LZCRES_TICKET": self._ingress.ticket(OWNER, self._caller),
             "LZCRES_GUEST_TICKET": self._ingress.ticket(GUEST, self._caller),
@@ -115,38 +120,40 @@ class _Emulator:
         self._emit(Ready(variables, {app.package: self._addresses(app) for app in self._apps}))
         for app in self._apps:
             if message := _backend_notice(app):
-                self._emit(Notice(message.format(package=app.package)))
+                self._emit(Notice(message))
         if self._command:
             await self._run_command(variables)
 
     async def _run_command(self, variables: dict[str, str]) -> None:
-        self._command_has_terminal = at_terminal()
+        terminal = at_terminal()
         env = command_environment(variables)
-        async with running_async(self._command, terminal=self._command_has_terminal, env=env) as process:
-            self._end(await wait_for_exit(process))
-            await asyncio.Event().wait()  # processes that it left behind are stopped at shutdown
+        # In a terminal the command also gets Ctrl-C, and an interactive one may keep running.
+        with on_stop_signal(lambda _number: None, ctrl_c=True) if terminal else nullcontext():
+            async with running_async(self._command, terminal=terminal, env=env) as process:
+                self._end(await wait_for_exit(process))
+                await anyio.sleep_forever()  # processes that it left behind are stopped at shutdown
 
-    async def _start_and_wait(self, component: Component) -> None:
-        ready = asyncio.Event()
-        self._spawn(component(ready.set))
-        await ready.wait()
+    async def _start_and_wait(self, components: Sequence[Component]) -> None:
+        events = [anyio.Event() for _component in components]
+        for component, ready in zip(components, events, strict=True):
+            self._spawn(partial(component, ready.set))
+        for ready in events:
+            await ready.wait()
 
-    def _spawn(self, job: Awaitable[None]) -> None:
-        def done(task: asyncio.Task[None]) -> None:
-            if not task.cancelled() and (error := task.exception()):
-                self._end(error)
+    def _spawn(self, job: Callable[[], Awaitable[None]]) -> None:
+        async def run() -> None:
+            try:
+                await job()
+            except Exception as error:
+                self._end(innermost(error))
 
-        self._tasks.append(task := asyncio.ensure_future(job))
-        task.add_done_callback(done)
+        self._components.start_soon(run)
 
     def _end(self, outcome: int | BaseException) -> None:
         """End the run with an exit code or an error. Only the first call has an effect."""
-        if self._outcome.done():
-            return
-        if isinstance(outcome, int):
-            self._outcome.set_result(outcome)
-        else:
-            self._outcome.set_exception(outcome)
+        if not self._ended.is_set():
+            self._outcome = outcome
+            self._ended.set()
 
     def _emit(self, event: DevEvent) -> None:
         try:
@@ -154,34 +161,14 @@ class _Emulator:
         except Exception as error:  # such as a closed pipe, which must not interrupt the cleanup
             self._end(error)
 
-    @contextmanager
-    def _signals(self) -> Iterator[None]:
-        loop = asyncio.get_running_loop()
-
-        def received(number: int, _frame: object) -> None:
-            # In a terminal the command also gets Ctrl-C, and an interactive one may keep running.
-            if not (number == signal.SIGINT and self._command_has_terminal):
-                with suppress(RuntimeError):
-                    loop.call_soon_threadsafe(self._end, 128 + number)
-
-        numbers = [getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
-        # A signal that is ignored, for example under nohup, stays ignored.
-        wanted = [n for n in numbers if n and (n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN)]
-        before = {number: signal.signal(number, received) for number in wanted}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-
     def _addresses(self, app: App) -> list[str]:
         providers = [lzcx_url(app.package, endpoint) for endpoint in app.config.endpoints]
         pages = [f"http://{browser_host(app, self._port, user)}/" for user in app.instance_users]
-        return providers + (pages if app.has_backend else [])
+        return providers + pages if app.has_backend else providers
 
     def _check_for_loops(self) -> None:
-        own = {f"http://{host}:{self._port}" for host in (LOOPBACK, "localhost", "0.0.0.0")}
-        if any(origin in own for app in self._apps for origin in app.backends.values()):
+        urls = [urlsplit(origin) for app in self._apps for origin in app.backends.values()]
+        if any(url.port == self._port and reaches_this_machine(url.hostname or "") for url in urls):
             message = _("The gateway and a backend cannot both use port {port:d}.", port=self._port)
             raise UsageError(message, _("`--port` sets the gateway's port. Omit it to use a free port."))
 
@@ -199,11 +186,19 @@ def _masked(event: DevEvent, secrets: set[str]) -> DevEvent:
 
 def _backend_notice(app: App) -> str | None:
     if app.config.endpoints and not app.has_backend:
-        return _("{package} has no backend, so requests will fail with 502. Pass `--run` or `--backend`.")
+        return _(
+            "{package!s} has no backend, so requests will fail with 502. Pass `--run` or `--backend`.",
+            package=app.package,
+        )
     if app.has_backend and app.config.routing is None:
-        return _("{package} has no readable manifest, so requests go to the backend without routing.")
+        return _(
+            "{package!s} has no readable manifest, so requests go to the backend without routing.",
+            package=app.package,
+        )
     if app.multi_instance and app.backends:
-        return _("{package} sets `multi_instance`, but all users share each `--backend`.")
+        return _(
+            "{package!s} sets `multi_instance`, but all users share each `--backend`.", package=app.package
+        )
     return None
 
 

@@ -88,7 +88,8 @@ async def _install(file: StdioFile, cwd: Path, emit: Emit) -> str:
     cache = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
     venv = Path(cache, "lzcres", "servers", short_hash(sys.version, *file.requirements)).absolute()
     scripts = sysconfig.get_path("scripts", "venv", {"base": str(venv)})
-    if (done := venv / "installed").exists():
+    done = venv / "installed"
+    if done.exists():
         return scripts
     packages = listed(map(redact, file.requirements))
     emit(Notice(_("Installing {packages!s} in {folder!s}", packages=packages, folder=venv)))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lzcres_cli.author.dev.apps import AppConfig
-from lzcres_cli.core.atomic import atomic_file, rename
+from lzcres_cli.core.atomic import replacing_folder, write_atomic
 from lzcres_cli.core.templates import render
 from lzcres_cli.project import runtime
 from lzcres_cli.project.address import is_resource_name
@@ -17,9 +17,16 @@ from lzcres_cli.project.payload import copy_tree, tree_digest
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.tree import FolderTree, Tree
 
-_ViewKey = tuple[str, str, str]  # kind, package, resource id
 OnStep = Callable[[], None]  # called for each resource that is read or written; may raise to cancel
-_SYSTEM_SKILL = (runtime.SKILLS, runtime.SYSTEM_PACKAGE, runtime.SYSTEM_SKILL)
+
+
+class _ViewKey(NamedTuple):
+    kind: str
+    package: str
+    id: str
+
+
+_SYSTEM_SKILL = _ViewKey(runtime.SKILLS, runtime.SYSTEM_PACKAGE, runtime.SYSTEM_SKILL)
 
 
 class ResourceFiles(NamedTuple):
@@ -45,15 +52,17 @@ class ResourceView:
 
     def install(self, project: Project, config: AppConfig, step: OnStep = lambda: None) -> list[str]:
         """Install or update a project's resources, and return the paths of those that changed."""
-        package, own = config.package, {}
+        package = config.package
+        own = {}
         for each in project.resources():
             step()
             named = is_resource_name(each.kind) and is_resource_name(each.id)
             if named and not project.tree.escapes(each.folder):
-                own[each.kind, package, each.id] = _payload(project.tree, each.folder)
+                own[_ViewKey(each.kind, package, each.id)] = _payload(project.tree, each.folder)
         with self._lock:
+            installed = self._everything.contents().items()
             others = {
-                k: p for k, p in self._everything.contents().items() if k[1] != package or k == _SYSTEM_SKILL
+                key: files for key, files in installed if key.package != package or key == _SYSTEM_SKILL
             }
             changed = self._everything.sync(others | own, runtime.ENTRY_FILES, step)
             known = self._importers.get(package)
@@ -62,7 +71,7 @@ class ResourceView:
             # Copy from the shared root: by now an LPK may be closed, or a folder may have changed.
             copies = self._everything.contents()
             for root, kinds in self._importers.values():
-                root.sync({key: p for key, p in copies.items() if key[0] in kinds}, kinds, step)
+                root.sync({key: files for key, files in copies.items() if key.kind in kinds}, kinds, step)
         return [runtime.resource_path(*key) for key in changed]
 
 
@@ -73,7 +82,7 @@ class _Root:
         self._digests: dict[_ViewKey, str] = {}
         self._summaries: dict[str, str] = {}
         self._folder = folder
-        self._draft = draft
+        self._draft = draft  # outside the root, so that no agent sees a half-written resource
         folder.mkdir(parents=True)
 
     def contents(self) -> dict[_ViewKey, ResourceFiles]:
@@ -94,20 +103,14 @@ class _Root:
         for key in updated:
             step()
             self._put(key, payloads[key])
-        self._write_summaries({*kinds, *(key[0] for key in payloads)})
+        self._write_summaries({*kinds, *(key.kind for key in payloads)})
         return sorted(removed + updated)
 
     def _put(self, key: _ViewKey, payload: ResourceFiles) -> None:
-        new, old = self._draft / "new", self._draft / "old"
-        place = self._folder / runtime.resource_path(*key)
-        shutil.rmtree(self._draft, ignore_errors=True)
-        copy_tree(payload.tree, payload.folder, new)
-        # Hash the copy, because the source may have changed since it was read.
-        value = tree_digest(FolderTree(self._draft), "new")
-        place.parent.mkdir(parents=True, exist_ok=True)
-        if place.exists():
-            rename(place, old)
-        rename(new, place)
+        with replacing_folder(self._folder / runtime.resource_path(*key), beside=self._draft) as draft:
+            copy_tree(payload.tree, payload.folder, draft)
+            # Hash the copy, because the source may have changed since it was read.
+            value = tree_digest(FolderTree(draft.parent), draft.name)
         self._write(runtime.digest_path(*key), value)
         self._digests[key] = value
 
@@ -127,7 +130,9 @@ class _Root:
         for kind in kinds:
             (self._folder / kind).mkdir(exist_ok=True)
             lines = sorted(
-                f"{key[1]}/{key[2]} {value}\n" for key, value in self._digests.items() if key[0] == kind
+                f"{key.package}/{key.id} {value}\n"
+                for key, value in self._digests.items()
+                if key.kind == kind
             )
             summary = "sha256:" + hashlib.sha256("".join(lines).encode()).hexdigest()
             if self._summaries.get(kind) != summary:
@@ -136,8 +141,7 @@ class _Root:
 
     def _write(self, path: str, value: str) -> None:
         (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
-        with atomic_file(self._folder / path) as file:
-            file.write(f"{value}\n".encode())
+        write_atomic(self._folder / path, f"{value}\n".encode())
 
 
 def _payload(tree: Tree, folder: str) -> ResourceFiles:

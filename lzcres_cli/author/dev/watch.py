@@ -1,16 +1,13 @@
 """Watches one app's files, and validates and reinstalls it after each change."""
 
-import asyncio
 import itertools
-import math
 import os
-from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import aclosing
 from pathlib import Path
-from typing import NamedTuple
 
+import anyio.from_thread
 import anyio.to_thread
-from watchfiles import awatch
 
 from lzcres_cli.author.dev.apps import App, AppConfig, open_project, read_config
 from lzcres_cli.author.dev.events import Emit, Installed, InstallProgress, Notice
@@ -18,16 +15,10 @@ from lzcres_cli.author.dev.view import OnStep, ResourceView
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.watch import changes_async
 from lzcres_cli.lint.project import LintOptions, lint_project
 from lzcres_cli.lint.rules.app.network import PORT_MISMATCH
 from lzcres_cli.project.project import PACKAGE_FILE, Project
-
-
-class WatchedPaths(NamedTuple):
-    """The paths to watch. The rest of a project is ignored, because it can be huge (node_modules)."""
-
-    files: frozenset[Path]
-    folders: frozenset[Path]
 
 
 class Watcher:
@@ -36,42 +27,30 @@ class Watcher:
         self._view = view
         self._emit = emit
         self._path = Path(os.path.realpath(app.path))
-        self._watched = WatchedPaths(frozenset({self._path}), frozenset())
+        self._watched = [self._path]
         self._findings: list[Finding] | None = None
         self._error = ""
-        self._cancelled = False
 
     async def run(self, on_ready: Callable[[], None]) -> None:
         """Install the app, then watch it until cancelled. Only the first installation can raise."""
-        self._loop = asyncio.get_running_loop()
-        # Each watch occupies a thread, and anyio's default limit is 40.
-        anyio.to_thread.current_default_thread_limiter().total_tokens = math.inf
-        try:
-            await self._watch(on_ready)
-        finally:
-            self._cancelled = True  # the worker thread checks this, because it cannot be cancelled
-
-    async def _watch(self, on_ready: Callable[[], None]) -> None:
         if self._path.is_dir():
             with open_project(self._app.path) as project:
                 self._watched = self._paths_to_watch(project)
-        while True:
-            # Start watching before reading, so that no change is missed.
-            async with _watching(watched := self._watched) as saved:
-                if self._findings is None:
-                    self._emit(await asyncio.to_thread(self._install))
-                    self._report_not_emulated()
-                    on_ready()
-                else:
-                    await self._refresh()
-                if self._watched == watched:
-                    await saved.wait()
+        async with aclosing(changes_async(lambda: self._watched)) as saves:
+            await anext(saves)  # start watching before reading, so that no change is missed
+            self._emit(await anyio.to_thread.run_sync(self._install))
+            self._report_not_emulated()
+            on_ready()
+            async for _paths in saves:
+                await self._refresh()
 
     async def _refresh(self) -> None:
-        old_findings, old_config = self._findings, self._app.config
-        last_error, self._error = self._error, ""
+        old_findings = self._findings
+        old_config = self._app.config
+        last_error = self._error
+        self._error = ""
         try:
-            result = await asyncio.to_thread(self._install)
+            result = await anyio.to_thread.run_sync(self._install)
         except (LzcresError, OSError) as error:
             self._error = str(error)
             if self._error != last_error:
@@ -111,29 +90,31 @@ class Watcher:
             findings = [each for each in lint_project(project, options) if each.severity != "note"]
             changed = self._view.install(project, config, step)
             self._app.wrong_ports = _wrong_ports(project, findings)
-        first, self._findings, self._app.config = self._findings is None, findings, config
+        first = self._findings is None
+        self._findings = findings
+        self._app.config = config
         return Installed(config.package, findings, changed, first)
 
     def _stepper(self, project: Project) -> OnStep:
         """A callback that reports progress. A resource takes three steps: validate, read and copy."""
-        total, counter = 3 * sum(1 for _resource in project.resources()), itertools.count(1)
+        total = 3 * sum(1 for _resource in project.resources())
+        counter = itertools.count(1)
 
         def step() -> None:
-            if self._cancelled:
-                raise asyncio.CancelledError
-            if self._findings is None and (done := next(counter)) % 20 == 0:
-                self._loop.call_soon_threadsafe(self._emit, InstallProgress(min(done, total), total))
+            anyio.from_thread.check_cancelled()
+            done = next(counter)
+            if self._findings is None and done % 20 == 0:
+                anyio.from_thread.run_sync(self._emit, InstallProgress(min(done, total), total))
 
         return step
 
-    def _paths_to_watch(self, project: Project) -> WatchedPaths:
+    def _paths_to_watch(self, project: Project) -> list[Path]:
+        """The rest of a project is ignored, because it can be huge (node_modules)."""
         names = (PACKAGE_FILE, project.build_file, project.manifest_path)
         included = project.manifest.included if project.manifest else []
         files = [*(self._path / name for name in names), *(Path(source.path) for source in included)]
         folders = [self._path / export.source for export in project.exports]
-        return WatchedPaths(
-            *(frozenset(Path(os.path.realpath(p)) for p in paths) for paths in (files, folders))
-        )
+        return files + folders
 
 
 def _wrong_ports(project: Project, findings: list[Finding]) -> dict[tuple[str, str], str]:
@@ -152,43 +133,3 @@ def _routing_state(config: AppConfig) -> object:
     """The configuration that the gateway uses, as plain values that can be compared."""
     routes = [route.node.plain() for route in config.routing.routes] if config.routing else None
     return routes, config.permissions, config.imports
-
-
-@asynccontextmanager
-async def _watching(watched: WatchedPaths) -> AsyncIterator[asyncio.Event]:
-    """Yield an event that is set when one of the paths is changed, created or removed."""
-    saved = asyncio.Event()
-    paths = watched.files | watched.folders
-    paths_and_parents = {*paths, *(parent for path in paths for parent in path.parents)}
-    # Editors replace files and build scripts replace folders. Only a watch on the parent sees that.
-    parents = {next(parent for parent in path.parents if parent.is_dir()) for path in paths if path.parents}
-
-    def is_relevant(_change: object, path: str) -> bool:
-        return Path(path) in paths_and_parents or not watched.folders.isdisjoint(Path(path).parents)
-
-    async def watch(folders: set[Path], recursive: bool) -> None:
-        for polling in (None, True):  # the system may have run out of watches
-            with suppress(OSError, RuntimeError):
-                changes = awatch(
-                    *folders,
-                    watch_filter=is_relevant,
-                    stop_event=saved,
-                    recursive=recursive,
-                    force_polling=polling,
-                    ignore_permission_denied=True,
-                )
-                async with aclosing(changes):
-                    await anext(changes, None)
-                break
-        else:
-            await asyncio.sleep(1)  # a folder was just removed; try again
-        saved.set()
-
-    groups = ((parents, False), ({folder for folder in watched.folders if folder.is_dir()}, True))
-    tasks = [asyncio.create_task(watch(folders, recursive)) for folders, recursive in groups if folders]
-    try:
-        await asyncio.sleep(0)  # let each task set up its watches
-        yield saved
-    finally:
-        saved.set()
-        await asyncio.wait(tasks)

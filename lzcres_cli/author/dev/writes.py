@@ -4,8 +4,8 @@ Permissions cannot prevent that: root ignores them, and the author edits the sam
 the server's if it was made while a server was at work, or to a file that only programs write.
 """
 
-import asyncio
 import json
+import math
 import os
 import re
 import stat
@@ -17,6 +17,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import anyio
+import anyio.to_thread
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lzcres_cli.author.dev.apps import App
@@ -51,7 +53,7 @@ class Activity:
         self._periods: deque[_Period] = deque(maxlen=10_000)
 
     @contextmanager
-    def period(self, limit: float = float("inf")) -> Iterator[None]:
+    def period(self, limit: float = math.inf) -> Iterator[None]:
         now = time.time()
         period = _Period(now - _CLOCK_TICK, now + limit)
         self._periods.append(period)
@@ -72,7 +74,7 @@ class Activity:
 
         async def observed(scope: Scope, receive: Receive, send: Send) -> None:
             may_be_stream = scope.get("method", "GET") in ("GET", "CONNECT")
-            with self.period(_STREAM_SECONDS) if may_be_stream else self.period():
+            with self.period(_STREAM_SECONDS if may_be_stream else math.inf):
                 await app(scope, receive, send)
 
         return observed
@@ -112,9 +114,9 @@ class ContentGuard:
 
     async def watch(self) -> None:
         while True:
-            await asyncio.sleep(_POLL_SECONDS)
+            await anyio.sleep(_POLL_SECONDS)
             if self._folder and self._app.has_backend and not self._starts.is_ongoing:
-                self._compare(await asyncio.to_thread(self._scan))
+                self._compare(await anyio.to_thread.run_sync(self._scan))
 
     def check(self) -> None:
         if self._app.has_backend:
@@ -126,8 +128,10 @@ class ContentGuard:
         self._record()
 
     def _scan(self) -> dict[Path, _State]:
+        if self._folder is None:
+            return {}
         states = {}
-        for parent, folders, files in os.walk(self._folder) if self._folder else ():
+        for parent, folders, files in os.walk(self._folder):
             folders[:] = filter(_is_watched, folders)
             for name in (*folders, *filter(_is_watched, files)):
                 with suppress(OSError):
@@ -155,8 +159,8 @@ class ContentGuard:
         if new:
             message = _(
                 "A server of {package!s} wrote into the content folder: {files!s}. "
-                "That fails on a box, where "
-                "the folder is read-only. Keep data in /lzcapp/var, through a variable in the manifest.",
+                "That fails on a box, where the folder is read-only. "
+                "Keep data in /lzcapp/var, through a variable in the manifest.",
                 package=self._app.package,
                 files=listed(map(self._shown, new)),
             )

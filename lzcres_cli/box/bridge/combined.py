@@ -19,8 +19,5 @@ async def serve_all(
     timeout: float,
 ) -> None:
     """Answer the lines until they end. Running requests then have `timeout` seconds to finish."""
-    await source.start()
-    try:
+    async with source.running():
         await serve_stdio(Server(source, budget, log=log), lines, deliver, grace=FIRST_WAIT + timeout)
-    finally:
-        await source.close()

@@ -62,7 +62,9 @@ class RestrictedTools:
     async def result(self, request: JsonObject) -> JsonObject:
         """Raises RequestError for an error response, and LzcresError if the provider fails."""
         try:
-            return await (self._list if request["method"] == "tools/list" else self._call)(request)
+            if request["method"] == "tools/list":
+                return await self._list(request)
+            return await self._call(request)
         except Failure as failure:
             if failure.response_error:
                 raise RequestError.passing(failure.response_error) from None
@@ -77,7 +79,10 @@ class RestrictedTools:
         if listing.whole and at(request, "params", "_meta", WHOLE_LIST) is True:
             tools = gate.toolset.whole["tools"]
             meta |= gate.toolset.whole["_meta"]
-        return page | {"tools": tools} | ({"_meta": meta} if meta else {})
+        page["tools"] = tools
+        if meta:
+            page["_meta"] = meta
+        return page
 
     async def _call(self, request: JsonObject) -> JsonObject:
         given = request.get("params")

@@ -37,7 +37,10 @@ async def serve(
     """Forward the lines until they end. Messages for the agent go to `deliver`, with secrets masked."""
 
     def deliver_masked(message: JsonObject) -> None:
-        deliver({k: v if k == "id" else target.connection.mask_for_model(v) for k, v in message.items()})
+        masked = {key: target.connection.mask_for_model(value) for key, value in message.items()}
+        if "id" in message:  # the agent matches a response by it
+            masked["id"] = message["id"]
+        deliver(masked)
 
     async with open_wire(target) as wire:
         await wire.start()
@@ -54,8 +57,11 @@ async def serve(
 
 class _Forwarder:
     def __init__(self, session: Session, tasks: TaskGroup, log: LogError, policy: Policy) -> None:
-        self._session, self._wire, self._tasks = session, session.wire, tasks
-        self._deliver, self._log = session.on_message, log
+        self._session = session
+        self._wire = session.wire
+        self._tasks = tasks
+        self._deliver = session.on_message
+        self._log = log
         self._tools: RestrictedTools | None = None
         if policy.restricts:
             target = session.wire.target
@@ -77,7 +83,8 @@ class _Forwarder:
             return
         method = message.get("method")
         if method == "notifications/cancelled":  # the session tells the provider
-            if (key := cancelled_id(message)) is not None and key in self._running:
+            key = cancelled_id(message)
+            if key is not None and key in self._running:
                 self._session.set_cancel_reason(key, at(message, "params", "reason"))
                 self._running.pop(key).cancel()
         elif not is_request(message):  # later messages may depend on it, so it is not sent concurrently
@@ -88,7 +95,8 @@ class _Forwarder:
         elif method == "initialize":
             await self._forward(message)
         else:
-            scope = self._running[message["id"]] = anyio.CancelScope()
+            scope = anyio.CancelScope()
+            self._running[message["id"]] = scope
             self._tasks.start_soon(self._run, message, scope)
 
     def fail_unfinished(self) -> None:
@@ -145,8 +153,9 @@ def _response_with(request: JsonObject, result: JsonObject) -> JsonObject:
 
 def _providers_error(method: str, error: LzcresError) -> JsonObject | None:
     """The error response to pass on for an HTTP error, if the agent can act on it without our diagnosis."""
-    if not isinstance(error, Failure) or not (exchange := error.exchange) or exchange.succeeded:
+    if not isinstance(error, Failure) or not error.exchange or error.exchange.succeeded:
         return None
+    exchange = error.exchange
     if method == "server/discover" and exchange.status in (400, 404, 405) and not exchange.rpc_error:
         return error_reply(None, messages.METHOD_NOT_FOUND, "Method not found")  # it then tries `initialize`
     ours = error.cause in ("unauthorized", "host-rejected", "session-lost")

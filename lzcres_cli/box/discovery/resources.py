@@ -111,7 +111,11 @@ def discover(root: str | os.PathLike[str] | None = None) -> Resources:
     endpoints: dict[tuple[str, str], tuple[str, str | None]] = {}
     problems: list[Problem] = []
     for kind in ENTRY_FILES:
-        for package, resource in _installed(tree, kind, problems):
+        for found in _installed(tree, kind):
+            if isinstance(found, Problem):
+                problems.append(found)
+                continue
+            package, resource = found
             try:
                 digest = _read_digest(tree, runtime.digest_path(kind, package, resource))
                 folder = _checked_folder(tree, kind, package, resource)
@@ -152,27 +156,31 @@ def _unreadable(error: OSError) -> str:
     return _("Cannot read the folder: {reason!s}.", reason=os_reason(error))
 
 
-def _installed(tree: FolderTree, kind: str, problems: list[Problem]) -> Iterator[tuple[str, str]]:
-    """Yield package and resource ids. Unreadable folders and broken symlinks are added to `problems`."""
-
-    def folders(package: str | None) -> list[str]:
-        try:
-            listing = tree.listing(f"{kind}/{package}" if package else kind)
-        except OSError as error:
-            problems.append(Problem(kind, package, None, _unreadable(error), cause="unreadable"))
-            return []
-        if package and listing.get(ENTRY_FILES[kind]) == "file":
-            message = _(
-                "{file} is directly in the package folder, so it has no resource id.", file=ENTRY_FILES[kind]
-            )
-            problems.append(Problem(kind, package, None, message))
-        return [name for name, what in listing.items() if what in ("dir", "link") and name[0] != "."]
-
-    for package in folders(None):
+def _installed(tree: FolderTree, kind: str) -> Iterator[tuple[str, str] | Problem]:
+    """Yield each package and resource id, and a problem for each folder that cannot be used."""
+    try:
+        packages = _folders(tree.listing(kind))
+    except OSError as error:
+        yield Problem(kind, None, None, _unreadable(error), cause="unreadable")
+        return
+    file = ENTRY_FILES[kind]
+    for package in packages:
         if not tree.is_dir(f"{kind}/{package}"):
-            problems.append(Problem(kind, package, None, _not_found(), cause="removed"))
-        for resource in folders(package):
+            yield Problem(kind, package, None, _not_found(), cause="removed")
+        try:
+            listing = tree.listing(f"{kind}/{package}")
+        except OSError as error:
+            yield Problem(kind, package, None, _unreadable(error), cause="unreadable")
+            continue
+        if listing.get(file) == "file":
+            message = _("{file} is directly in the package folder, so it has no resource id.", file=file)
+            yield Problem(kind, package, None, message)
+        for resource in _folders(listing):
             yield package, resource
+
+
+def _folders(listing: Mapping[str, str]) -> list[str]:
+    return [name for name, kind in listing.items() if kind in ("dir", "link") and not name.startswith(".")]
 
 
 def _not_found() -> str:
@@ -180,7 +188,8 @@ def _not_found() -> str:
 
 
 def _checked_folder(tree: FolderTree, kind: str, package: str, resource: str) -> str:
-    folder, file = runtime.resource_path(kind, package, resource), ENTRY_FILES[kind]
+    folder = runtime.resource_path(kind, package, resource)
+    file = ENTRY_FILES[kind]
     if tree.exists(f"{folder}/{file}"):
         if _links_outside(tree, folder, file):
             message = _("{file} is a symlink to a file that does not belong to any resource.", file=file)
@@ -197,7 +206,8 @@ def _checked_folder(tree: FolderTree, kind: str, package: str, resource: str) ->
 
 def _links_outside(tree: FolderTree, folder: str, file: str) -> bool:
     """Detect a symlink that could expose the agent's own files. The box may symlink real entry files."""
-    if not os.path.islink(path := tree.disk_path(f"{folder}/{file}")) or not os.path.isfile(path):
+    path = tree.disk_path(f"{folder}/{file}")
+    if not os.path.islink(path) or not os.path.isfile(path):
         return False
     real = Path(os.path.realpath(path))
     bounds = (os.path.realpath(tree.root), os.path.realpath(path.parent))
@@ -220,7 +230,8 @@ def _skill(tree: FolderTree, folder: str, package: str, digest: str | None) -> S
         harmless = ("bom", "encoding", "no-frontmatter", "portability")
         if errors := [problem for problem in skill.problems if problem.kind not in harmless]:
             raise _from_read_problem(errors[-1], runtime.SKILL_FILE)
-    if not (description := skill.description or skill.first_paragraph()):
+    description = skill.description or skill.first_paragraph()
+    if not description:
         raise _InvalidResource(_("SKILL.md has no description and no body text."), _author_hint())
     return Skill(package, skill.id, skill.name, description, tree.disk_path(skill.path), digest)
 

@@ -28,7 +28,8 @@ def changes(since: Resources) -> Changes:
     if _unchanged(since):
         return Changes(since)
     now = discover(since.root)
-    old, new = _by_identity(since), _by_identity(now)
+    old = _by_identity(since)
+    new = _by_identity(now)
     return Changes(
         now,
         added=tuple(item for key, item in new.items() if key not in old),

@@ -1,14 +1,16 @@
 """The agent's process: its environment, its port, and what it cannot read of ours."""
 
-import asyncio
 import os
 import re
 import sys
 import time
+from asyncio.subprocess import Process
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import anyio
+import anyio.to_thread
+from anyio.abc import SocketStream
 
 from lzcres_cli.box.relay.exposure import exposed
 from lzcres_cli.core.errors import UsageError
@@ -29,7 +31,7 @@ def protect_memory() -> bool:
     """Keep other processes of this user from reading our memory and environment. Only Linux can."""
     if sys.platform == "linux":
         with suppress(ImportError, OSError, AttributeError):
-            import ctypes
+            import ctypes  # some Python builds lack it
 
             return bool(ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, *[ctypes.c_ulong(0)] * 4) == 0)
     return False
@@ -40,7 +42,10 @@ def agent_environment(environ: Mapping[str, str], port: int, mcp_url: str) -> di
     if any(name.lower() in ("http_proxy", "all_proxy") for name in env):
         for name, other in (("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")):  # the URL is a secret
             hosts = environ.get(name) or environ.get(other)
-            env[name] = hosts if hosts == "*" else ",".join(filter(None, (hosts, LOOPBACK)))
+            if hosts == "*":
+                env[name] = hosts
+            else:
+                env[name] = f"{hosts},{LOOPBACK}" if hosts else LOOPBACK
     # An agent that listens on all addresses could be reached without the relay.
     return env | {"PORT": str(port), "LISTEN_ADDRESS": LOOPBACK, URL_VARIABLE: mcp_url}
 
@@ -53,7 +58,7 @@ class AgentProcess:
             self.port: int = spare.getsockname()[1]
         self._command = [word.replace("{port}", str(self.port)) for word in command]
         self._wait = wait
-        self._process: asyncio.subprocess.Process | None = None
+        self._process: Process | None = None
         self._origin: str | None = None
 
     @asynccontextmanager
@@ -80,7 +85,7 @@ class AgentProcess:
         while True:
             with anyio.move_on_after(_EXPOSURE_SECONDS):
                 return await wait_for_exit(self._process)
-            if listener := await asyncio.to_thread(exposed, self._process.pid, self.port):
+            if listener := await anyio.to_thread.run_sync(exposed, self._process.pid, self.port):
                 message = _(
                     "The agent was stopped, because it listens on {address}, "
                     "where it can be reached without the relay.",
@@ -94,7 +99,8 @@ class AgentProcess:
 
     async def origin(self) -> str:
         """Wait until the agent answers, and return its address. Raises ProxyError if it does not listen."""
-        deadline, timeout = time.monotonic() + self._wait, _FIRST_PROBE_SECONDS
+        deadline = time.monotonic() + self._wait
+        timeout = _FIRST_PROBE_SECONDS
         while not self._origin:
             origin, answered = await self._probe(timeout)
             remaining = deadline - time.monotonic()
@@ -112,7 +118,7 @@ class AgentProcess:
                 )
                 raise ProxyError(503, message)
             else:
-                await asyncio.sleep(_POLL_SECONDS)
+                await anyio.sleep(_POLL_SECONDS)
         return self._origin
 
     def unreachable(self) -> None:
@@ -126,24 +132,21 @@ class AgentProcess:
         """
         for address, host in ((LOOPBACK, LOOPBACK), ("::1", "[::1]")):  # `localhost` may mean either
             try:
-                reader, writer = await asyncio.open_connection(address, self.port)
+                stream = await anyio.connect_tcp(address, self.port)
             except OSError:
                 continue
-            with closing(writer), anyio.move_on_after(timeout) as waiting, suppress(OSError):
-                writer.write(
-                    f"OPTIONS / HTTP/1.1\r\nHost: {host}:{self.port}\r\nConnection: close\r\n\r\n".encode()
-                )
-                if await reader.read(1):
-                    with anyio.move_on_after(_POLL_SECONDS):  # some servers log an error if we hang up early
-                        await reader.read()
+            async with stream:
+                with anyio.move_on_after(timeout) as waiting:
+                    await _ask_options(stream, f"{host}:{self.port}")
             return f"http://{host}:{self.port}", not waiting.cancelled_caught
         return None, False
 
-    def reap_orphans(self) -> None:
-        """As a container's first process, we inherit what the agent's commands leave behind."""
-        if sys.platform == "linux" and os.getpid() == 1 and self._process:
-            with suppress(ChildProcessError):
-                while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                    if ended.si_pid == self._process.pid:
-                        return  # asyncio collects this one
-                    os.waitpid(ended.si_pid, 0)
+
+async def _ask_options(stream: SocketStream, host: str) -> None:
+    """Return when the server has answered, or closed the connection."""
+    with suppress(anyio.EndOfStream, anyio.BrokenResourceError):
+        await stream.send(f"OPTIONS / HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n".encode())
+        await stream.receive()
+        with anyio.move_on_after(_POLL_SECONDS):  # some servers log an error if we hang up early
+            while True:
+                await stream.receive()

@@ -50,7 +50,8 @@ def _opens_the_app(request: HttpRequest, domain: str) -> bool:
 
 def _referrer(request: HttpRequest) -> str | None:
     """The host and port of the page that made the request."""
-    if not (url := request.header("Referer")):
+    url = request.header("Referer")
+    if not url:
         return None
     try:
         return urlsplit(url).netloc.lower() or url

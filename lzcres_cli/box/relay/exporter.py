@@ -1,11 +1,13 @@
 """Keeps the agent's skills and its one MCP entry current."""
 
-import asyncio
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+
+import anyio
+import anyio.to_thread
 
 from lzcres_cli.box.discovery.resources import Resources
 from lzcres_cli.box.export.home import Home
@@ -15,7 +17,6 @@ from lzcres_cli.box.relay.tools import RelayTools
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.hosts.base import Approval, Host
 
 RETRY_SECONDS = 10.0
@@ -29,7 +30,7 @@ class Exporter:
     approve: Approval | None
     tools: RelayTools
     on_export: Callable[[Resources, ExportReport], None]
-    _lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _lock: anyio.Lock = field(default_factory=anyio.Lock)
     _exported: object = None
     _retry_at: float | None = None
 
@@ -38,21 +39,24 @@ class Exporter:
         async with self._lock:
             read_only = await self.tools.read_only_names() if self.approve == "read-only" else []
             if self.tools.resources:
-                await asyncio.to_thread(self._update, self.tools.resources, read_only)
+                await anyio.to_thread.run_sync(self._update, self.tools.resources, read_only)
 
     def _update(self, resources: Resources, read_only: list[str]) -> None:
         state = resources.skills, resources.problems, resources.missing, read_only, list(_stamps(resources))
         if state == self._exported and (self._retry_at is None or time.monotonic() < self._retry_at):
             return
-        self._exported, self._retry_at = state, time.monotonic() + RETRY_SECONDS
+        self._exported = state
+        self._retry_at = time.monotonic() + RETRY_SECONDS
         try:
             report = export_for_relay(self.host, resources, self.home, self.url, self.approve, read_only)
         except OSError as error:
-            message = _("Cannot update the files of {host}: {path}: {reason}.")
-            path = quoted(error.filename or "", 200)
-            raise UsageError(
-                message.format(host=self.host.title, path=path, reason=os_reason(error))
-            ) from None
+            message = _(
+                "Cannot update the files of {host!s}: {path:.200}: {reason!s}.",
+                host=self.host.title,
+                path=error.filename or "",
+                reason=os_reason(error),
+            )
+            raise UsageError(message) from None
         if report.servers.failure:
             raise report.servers.failure
         if not report.failures:
@@ -63,8 +67,11 @@ class Exporter:
 def _stamps(resources: Resources) -> Iterator[tuple[str, int, int]]:
     """The size and time of each file of the skills that have no digest, as in a root made by hand."""
     for skill in resources.skills:
-        for folder, _folders, names in os.walk(skill.path.parent) if skill.digest is None else ():
-            for path in (os.path.join(folder, name) for name in names):
+        if skill.digest is not None:
+            continue
+        for folder, _folders, names in os.walk(skill.path.parent):
+            for name in names:
+                path = os.path.join(folder, name)
                 with suppress(OSError):
                     status = os.stat(path)
                     yield path, status.st_size, status.st_mtime_ns

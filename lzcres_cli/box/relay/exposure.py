@@ -29,11 +29,13 @@ def exposed(session: int, port: int) -> Listener | None:
     """
     listeners = list(_listeners())
     public = [listener for listener in listeners if not listener.address.is_loopback]
+    if not public:
+        return None
     for listener in public:
         if listener.port == port:
             return listener
     given = {listener.link for listener in listeners if listener.port == port}
-    for links in _open_files(session) if public else ():
+    for links in _open_files(session):
         for listener in public:
             if listener.link in links and (not given or given & links):
                 return listener
@@ -53,7 +55,9 @@ def _address(digits: str) -> IPv4Address | IPv6Address:
     """The kernel prints an address as 32-bit words in the machine's byte order."""
     words = struct.iter_unpack(">I", bytes.fromhex(digits))
     address = ip_address(b"".join(struct.pack("=I", word) for (word,) in words))
-    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
+    if isinstance(address, IPv6Address):
+        return address.ipv4_mapped or address
+    return address
 
 
 def _open_files(session: int) -> Iterator[set[str]]:

@@ -14,7 +14,6 @@ from lzcres_cli.box.relay.owner import Owner
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.mcp.client.connection import MAX_TICKET
 from lzcres_cli.mcp.proxy.forward import Destination, Proxy, ProxyError, request_target
 from lzcres_cli.mcp.proxy.listener import LOOPBACK
@@ -50,7 +49,8 @@ class Front:
 
     def _admit(self, request: HttpRequest) -> str | None:
         """Return the request's ticket, if it has one. Raises HttpError unless it comes from the owner."""
-        user, ticket = request.header("X-HC-User-ID"), request.header(TICKET_HEADER)
+        user = request.header("X-HC-User-ID")
+        ticket = request.header(TICKET_HEADER)
         if not user:
             message = _(
                 "The request has no X-HC-User-ID header. "
@@ -65,8 +65,11 @@ class Front:
         try:
             admitted = self.owner.admits(user)
         except OSError as error:
-            message = _("Cannot store the relay's user in {path}: {reason}.")
-            message = message.format(path=quoted(self.owner.path, 200), reason=os_reason(error))
+            message = _(
+                "Cannot store the relay's user in {path:.200}: {reason!s}.",
+                path=self.owner.path,
+                reason=os_reason(error),
+            )
             self.log(LzcresError(message))
             raise HttpError(500, message) from None
         if not admitted:
@@ -96,6 +99,8 @@ def _without_credentials(scope: Scope) -> Scope:
     for name, value in scope["headers"]:
         if name == b"cookie":
             value = _LOGIN_COOKIE.sub(b"", value).strip(b"; \t")
-        if name.decode().replace("_", "-") not in _CREDENTIALS and (value or name != b"cookie"):
+            if not value:
+                continue
+        if name.decode().replace("_", "-") not in _CREDENTIALS:
             headers.append((name, value))
     return {**scope, "headers": headers}

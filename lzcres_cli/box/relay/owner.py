@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 from lzcres_cli.core.atomic import make_folders, write_atomic
-from lzcres_cli.core.decode import decode
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
@@ -34,7 +33,7 @@ class Owner:
         hint = _("Delete the file. The next user to open the app then becomes its only user.")
         try:
             with self.path.open("rb") as file:
-                stored = json.loads(decode("", file.read(_MAX_BYTES))[0].text)
+                stored = json.loads(file.read(_MAX_BYTES))
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -42,7 +41,8 @@ class Owner:
             raise UsageError(message) from None
         except (ValueError, RecursionError):
             stored = None
-        if at(stored, "version") != 1 or not isinstance(user := at(stored, "user"), str) or not user:
+        user = at(stored, "user")
+        if at(stored, "version") != 1 or not isinstance(user, str) or not user:
             message = _(
                 "{path:.200} does not name the relay's user: it is damaged, or from a newer lzcres.",
                 path=self.path,

@@ -1,13 +1,9 @@
 """Runs a relay: the MCP endpoint, the export, the agent, and the proxy in front of it."""
 
-import asyncio
-import gc
 import os
 import secrets
-import signal
 import socket
-from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -25,7 +21,10 @@ from lzcres_cli.box.relay.tools import RelayTools
 from lzcres_cli.box.toolbox.imported import POLL
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.i18n import _
+from lzcres_cli.core.signals import run_until_stopped
 from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.client.wire import background
+from lzcres_cli.mcp.protocol.policy import Policy
 from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen, serving
 from lzcres_cli.mcp.proxy.websocket import UpgradableProtocol
 from lzcres_cli.mcp.server.http import HttpApp
@@ -46,8 +45,7 @@ class RelayOptions:
     home: Home
     connection: Connection
     root: Path | None
-    allow: Sequence[str]
-    deny: Sequence[str]
+    policy: Policy
     approve: Approval | None
     budget: Budget
     wait: float
@@ -63,45 +61,47 @@ class Reporter(Protocol):
 
 class Relay:
     def __init__(self, options: RelayOptions, endpoint: socket.socket, reporter: Reporter) -> None:
-        self._endpoint, self._reporter = endpoint, reporter
+        self._endpoint = endpoint
+        self._reporter = reporter
         self._path = f"/{secrets.token_hex(24)}/mcp"
         self._url = f"http://{LOOPBACK}:{endpoint.getsockname()[1]}{self._path}"
-        host, home = options.host, options.home
+        host = options.host
+        home = options.home
         # With the agent's own files, so that it lasts exactly as long as the user's data.
         folder = home.path(AGENTS[host.name].folder if host else _STATE_FOLDER)
         owner = Owner(os.environ.get(OWNER_VARIABLE, ""), folder)
         self._agent = AgentProcess(options.command, options.wait)
         self._front = Front(owner, self._agent, self._prepare, reporter.error, options.allow_apps)
-        self._tools = RelayTools(
-            options.connection, options.root, options.allow, options.deny, reporter.problem
-        )
+        self._tools = RelayTools(options.connection, options.root, options.policy, reporter.problem)
         self._server = Server(self._tools, options.budget, log=self._log)
-        self._exporter = host and Exporter(
-            host, home, self._url, options.approve, self._tools, reporter.exported
-        )
-        self._preparing = asyncio.Lock()
+        self._exporter: Exporter | None = None
+        if host:
+            self._exporter = Exporter(host, home, self._url, options.approve, self._tools, reporter.exported)
+        self._preparing = anyio.Lock()
         self._prepared_for = self._tools.ticket
         self._export_error = ""
 
     async def run(self, listener: socket.socket) -> int:
         """Serve until the agent exits, and return its exit code. Raises UsageError if it is exposed."""
-        async with AsyncExitStack() as stack:
-            stack.push_async_callback(self._tools.close)
+        async with self._tools.running():
             await self._tools.refresh()
             if self._exporter:
                 await self._exporter.update()
             report = self._server.report
-            await stack.enter_async_context(
-                serving(HttpApp(self._server, self._authorize), self._endpoint, report)
-            )
-            await stack.enter_async_context(serving(self._front, listener, report, UpgradableProtocol))
-            self._reporter.started(self._agent.port)
-            await stack.enter_async_context(self._agent.running(self._url))
-            stack.callback(asyncio.create_task(self._keep_current()).cancel)
+            async with (
+                serving(HttpApp(self._server, self._authorize), self._endpoint, report),
+                serving(self._front, listener, report, UpgradableProtocol),
+            ):
+                self._reporter.started(self._agent.port)
+                return await self._run_agent()
+
+    async def _run_agent(self) -> int:
+        async with self._agent.running(self._url), background() as tasks:
+            tasks.start_soon(self._keep_current)
             code = await self._agent.exit_code()
             with anyio.move_on_after(_DRAIN_SECONDS):  # its last response may still be on the way
                 while self._front.active:
-                    await asyncio.sleep(0.02)
+                    await anyio.sleep(0.02)
         return code
 
     def _authorize(self, request: HttpRequest) -> str:
@@ -114,7 +114,8 @@ class Relay:
         if ticket:
             self._tools.renew(ticket)
         async with self._preparing:
-            if self._prepared_for != (latest := self._tools.ticket):
+            latest = self._tools.ticket
+            if self._prepared_for != latest:
                 await self._tools.refresh()
                 await self._export()
                 await self._tools.announce_first_list()
@@ -122,8 +123,7 @@ class Relay:
 
     async def _keep_current(self) -> None:
         while True:
-            await asyncio.sleep(POLL)
-            self._agent.reap_orphans()
+            await anyio.sleep(POLL)
             await self._export()
 
     async def _export(self) -> None:
@@ -142,24 +142,6 @@ class Relay:
 
 def run_relay(options: RelayOptions, listener: socket.socket, reporter: Reporter) -> int:
     """Return the agent's exit code, or 128 plus the number of the signal that stopped the relay."""
-    received: list[int] = []
-
-    def stop(number: int, cancel: Callable[[], object]) -> None:
-        if not received:  # a second one must not interrupt the agent's shutdown
-            received.append(number)
-            cancel()
-
-    async def main() -> int:
-        task = asyncio.current_task()
-        assert task is not None
-        with suppress(NotImplementedError, AttributeError):  # Windows
-            for number in (signal.SIGTERM, signal.SIGHUP):
-                asyncio.get_running_loop().add_signal_handler(number, stop, number, task.cancel)
-        with listen(0) as endpoint:
-            return await Relay(options, endpoint, reporter).run(listener)
-
-    gc.set_threshold(700)  # the command line's threshold suits short runs
-    try:
-        return asyncio.run(main())
-    except asyncio.CancelledError:
-        return 128 + received[0]
+    with listen(0) as endpoint:
+        relay = Relay(options, endpoint, reporter)
+        return run_until_stopped(lambda: relay.run(listener))

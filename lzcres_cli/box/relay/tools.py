@@ -1,6 +1,5 @@
 """The imported tools, for an agent that starts before its user has brought a ticket."""
 
-import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,6 +15,7 @@ from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import shorten
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.protocol.fronts import READ_TOOL, SEARCH_TOOL
+from lzcres_cli.mcp.protocol.policy import Policy
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import ToolCall
 from lzcres_cli.mcp.server.toolset import search_definitions
@@ -36,16 +36,15 @@ class RelayTools(ImportedTools):
         self,
         connection: Connection,
         root: Path | None,
-        allow: Sequence[str],
-        deny: Sequence[str],
+        policy: Policy,
         log: Callable[[Problem], None],
     ) -> None:
         self.ticket = connection.current_ticket()
         self.connection = replace(connection, ticket=lambda: self.ticket)
-        super().__init__(self.connection, root, allow, deny, log)
-        self._ticket_arrived = asyncio.Event()
+        super().__init__(self.connection, root, policy, log)
+        self._ticket_arrived = anyio.Event()
         self._wait_until: float | None = None
-        self._relisted: asyncio.Event | None = None  # None unless the agent has the search tools only
+        self._relisted: anyio.Event | None = None  # None unless the agent has the search tools only
 
     def renew(self, ticket: str) -> None:
         self.ticket = ticket
@@ -57,7 +56,7 @@ class RelayTools(ImportedTools):
             with anyio.move_on_after(self._wait_until - time.monotonic()):
                 await self._ticket_arrived.wait()
         if self.ticket is None:
-            self._relisted = self._relisted or asyncio.Event()
+            self._relisted = self._relisted or anyio.Event()
             apps = ", ".join(each.server for each in self.resources.providers) if self.resources else ""
             contents = f"Groups: {shorten(apps, 2000)}" if apps else ""
             return [ServedTool(each) for each in search_definitions(None, contents)]

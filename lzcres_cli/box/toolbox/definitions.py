@@ -19,7 +19,9 @@ def portable(tool: JsonObject) -> tuple[JsonObject, dict[str, str]]:
         kept["description"] = kept.get("title") or tool["name"]
     if "annotations" in kept:
         hints = kept["annotations"].items()
-        kept["annotations"] = {k: v for k, v in hints if isinstance(v, _ANNOTATIONS.get(k, object))}
+        kept["annotations"] = {
+            key: value for key, value in hints if isinstance(value, _ANNOTATIONS.get(key, object))
+        }
     if "_meta" in kept:
         kept["_meta"] = {key: value for key, value in kept["_meta"].items() if key not in _UI_KEYS}
     if "outputSchema" in kept and not _compiles(kept["outputSchema"]):

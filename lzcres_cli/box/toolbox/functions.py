@@ -77,7 +77,8 @@ def _plain(value: object) -> object:
 
 def result_text(result: dict[str, Any]) -> str:
     """A result for a model that reads only text. As in the prompt, the labels are not translated."""
-    content, structured = result["content"], result.get("structuredContent")
+    content = result["content"]
+    structured = result.get("structuredContent")
     parts = [_block_text(block) for block in content]
     if structured is not None and not is_repeated(structured, content):
         parts.append(jsontext.dumps(structured, ensure_ascii=False))
@@ -100,4 +101,6 @@ def truncate(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     marker = f"\n[cut: {len(text)} characters in all]"
-    return text[: limit - len(marker)] + marker if limit > len(marker) else text[: max(limit, 0)]
+    if limit <= len(marker):
+        return text[: max(limit, 0)]
+    return text[: limit - len(marker)] + marker

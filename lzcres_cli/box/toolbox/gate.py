@@ -55,7 +55,7 @@ class Gate:
         self._functions = function_names(server, self._known)
         self._has_runner = any(role(name) in RUNNERS for name in self._known)
         self._found: dict[str, JsonObject] = {}  # what foreign searches have shown
-        permitted = [tool for each in self._known.values() if (tool := self._offer(each))]
+        permitted = [tool for tool in map(self._offer, self._known.values()) if tool]
         self.tools = {tool.name: tool for tool in permitted}
         groups = at(self._index, "groups")
         about = {name: str(text) for name, text in groups.items()} if isinstance(groups, dict) else {}
@@ -76,13 +76,16 @@ class Gate:
     @property
     def unlisted(self) -> list[ServedTool]:
         """The tools that the model has to search for."""
-        hidden = (tool for tool in self.tools.values() if self.searched and not tool.pinned)
+        if not self.searched:
+            return []
+        hidden = (tool for tool in self.tools.values() if not tool.pinned)
         return [replace(tool, unlisted=True) for tool in hidden if tool.name not in FRONT_TOOLS]
 
     def resolve(self, call: Call) -> Route | JsonObject | None:
         """The route of a call, or its finished result, or None if the model has no such tool."""
         if call.name in self.tools and not (self.searched and call.name in FRONT_TOOLS):
-            tool, arguments = self.tools[call.name], call.arguments
+            tool = self.tools[call.name]
+            arguments = call.arguments
         elif call.name in FRONT_TOOLS and self._answers(call.name):
             resolved = self.toolset.resolve(*call)
             if not isinstance(resolved, tuple):
@@ -101,8 +104,9 @@ class Gate:
         """The result of a call. Raises what `send` raises."""
 
         async def send_through(calls: list[Call]) -> JsonObject:
-            outer = [Call(route.runner, {})] if route.runner else []
-            return await send(fronts.wrap([*outer, *calls]))
+            if route.runner:
+                calls = [Call(route.runner, {}), *calls]
+            return await send(fronts.wrap(calls))
 
         last = route.calls[-1]
         if role(last.name) == SEARCH_TOOL and self._has_runner:
@@ -155,7 +159,8 @@ class Gate:
 
     def _permits(self, name: str, scoped: str) -> bool:
         """`scoped` adds the scope of the front that runs the tool, as in `notes__delete_note`."""
-        server, policy = self._server, self._policy
+        server = self._server
+        policy = self._policy
         if not policy.restricts:
             return True
         function = self._functions.get(scoped) or function_names(server, [scoped])[scoped]
@@ -170,7 +175,8 @@ class Gate:
         calls = fronts.layers(tool.name, arguments)
         definition = tool.definition
         for depth in range(2, len(calls) + 1):
-            name, scoped = calls[depth - 1].name, full_name(calls[:depth])
+            name = calls[depth - 1].name
+            scoped = full_name(calls[:depth])
             found = self._found.get(scoped)
             if not self._permits(name, scoped) or (found is None and not self._may_guess(name)):
                 return _unknown(name)

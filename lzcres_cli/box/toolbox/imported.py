@@ -1,28 +1,27 @@
-"""The tools of all imported providers as one source, which follows the resource root and the ticket.
+"""The tools of all imported providers as one source, which follows the resource root and the ticket."""
 
-The client and the YAML reader are imported only after the greeting, because agents do not wait for it.
-"""
-
-import asyncio
-import importlib
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from lzcres_cli.box.toolbox.offer import Offer, join_instructions
-from lzcres_cli.core.errors import CheckFailed, LzcresError
-from lzcres_cli.core.i18n import _
+import anyio
+import anyio.to_thread
+
+from lzcres_cli.box.discovery.resources import Problem, Provider, Resources, discover, missing_import
+from lzcres_cli.box.discovery.updates import changes
+from lzcres_cli.box.toolbox.link import LiveLink
+from lzcres_cli.box.toolbox.links import Links
+from lzcres_cli.box.toolbox.provider import Offer
+from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.client.wire import background
 from lzcres_cli.mcp.protocol.policy import Policy
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import ToolCall, ToolSource
-
-if TYPE_CHECKING:
-    from lzcres_cli.box.discovery.resources import Problem, Resources
-    from lzcres_cli.box.toolbox.link import Link
+from lzcres_cli.project.runtime import PROVIDERS
 
 FIRST_WAIT = 1.8  # leaves time to send the list within two seconds
 POLL = 1.0
@@ -34,10 +33,10 @@ _INTRODUCTION = (
 
 
 class ImportedTools(ToolSource):
-    """One user's tools. Nothing connects before the first request, or while there is no ticket to read.
+    """One user's tools. Use it inside `running`.
 
-    A connection with neither a ticket function nor a ticket file does not wait for a ticket.
-    `log` gets each problem once, when it appears.
+    Nothing connects before the first request, or while there is no ticket to read. A connection with
+    neither a ticket function nor a ticket file does not wait for one. `log` gets each problem once.
     """
 
     changing = True
@@ -46,162 +45,150 @@ class ImportedTools(ToolSource):
     def __init__(
         self,
         connection: Connection,
-        root: Path | None = None,
-        allow: Sequence[str] = (),
-        deny: Sequence[str] = (),
-        log: Callable[["Problem"], None] = lambda _problem: None,
+        root: Path | None,
+        policy: Policy,
+        log: Callable[[Problem], None],
     ) -> None:
         super().__init__()
         self.resources: Resources | None = None
-        self._connection, self._root, self._log = connection, root, log
-        self._offer = Offer(Policy(allow, deny))
-        self._links: dict[str, Link] = {}  # by server name
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._scanned = asyncio.Event()
-        self._awaited: list[Link] = []  # those that a list waits for, until the deadline
+        self._connection = connection
+        self._root = root
+        self._offer = Offer(policy)
+        self._log = log
+        self._requested = anyio.Event()
+        self._scanned = anyio.Event()
+        self._awaited: list[LiveLink] = []  # those that a list waits for, until the deadline
         self._deadline = 0.0
         self._ticket: str | None = None
         self._ticket_problem: Problem | None = None
         self._connecting = False
-        self._problems: set[Problem] = set()
+        self._logged: set[Problem] = set()
         self._tools: list[ServedTool] | None = None
         self._listed = False
-        self._announcement: asyncio.TimerHandle | None = None
+        self._unannounced = False
 
-    async def close(self) -> None:
-        if self._announcement:
-            self._announcement.cancel()
-        for task in self._tasks:
-            if not task.cancelling():
-                task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with background() as tasks:
+            self._tasks = tasks
+            self._links = Links[LiveLink](tasks)
+            tasks.start_soon(self._watch)
+            yield
 
     async def instructions(self, user: str) -> str:
         """Those known so far. They also travel with the tools, since the greeting does not wait."""
-        self._begin()
-        clients = (link.client for link in self._links.values() if link.client)
-        return f"{_INTRODUCTION}\n\n{join_instructions(clients)}".strip()
+        self._requested.set()
+        return f"{_INTRODUCTION}\n\n{self._links.instructions}".strip()
 
     async def tools(self, user: str) -> Sequence[ServedTool]:
         await self.refresh()
         if self._tools is None:
-            self._tools = [tool for link in self._links.values() for tool in link.tools]
-            self.groups = {name: link.client.about for name, link in self._links.items() if link.client}
+            self._tools = [
+                replace(tool, instructions=client.instructions)
+                for client in self._links.clients
+                for tool in client.tools.values()
+            ]
+            self.groups = self._links.groups
         self._listed = True
         return self._tools
 
     async def call(self, call: ToolCall) -> JsonObject:
-        if call.tool.group not in self._links:
-            raise CheckFailed(_("The app was removed."))
-        return await self._links[call.tool.group].call(call)
+        return await self._links.call(call)
 
     async def refresh(self) -> None:
         """Notice a new ticket now, wait briefly for the providers that it opens, and announce their tools."""
-        self._begin()
+        self._requested.set()
         latest = time.monotonic() + FIRST_WAIT
         await self._scanned.wait()
         self._follow_ticket()
         self._deadline = min(self._deadline, latest)
         awaited = self._awaited
-        with suppress(TimeoutError):
-            async with asyncio.timeout(self._deadline - time.monotonic()):
-                for link in tuple(awaited):
-                    await link.settled.wait()
+        with anyio.move_on_after(self._deadline - time.monotonic()):
+            for link in tuple(awaited):
+                await link.settled.wait()
         awaited.clear()
-        if self._announcement:
-            self._announce()
-
-    def _begin(self) -> None:
-        if not self._tasks:
-            self._keep(asyncio.create_task(self._watch()))
-
-    def _keep(self, task: asyncio.Task[None]) -> None:
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._announce()
 
     async def _watch(self) -> None:
-        try:
-            await asyncio.to_thread(importlib.import_module, "lzcres_cli.box.toolbox.link")
-            while True:
-                started = time.monotonic()
-                self.resources = await asyncio.to_thread(self._scan)
-                self._follow_ticket()
+        await self._requested.wait()
+        while True:
+            started = time.monotonic()
+            self.resources = await anyio.to_thread.run_sync(self._scan)
+            self._follow_ticket()
+            self._log_problems(self.resources)
+            if self._connecting:
                 self._follow_root(self.resources)
-                self._scanned.set()
-                # A root without digests is read in full each time.
-                await asyncio.sleep(min(max(POLL, 20 * (time.monotonic() - started)), 5 * POLL))
-        finally:
             self._scanned.set()
+            # A root without digests is read in full each time.
+            pause = max(POLL, 20 * (time.monotonic() - started))
+            await anyio.sleep(min(pause, 5 * POLL))
 
-    def _scan(self) -> "Resources":
-        from lzcres_cli.box.discovery.resources import discover
-        from lzcres_cli.box.discovery.updates import changes
-
+    def _scan(self) -> Resources:
         return changes(self.resources).resources if self.resources else discover(self._root)
 
-    def _follow_ticket(self) -> None:
-        from lzcres_cli.box.discovery.resources import Problem
-        from lzcres_cli.project.runtime import PROVIDERS
+    def _log_problems(self, resources: Resources) -> None:
+        problems = [*map(missing_import, resources.missing), *resources.problems]
+        if self._ticket_problem:
+            problems.append(self._ticket_problem)
+        for problem in problems:
+            if problem.kind == PROVIDERS and problem not in self._logged:
+                self._log(problem)
+        self._logged = set(problems)
 
+    def _follow_ticket(self) -> None:
         try:
-            ticket, self._ticket_problem = self._connection.current_ticket(), None
+            ticket = self._connection.current_ticket()
         except LzcresError as error:
-            self._ticket_problem = Problem(PROVIDERS, None, None, error.message, error.hint, "invalid")
+            self._ticket_problem = Problem(PROVIDERS, None, None, error.message, error.hint)
             return
+        self._ticket_problem = None
         if self.resources is None or (ticket is None and callable(self._connection.ticket)):
             return
         if not self._connecting:
             self._connecting = True
             self._follow_root(self.resources)
-            self._wait_for(list(self._links.values()))
+            self._wait_for(list(self._links))
         elif ticket != self._ticket:
-            if denied := [link for link in self._links.values() if link.denied]:
+            if denied := [link for link in self._links if link.denied]:
                 self._wait_for([*self._awaited, *denied])
-            for link in self._links.values():
+            for link in self._links:
                 if not self.same_user or link.problem or not link.settled.is_set():
                     link.reload()
         self._ticket = ticket
 
-    def _wait_for(self, links: list["Link"]) -> None:
-        self._awaited, self._deadline = links, time.monotonic() + FIRST_WAIT
+    def _wait_for(self, links: list[LiveLink]) -> None:
+        self._awaited = links
+        self._deadline = time.monotonic() + FIRST_WAIT
 
-    def _follow_root(self, resources: "Resources") -> None:
-        from lzcres_cli.box.discovery.resources import missing_import
-        from lzcres_cli.box.toolbox.link import Link
-        from lzcres_cli.project.runtime import PROVIDERS
-
-        found = (*map(missing_import, resources.missing), *resources.problems, self._ticket_problem)
-        problems = [problem for problem in found if problem and problem.kind == PROVIDERS]
-        for problem in problems:
-            if problem not in self._problems:
-                self._log(problem)
-        self._problems = set(problems)
-        if not self._connecting:
-            return
-        old, self._links = self._links, {}
+    def _follow_root(self, resources: Resources) -> None:
+        known = {_identity(link.provider): link for link in self._links}
+        links = []
         for provider in resources.providers:
-            link = old.get(provider.server)
-            if link and link.provider.url == provider.url:
-                del old[provider.server]
-                if link.provider != provider:  # the app was upgraded
-                    link.provider = provider
-                    link.reload()
-            else:
-                link = Link(provider, self._connection, self._offer, self._changed, self._log)
-                self._keep(link.task)
-            self._links[provider.server] = link
-        for link in old.values():
-            link.task.cancel()
-            if link.tools:
-                self._changed()
+            link = known.get(_identity(provider))
+            if link is None:
+                link = LiveLink(provider, self._connection, self._offer, self._changed, self._log)
+            elif link.provider != provider:  # the app was upgraded
+                link.provider = provider
+                link.reload()
+            links.append(link)
+        self._links.keep(links)
 
     def _changed(self) -> None:
         self._tools = None
-        if self._listed and not self._announcement:
-            self._announcement = asyncio.get_running_loop().call_later(_ANNOUNCE_DELAY, self._announce)
+        if self._listed and not self._unannounced:
+            self._unannounced = True
+            self._tasks.start_soon(self._announce_soon)
+
+    async def _announce_soon(self) -> None:
+        await anyio.sleep(_ANNOUNCE_DELAY)
+        self._announce()
 
     def _announce(self) -> None:
-        if self._announcement:
-            self._announcement.cancel()
-        self._announcement = None
-        self.on_change(None)
+        if self._unannounced:
+            self._unannounced = False
+            self.on_change(None)
+
+
+def _identity(provider: Provider) -> tuple[str, str]:
+    """What must stay the same for a connection to be kept."""
+    return provider.server, provider.url

@@ -1,7 +1,6 @@
 """One provider's tools, named and filtered for a model. Nothing that leaves here contains a ticket."""
 
-import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import anyio
@@ -10,7 +9,6 @@ from lzcres_cli.box.discovery.resources import Problem, Provider
 from lzcres_cli.box.toolbox.definitions import portable
 from lzcres_cli.box.toolbox.functions import truncate
 from lzcres_cli.box.toolbox.gate import Gate, Route, full_name
-from lzcres_cli.box.toolbox.offer import Offer
 from lzcres_cli.core.errors import CheckFailed, LzcresError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
@@ -26,7 +24,7 @@ from lzcres_cli.mcp.client.wire import Wire
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, Call
 from lzcres_cli.mcp.protocol.messages import MODERN_VERSION, at
 from lzcres_cli.mcp.protocol.names import function_names
-from lzcres_cli.mcp.protocol.policy import is_destructive
+from lzcres_cli.mcp.protocol.policy import Policy, is_destructive
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import ToolCall
 from lzcres_cli.project.runtime import PROVIDERS
@@ -35,15 +33,30 @@ MAX_INSTRUCTIONS = 4000
 T = TypeVar("T")
 
 
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """Which tools a model is offered. They are named `<prefix><server>__<tool>`."""
+
+    policy: Policy
+    prefix: str = ""  # an MCP client adds one of its own
+
+    def name(self, function: str) -> str:
+        """The offered name of `mcp__<server>__<tool>`."""
+        return self.prefix + function.removeprefix("mcp__")
+
+
 class ProviderClient:
     """A session with a provider. Whoever made the wire closes it."""
 
     def __init__(self, provider: Provider, wire: Wire, offer: Offer) -> None:
-        self.provider, self.wire, self._offer = provider, wire, offer
+        self.provider = provider
+        self.wire = wire
+        self._offer = offer
         self.pattern = f"{offer.prefix}{provider.server}__*"
         self.session: Session | None = None
         self.tools: dict[str, ServedTool] = {}
-        self.instructions = self.about = ""
+        self.instructions = ""
+        self.about = ""
         self._gate = Gate(provider.server, offer.policy, Listing())
         self._originals: dict[str, tuple[str, dict[str, str]]] = {}  # of each tool and renamed argument
 
@@ -52,7 +65,9 @@ class ProviderClient:
         deadline = anyio.current_time() + self.wire.target.connection.timeout
         if self.session and self.session.version == MODERN_VERSION:  # no lost session reveals an upgrade
             await self.wire.within(deadline - anyio.current_time(), discover(self.session))
-        session = self.session = self.session or await start_session(self.wire)
+        if self.session is None:
+            self.session = await start_session(self.wire)
+        session = self.session
         listing = Listing()
         if session.offers("tools"):
             listing = await self.wire.within(
@@ -60,7 +75,8 @@ class ProviderClient:
             )
         self.instructions = truncate(self._safe(session.instructions).strip(), MAX_INSTRUCTIONS)
         texts = (at(session.server, key) for key in ("description", "title"))
-        self.about = self._safe(next((t for t in texts if t and isinstance(t, str)), self.instructions))
+        about = next((text for text in texts if text and isinstance(text, str)), self.instructions)
+        self.about = self._safe(about)
         self._adopt(Gate(self.provider.server, self._offer.policy, listing))
 
     def _adopt(self, gate: Gate) -> None:
@@ -71,9 +87,10 @@ class ProviderClient:
         offered += gate.unlisted
         shown = self._safe([tool.definition for tool in offered])
         functions = function_names(server, (each["name"] for each in shown))
-        tools, originals = {}, {}
+        tools = {}
+        originals = {}
         for tool, safe in zip(offered, shown, strict=True):
-            name = self._offer.prefix + functions[safe["name"]].removeprefix("mcp__")
+            name = self._offer.name(functions[safe["name"]])
             if name in tools or tool.ui_only:
                 continue
             # No API reads the schema of an unlisted tool: it reaches the model as the text of a search.
@@ -85,7 +102,9 @@ class ProviderClient:
                 tool, definition=definition | {"name": name}, group=server, keywords=keywords
             )
             originals[name] = tool.name, arguments
-        self.tools, self._originals, self._gate = tools, originals, gate
+        self.tools = tools
+        self._originals = originals
+        self._gate = gate
 
     def destructive(self, call: ToolCall) -> Call | None:
         """The innermost function that a call would run, if it may delete or overwrite data."""
@@ -96,9 +115,9 @@ class ProviderClient:
             return Call(call.tool.name, call.arguments)
         name = self._safe(full_name(route.calls))
         function = function_names(self.provider.server, [name])[name]
-        return Call(self._offer.prefix + function.removeprefix("mcp__"), route.calls[-1].arguments)
+        return Call(self._offer.name(function), route.calls[-1].arguments)
 
-    async def call(self, call: ToolCall, timeout: float = math.inf) -> JsonObject:
+    async def call(self, call: ToolCall, timeout: float) -> JsonObject:
         """The tool's result. Raises LzcresError if the provider fails."""
 
         def report(progress: float, total: float | None, text: str | None) -> None:
@@ -112,7 +131,8 @@ class ProviderClient:
 
         reject_mask(call.arguments)
         route = self._resolve(call)
-        return self._safe(await self._gate.run(route, send) if isinstance(route, Route) else route)
+        result = await self._gate.run(route, send) if isinstance(route, Route) else route
+        return self._safe(result)
 
     def _resolve(self, call: ToolCall) -> Route | JsonObject:
         current = self.tools.get(call.tool.name)

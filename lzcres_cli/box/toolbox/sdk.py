@@ -44,7 +44,8 @@ async def connect(target: Target) -> AsyncIterator[Client]:
     A failure to connect, or an MCPError that leaves the block, is raised as a Failure. Any other
     exception leaves the block unchanged, never in a group.
     """
-    limit, connected = anyio.CancelScope(deadline=anyio.current_time() + target.connection.timeout), False
+    limit = anyio.CancelScope(deadline=anyio.current_time() + target.connection.timeout)
+    connected = False
     async with open_session(target) as session:
         hooks = _Hooks(session, limit)
     try:
@@ -56,13 +57,13 @@ async def connect(target: Target) -> AsyncIterator[Client]:
                     client_info=Implementation(**session.wire.identity.info),
                 )
                 await stack.enter_async_context(client)
-                limit.deadline, connected = math.inf, True
+                limit.deadline = math.inf
+                connected = True
                 yield client
     except Exception as raised:
         error = innermost(raised)
-        if isinstance(error, LzcresError) or (
-            connected and not isinstance(error, MCPError | httpx2.SSEError)
-        ):
+        is_callers = connected and not isinstance(error, MCPError | httpx2.SSEError)
+        if is_callers or isinstance(error, LzcresError):
             raise error from error.__cause__
         raise hooks.failure or await _explain(target, error) from None
     if limit.cancelled_caught:
@@ -73,7 +74,9 @@ class _Hooks:
     """Diagnoses the last HTTP error, whose status and body the SDK discards."""
 
     def __init__(self, session: Session, scope: anyio.CancelScope) -> None:
-        self._target, self._url, self._scope = session.wire.target, str(session.channel.url), scope
+        self._target = session.wire.target
+        self._url = str(session.channel.url)
+        self._scope = scope
         self._legacy_sse = isinstance(session.channel, LegacySse)
         self.failure: Failure | None = None
 
@@ -102,7 +105,8 @@ class _Hooks:
             exchange = Exchange(self._target.connection, response.request)
             with suppress(ValueError, httpx2.RequestNotRead):
                 exchange.rpc_method = json.loads(response.request.content).get("method", "")
-            exchange.status, exchange.headers = response.status_code, response.headers
+            exchange.status = response.status_code
+            exchange.headers = response.headers
             exchange.body = (await response.aread())[:KEPT_BYTES]
             self.failure = responses.http_error(self._target, exchange)
             if self._legacy_sse and response.is_error:  # the SDK would wait forever

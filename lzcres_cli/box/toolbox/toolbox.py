@@ -1,23 +1,23 @@
 """The tools of all providers, for one user's request to a model."""
 
 import os
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, get_args
 
-import anyio
-
 from lzcres_cli.box.discovery.resources import Problem, Provider
 from lzcres_cli.box.toolbox import functions
-from lzcres_cli.box.toolbox.offer import Offer, join_instructions
-from lzcres_cli.box.toolbox.provider import ProviderClient, problem_of, provider_target
+from lzcres_cli.box.toolbox.link import Link
+from lzcres_cli.box.toolbox.links import Links
+from lzcres_cli.box.toolbox.provider import Offer, provider_target
 from lzcres_cli.core.errors import CheckFailed, LzcresError, UsageError
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.connection import DEFAULT_TIMEOUT, Connection
-from lzcres_cli.mcp.client.wire import Wire, background
+from lzcres_cli.mcp.client.wire import background
 from lzcres_cli.mcp.protocol.policy import Policy
+from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import ToolCall, text_result
 from lzcres_cli.mcp.server.toolset import Budget, Toolset
 
@@ -39,31 +39,26 @@ class Toolbox:
     problems: list[Problem]
     """One for each provider whose tools are absent."""
 
-    def __init__(
-        self,
-        connection: Connection,
-        clients: Sequence[ProviderClient],
-        problems: list[Problem],
-        max_tools: int | None,
-    ) -> None:
-        self._clients: dict[str, ProviderClient] = {}
-        for client in clients:
-            for name in client.tools:
-                self._clients.setdefault(name, client)
-        self._toolset = Toolset(
-            (client.tools[name] for name, client in self._clients.items()),
-            Budget(len(self._clients) if max_tools is None else max_tools),
-            {client.provider.server: client.about for client in clients},
-        )
-        self._connection, self._closed, self.problems = connection, False, problems
+    def __init__(self, connection: Connection, links: Links[Link], max_tools: int | None) -> None:
+        tools: dict[str, ServedTool] = {}
+        for client in links.clients:
+            for name, tool in client.tools.items():
+                tools.setdefault(name, tool)
+        budget = Budget(len(tools) if max_tools is None else max_tools)
+        self._toolset = Toolset(tools.values(), budget, links.groups)
+        self._connection = connection
+        self._links = links
+        self._closed = False
+        self.problems = links.problems
         self.definitions = self.definitions_for("chat")
-        self.instructions = join_instructions(clients)
+        self.instructions = links.instructions
         every = (*(tool.definition for tool in self._toolset.tools.values()), *self._toolset.listed)
         self.annotations = {tool["name"]: _annotations(tool) for tool in every}
 
     def definitions_for(self, api: functions.Api) -> list[dict[str, Any]]:
         """The `tools` for `"chat"` completions, OpenAI's `"responses"` or `"anthropic"` messages."""
-        if api not in (known := get_args(functions.Api)):
+        known = get_args(functions.Api)
+        if api not in known:
             message = _("Unknown model API {api}.", api=api)
             raise UsageError(message, _("Available: {ids!s}.", ids=listed(known)))
         return [functions.definition(deepcopy(tool), api) for tool in self._toolset.listed]
@@ -77,8 +72,9 @@ class Toolbox:
         with suppress(LzcresError):  # then nothing would run
             resolved = self._resolve(*functions.read_call(tool_call))
             if isinstance(resolved, ToolCall):
-                found = self._clients[resolved.tool.name].destructive(resolved)
-                return (found.name, found.arguments) if found else None
+                client = self._links.owner(resolved.tool).client
+                if client and (found := client.destructive(resolved)):
+                    return found.name, found.arguments
         return None
 
     async def run(
@@ -112,8 +108,9 @@ class Toolbox:
     async def _call(self, name: str, arguments: object, timeout: float) -> JsonObject:
         if self._closed:
             raise RuntimeError("The toolbox is closed: use it inside its `async with` block.")
-        if isinstance(resolved := self._resolve(name, arguments), ToolCall):
-            return await self._clients[resolved.tool.name].call(resolved, timeout)
+        resolved = self._resolve(name, arguments)
+        if isinstance(resolved, ToolCall):
+            return await self._links.call(resolved, timeout)
         return resolved
 
     def _resolve(self, name: str, arguments: object) -> ToolCall | JsonObject:
@@ -132,40 +129,19 @@ def _annotations(definition: JsonObject) -> JsonObject:
 
 @asynccontextmanager
 async def toolbox_over(
-    providers: Iterable[Provider],
-    connection: Connection,
-    allow: Sequence[str],
-    deny: Sequence[str],
-    max_tools: int | None = None,
+    providers: Iterable[Provider], connection: Connection, policy: Policy, max_tools: int | None = None
 ) -> AsyncIterator[Toolbox]:
-    offer, toolbox = Offer(Policy(allow, deny), prefix="mcp__"), None
-    failures: dict[Provider, LzcresError] = {}
-
-    async def load(client: ProviderClient) -> None:
-        try:
-            await client.load()
-        except LzcresError as error:
-            failures[client.provider] = error
-
+    offer = Offer(policy, prefix="mcp__")
     async with background() as tasks:
-        clients = [
-            ProviderClient(provider, Wire(provider_target(provider, connection), tasks), offer)
-            for provider in dict.fromkeys(providers)
-        ]
+        links = Links[Link](tasks)
+        links.keep(Link(provider, connection, offer) for provider in dict.fromkeys(providers))
+        for link in links:
+            await link.settled.wait()
+        toolbox = Toolbox(connection, links, max_tools)
         try:
-            async with anyio.create_task_group() as loading:
-                for client in clients:
-                    loading.start_soon(load, client)
-            failed = (client.provider for client in clients if client.provider in failures)
-            problems = [problem_of(provider, failures[provider], connection) for provider in failed]
-            yield (toolbox := Toolbox(connection, clients, problems, max_tools))
+            yield toolbox
         finally:
-            if toolbox:
-                toolbox._closed = True
-            with anyio.CancelScope(shield=True):
-                async with anyio.create_task_group() as closing:
-                    for client in clients:
-                        closing.start_soon(client.wire.close)
+            toolbox._closed = True
 
 
 def open_toolbox(
@@ -187,7 +163,7 @@ def open_toolbox(
     if max_tools is not None and max_tools < 0:
         raise UsageError(_("`max_tools` must not be negative."))
     connection = _connection(ticket, gateway, timeout)
-    return toolbox_over(providers, connection, _patterns(allow), _patterns(deny), max_tools)
+    return toolbox_over(providers, connection, Policy(_patterns(allow), _patterns(deny)), max_tools)
 
 
 def connect(

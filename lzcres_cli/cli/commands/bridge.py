@@ -1,21 +1,29 @@
 """`lzcres bridge`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import anyio
 import typer
 
+from lzcres_cli.box.bridge.combined import serve_all
+from lzcres_cli.box.bridge.single import serve
+from lzcres_cli.box.discovery.resources import Problem
+from lzcres_cli.box.toolbox.imported import ImportedTools
 from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.options import Allow, Deny, MaxTools, check_root
+from lzcres_cli.cli.render.discover import report_problems
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
 from lzcres_cli.core.errors import LzcresError, UsageError
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.safe import printable
 from lzcres_cli.mcp.client.target import TargetOptions, on_a_box
-
-if TYPE_CHECKING:
-    from lzcres_cli.box.discovery.resources import Problem
+from lzcres_cli.mcp.client.lookup import resolve_target
+from lzcres_cli.mcp.protocol.policy import Policy
+from lzcres_cli.mcp.server.stdin import read_lines
+from lzcres_cli.mcp.server.toolset import Budget
+from lzcres_cli.project.runtime import DEFAULT_ROOT
 
 
 def register(app: typer.Typer) -> None:
@@ -42,6 +50,7 @@ def bridge(
     deny: Deny = None,
     max_tools: MaxTools = None,
 ) -> None:
+    policy = Policy(allow or (), deny or ())
     if every:
         connection = options.connection
         single = {
@@ -54,7 +63,7 @@ def bridge(
         if given := [name for name, value in single.items() if value is not None]:
             message = _("These options cannot be used together: {flags!s}.", flags=listed(["--all", *given]))
             raise UsageError(message)
-        _bridge_all(options, allow or [], deny or [], max_tools)
+        _bridge_all(options, policy, max_tools)
     elif package is None:
         raise UsageError(_("No package was given."), _("Pass a package id, or `--all` for every provider."))
     elif max_tools is not None:
@@ -63,38 +72,21 @@ def bridge(
             _("To offer search for one app's tools, use `--all --allow 'SERVER__*'`."),
         )
     else:
-        _bridge_one(package, options, allow or [], deny or [])
+        _bridge_one(package, options, policy)
 
 
-def _bridge_all(options: TargetOptions, allow: list[str], deny: list[str], max_tools: int | None) -> None:
-    import asyncio
-
-    from lzcres_cli.box.bridge.combined import serve_all
-    from lzcres_cli.box.toolbox.imported import ImportedTools
-    from lzcres_cli.mcp.server.stdin import read_lines
-    from lzcres_cli.mcp.server.toolset import Budget
-    from lzcres_cli.project.runtime import DEFAULT_ROOT
-
+def _bridge_all(options: TargetOptions, policy: Policy, max_tools: int | None) -> None:
     # On a box, the default root may appear only when the first exporting app is installed.
     if options.root or not on_a_box():
         check_root(options.root or DEFAULT_ROOT)
     if sys.stdin and sys.stdin.isatty():
         output.notice(_("Reading JSON-RPC lines from stdin. An agent runs this; Ctrl-C stops it."))
-    source = ImportedTools(options.connection, options.root, allow, deny, _log_problem)
+    source = ImportedTools(options.connection, options.root, policy, _log_problem)
     budget = Budget() if max_tools is None else Budget(max_tools)
-    asyncio.run(
-        serve_all(source, budget, read_lines(0), output.echo_message, _log, options.connection.timeout)
-    )
+    anyio.run(serve_all, source, budget, read_lines(0), output.echo_message, _log, options.connection.timeout)
 
 
-def _bridge_one(package: str, options: TargetOptions, allow: list[str], deny: list[str]) -> None:
-    import anyio
-
-    from lzcres_cli.box.bridge.single import serve
-    from lzcres_cli.mcp.client.lookup import resolve_target
-    from lzcres_cli.mcp.protocol.policy import Policy
-    from lzcres_cli.mcp.server.stdin import read_lines
-
+def _bridge_one(package: str, options: TargetOptions, policy: Policy) -> None:
     target = resolve_target(package, options)
     conceal_secrets(target.connection)
     if target.source == "guess":
@@ -105,14 +97,12 @@ def _bridge_one(package: str, options: TargetOptions, allow: list[str], deny: li
             url=printable(target.url),
         )
         output.notice(notice)
-    anyio.run(serve, target, read_lines(0), output.echo_message, _log, Policy(allow, deny))
+    anyio.run(serve, target, read_lines(0), output.echo_message, _log, policy)
 
 
 def _log(error: LzcresError) -> None:
     output.print_error(error.message, error.hint)
 
 
-def _log_problem(problem: "Problem") -> None:
-    from lzcres_cli.cli.render.discover import report_problems
-
+def _log_problem(problem: Problem) -> None:
     report_problems([problem])

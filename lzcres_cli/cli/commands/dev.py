@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
+from lzcres_cli.author.dev.session import DevOptions, run_session
 from lzcres_cli.cli.helptext import Command, examples
+from lzcres_cli.cli.render.dev import DevReporter
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 
@@ -19,7 +21,8 @@ class _WithCommand(Command):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if "--" in args:
             index = args.index("--")
-            args, ctx.meta[_COMMAND] = args[:index], args[index + 1 :]
+            ctx.meta[_COMMAND] = args[index + 1 :]
+            args = args[:index]
         return super().parse_args(ctx, args)
 
     def get_help(self, ctx: Any) -> str:
@@ -94,24 +97,21 @@ def dev(
         ),
     ] = None,
 ) -> None:
-    from lzcres_cli.author.dev.session import DevOptions, run_session
-    from lzcres_cli.cli.render.dev import DevReporter
-
     command = context.meta.get(_COMMAND)
     if command == []:
         raise UsageError(
             _("Missing command after `--`."), _("Add a command, or omit `--` to keep `dev` running.")
         )
     options = DevOptions(
-        paths or [Path()],
-        backend or (),
-        run or (),
-        port or 0,
-        caller,
-        command or (),
-        param or (),
-        ticket_ttl,
-        env or (),
+        paths=paths or [Path()],
+        backends=backend or (),
+        runs=run or (),
+        port=port or 0,
+        caller=caller,
+        command=command or (),
+        params=param or (),
+        ticket_ttl=ticket_ttl,
+        variables=env or (),
     )
     with DevReporter(interactive=command is None) as reporter:
         code = run_session(options, reporter.emit)

@@ -3,20 +3,23 @@
 import io
 import sys
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from lzcres_cli.box.discovery.prompt import skills_prompt
+from lzcres_cli.box.discovery.resources import Resources, missing_import
+from lzcres_cli.box.discovery.resources import discover as scan
 from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.options import Allow, Deny, Root, check_root
+from lzcres_cli.cli.render.discover import as_json, report_problems, show
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.mcp.client.connection import Connection
-
-if TYPE_CHECKING:
-    from lzcres_cli.box.discovery.resources import Resources
+from lzcres_cli.mcp.protocol.policy import Policy
+from lzcres_cli.project.runtime import PROVIDERS, SKILLS
 
 
 class Format(StrEnum):
@@ -54,12 +57,6 @@ def discover(
     allow: Allow = None,
     deny: Deny = None,
 ) -> None:
-    from lzcres_cli.box.discovery.prompt import skills_prompt
-    from lzcres_cli.box.discovery.resources import discover as scan
-    from lzcres_cli.box.discovery.resources import missing_import
-    from lzcres_cli.cli.render.discover import as_json, report_problems, show
-    from lzcres_cli.project.runtime import PROVIDERS, SKILLS
-
     if (allow or deny) and form is not Format.openai_tools:
         raise UsageError(
             _("`--allow` and `--deny` only apply when listing tools."), _("Add `--format openai-tools`.")
@@ -77,28 +74,25 @@ def discover(
         report_problems(problem for problem in problems if problem.kind == SKILLS)
     else:
         report_problems(problem for problem in problems if problem.kind == PROVIDERS)
-        _show_functions(resources, connection, allow or [], deny or [])
+        _show_functions(resources, connection, Policy(allow or (), deny or ()))
 
 
 def _show_prompt(prompt: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(
-            encoding="utf-8", errors=sys.stdout.errors
-        )  # programs expect UTF-8, regardless of the locale
+        # Programs expect UTF-8, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     if prompt:
         output.echo(prompt)
 
 
-def _show_functions(
-    resources: "Resources", connection: Connection, allow: list[str], deny: list[str]
-) -> None:
+def _show_functions(resources: Resources, connection: Connection, policy: Policy) -> None:
+    # Only this format connects, and the client is slow to import.
     import anyio
 
     from lzcres_cli.box.toolbox.toolbox import Toolbox, toolbox_over
-    from lzcres_cli.cli.render.discover import report_problems
 
     async def load() -> Toolbox:
-        async with toolbox_over(resources.providers, connection, allow, deny) as toolbox:
+        async with toolbox_over(resources.providers, connection, policy) as toolbox:
             return toolbox
 
     conceal_secrets(connection)

@@ -4,20 +4,29 @@ import math
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from lzcres_cli.box.export.home import Home
+from lzcres_cli.box.export.install import find_host, rules_for_relay
+from lzcres_cli.box.export.tool_rules import ToolRules
+from lzcres_cli.box.relay.agent import protect_memory
+from lzcres_cli.box.relay.run import RelayOptions, run_relay
 from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.options import Allow, Approve, Deny, Dest, Listen, MaxTools, Port, check_root
+from lzcres_cli.cli.render.export import removal_command, shown_rules
+from lzcres_cli.cli.render.relay import RelayReporter
 from lzcres_cli.cli.target_options import with_target_flags
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.mcp.client.target import TargetOptions
-
-if TYPE_CHECKING:
-    from lzcres_cli.project.hosts.base import Host
+from lzcres_cli.mcp.protocol.policy import Policy
+from lzcres_cli.mcp.proxy import listener
+from lzcres_cli.mcp.server.toolset import Budget
+from lzcres_cli.project.hosts.base import Host
+from lzcres_cli.project.hosts.registry import AGENTS
 
 # A ticket on the command line or in a file would be visible to the agent.
 _LEFT_OUT = ("provider", "endpoint", "domain", "url", "proxy", "ticket", "ticket_file", "header")
@@ -62,16 +71,6 @@ def relay(
         bool, typer.Option("--allow-apps", help=_("Also admit other apps' requests, not only people's."))
     ] = False,
 ) -> None:
-    from lzcres_cli.box.export.home import Home
-    from lzcres_cli.box.export.install import rules_for_relay
-    from lzcres_cli.box.export.tool_rules import ToolRules
-    from lzcres_cli.box.relay.agent import protect_memory
-    from lzcres_cli.box.relay.run import RelayOptions, run_relay
-    from lzcres_cli.cli.render.export import removal_command, shown_rules
-    from lzcres_cli.cli.render.relay import RelayReporter
-    from lzcres_cli.mcp.proxy import listener
-    from lzcres_cli.mcp.server.toolset import Budget
-
     if not protect_memory() and sys.platform == "linux":
         output.print_error(_("Cannot keep the agent from reading the relay's memory."), severity="warning")
     if options.root:
@@ -92,8 +91,7 @@ def relay(
         home=home,
         connection=options.connection,
         root=options.root,
-        allow=rules.allow,
-        deny=rules.deny,
+        policy=Policy(rules.allow, rules.deny),
         approve=rules.approve,
         budget=Budget() if max_tools is None else Budget(max_tools),
         wait=wait,
@@ -101,14 +99,12 @@ def relay(
     )
     with listener.listen(port, listen, hint=_("Choose another with `--port` or `--listen`.")) as socket:
         removal = removal_command(host.name, home.dest) if host else ""
-        reporter = RelayReporter("http://{}:{}".format(*socket.getsockname()), removal)
+        address, bound_port = socket.getsockname()
+        reporter = RelayReporter(f"http://{address}:{bound_port}", removal)
         raise typer.Exit(run_relay(chosen, socket, reporter))
 
 
-def _host(name: str) -> "Host":
-    from lzcres_cli.box.export.install import find_host
-    from lzcres_cli.project.hosts.registry import AGENTS
-
+def _host(name: str) -> Host:
     if host := find_host(name):
         return host
     hint = _(

@@ -62,7 +62,7 @@ class DevReporter(ExitStack):
             self._buffer.append((line, 1))
 
     def _flush(self) -> None:
-        lines = [line + (_paint(f"  (x{count})", "dim") if count > 1 else "") for line, count in self._buffer]
+        lines = [_with_count(line, count) for line, count in self._buffer]
         if len(lines) == MAX_BUFFERED:
             lines.insert(0, "...")
         if lines:
@@ -101,6 +101,16 @@ class DevReporter(ExitStack):
                     notice(_("Or, in {shell!s}:", shell=name) + "\n" + _assignments(ready, other))
 
 
+def _with_count(line: str, count: int) -> str:
+    return line + _paint(f"  (x{count})", "dim") if count > 1 else line
+
+
+def _status_style(status: int) -> Style:
+    if status >= 400:
+        return "error"
+    return "good" if 0 < status < 300 else "warning"
+
+
 def _assignments(ready: Ready, shell: Shell) -> str:
     return "\n".join(assignment(name, value, shell) for name, value in ready.variables.items())
 
@@ -136,10 +146,10 @@ def _show_installed(result: Installed) -> None:
 
 def _request_line(log: RequestLog) -> str:
     """Format a request, for example `200 POST app.x.lzcx/mcp (owner)  /mcp=http://web:8000 -> /`."""
-    style: Style = "good" if 0 < log.status < 300 else "warning" if log.status < 400 else "error"
     line = f"{log.method} {shorten(log.host + log.path, 200)}"
     if log.user:
         line += f" ({log.user})"
     routing = [log.route, f"-> {shorten(log.backend_path, 200)}" if log.backend_path else ""]
     parts = (line, " ".join(filter(None, routing)), log.reason)
-    return f"{_paint(str(log.status or '---'), style)} {printable('  '.join(filter(None, parts)))}"
+    status = _paint(str(log.status or "---"), _status_style(log.status))
+    return f"{status} {printable('  '.join(filter(None, parts)))}"

@@ -25,9 +25,14 @@ class RelayReporter:
         """Show what changed, and the problems and notes that the last export did not have."""
         if report.skills.changed:
             actions = [change.action for change in report.skills.changes]
-            counts = {action: actions.count(action) for action in ("add", "update", "remove")}
-            message = _("Skills in {path}: {add} added, {update} updated, {remove} removed.")
-            notice(message.format(path=printable(str(report.skills.path)), **counts))
+            message = _(
+                "Skills in {path!s}: {add:d} added, {update:d} updated, {remove:d} removed.",
+                path=printable(str(report.skills.path)),
+                add=actions.count("add"),
+                update=actions.count("update"),
+                remove=actions.count("remove"),
+            )
+            notice(message)
         if any(change.action == "add" for change in report.servers.changes):
             message = _(
                 "Added an MCP entry to {path!s}. To take it and the skills out, run `{command!s}`.",

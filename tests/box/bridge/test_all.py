@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-import sys
 
 import anyio
 import pytest
@@ -168,26 +167,6 @@ def test_the_typescript_clients(tmp_path, tool, sdk, options):
     with mock_apps(odd=odd_tools()) as server:
         count, result = ask("odd", server, {"filter_id": "7"})
         assert count == 4 and "filter[id]" in result["content"][0]["text"]
-
-
-@pytest.mark.parametrize(
-    ("arguments", "heavy"),
-    [
-        (["--all"], ["httpx2", "jsonschema", "mcp", "pydantic", "rich", "yaml"]),
-        (["cloud.lazycat.app.todo"], ["jsonschema", "mcp", "pydantic", "rich"]),
-    ],
-)
-def test_nothing_heavy_is_imported_before_the_greeting(tmp_path, arguments, heavy):
-    program = (
-        "import sys; from lzcres_cli.cli import main, output;"
-        f"output.echo_message = lambda message: print(message['id'], sorted(sys.modules.keys() & {heavy}));"
-        "main.main()"
-    )
-    with mock_apps() as server:
-        more = ["--root", install(tmp_path, "todo"), "--gateway", server.address]
-        line = [sys.executable, "-c", program, "bridge", *arguments, *more]
-        done = subprocess.run(line, input=DISCOVER, capture_output=True, text=True, timeout=60)
-    assert (done.returncode, done.stdout) == (0, "1 []\n"), done.stderr
 
 
 def test_a_rejected_ticket_is_explained_and_not_shown(tmp_path):

@@ -10,6 +10,7 @@ from lzcres_cli import LzcresError
 from lzcres_cli.box.toolbox import imported, link
 from lzcres_cli.core.secrets import HIDDEN
 from lzcres_cli.mcp.client.connection import Connection
+from lzcres_cli.mcp.protocol.policy import Policy
 from lzcres_cli.mcp.server.source import ToolCall
 from lzcres_cli.project.runtime import PROVIDERS, digest_path
 from support.apps import install, mock_apps, notes_app, uninstall
@@ -31,14 +32,11 @@ def quick(monkeypatch):
 async def running(root, server, **connection):
     problems, changed = [], asyncio.Event()
     route = Connection(gateway=server.address, timeout=600, **connection)
-    source = imported.ImportedTools(route, root, log=problems.append)
+    source = imported.ImportedTools(route, root, Policy(), problems.append)
     source.problems, source.changed, source.on_change = problems, changed, lambda _user: changed.set()
-    await source.start()
-    try:
+    async with source.running():
         with anyio.fail_after(50):
             yield source
-    finally:
-        await source.close()
 
 
 async def names(source):
