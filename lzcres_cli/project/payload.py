@@ -38,7 +38,7 @@ def digest_files(files: Mapping[str, PayloadFile]) -> str:
 
 def copy_files(files: Mapping[str, PayloadFile], target: Path) -> None:
     """Copy the files, in order, into a new folder. The copies are writable even if the sources are not."""
-    target.mkdir(parents=True)
+    target.mkdir(parents=True, exist_ok=True)
     for name, file in files.items():
         path = target / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ from lzcres_cli.cli import main, output
 from lzcres_cli.core.masking import forget_secrets
 
 # These own their process: its signals, its standard input and its children.
-_SERVERS = ("dev", "serve", "relay", "bridge")
+_SERVERS = ("serve", "relay", "bridge")
 # These are read once, when Python starts or a module is imported.
 _START_UP_VARIABLES = ("PYTHON", "LC_", "LANG", "SSL_", "_LZCRES_COMPLETE")
 

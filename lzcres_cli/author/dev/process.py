@@ -6,27 +6,28 @@ import re
 import shutil
 import sys
 import time
-from asyncio import IncompleteReadError, LimitOverrunError, StreamReader
-from asyncio.subprocess import DEVNULL, PIPE, STDOUT, Process
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
 from typing import Any
 
 import anyio
 import httpx2
-from anyio.abc import SocketAttribute
+from anyio.abc import ByteReceiveStream, Process, SocketAttribute
 
 from lzcres_cli.author.dev.events import Emit, Notice, ServerOutput
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.i18n import _, sentences
-from lzcres_cli.core.processes import OWN_SCRIPTS, running_async, wait_for_exit
+from lzcres_cli.core.processes import OWN_SCRIPTS, open_process, wait_for_exit
 from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen
 from lzcres_cli.project.tree import display_path
 
 START_SECONDS = 120
 _NOTICE_AFTER_SECONDS = 10
 _BUFFER_SECONDS = 1
+_DRAIN_SECONDS = 0.2
 _MAX_LINE_BYTES = 1 << 16
 
 
@@ -85,17 +86,20 @@ class ServerProcess:
         self._missing = ""
         pipes: dict[str, Any] = {"stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT}
         spec = self._spec
+        drained = anyio.Event()
         async with (
             anyio.create_task_group() as reading,
-            running_async(spec.command, cwd=spec.folder, env=self._env, **pipes) as process,
+            open_process(spec.command, cwd=spec.folder, env=self._env, **pipes) as process,
         ):
             assert process.stdout
-            reading.start_soon(self._read, process.stdout)
+            reading.start_soon(self._read, process.stdout, drained)
             listened = await self._wait_for_port(process)
             if listened:
                 self._flush()
                 on_ready()
             code = await wait_for_exit(process)
+            with anyio.move_on_after(_DRAIN_SECONDS):  # a child of the server may keep the pipe open
+                await drained.wait()
         return listened, code
 
     async def _wait_for_port(self, process: Process) -> bool:
@@ -130,12 +134,12 @@ class ServerProcess:
             await anyio.sleep(0.05)
         return False
 
-    async def _read(self, pipe: StreamReader) -> None:
+    async def _read(self, pipe: ByteReceiveStream, drained: anyio.Event) -> None:
         # Shielded, so that a server's last lines are shown. The pipe is closed when the server has stopped.
         with anyio.CancelScope(shield=True):
-            while not pipe.at_eof():
-                if line := await _next_line(pipe):
-                    self._on_line(line.decode(errors="backslashreplace").rstrip("\r\n"))
+            async for line in _lines(pipe):
+                self._on_line(line.decode(errors="backslashreplace").rstrip("\r"))
+        drained.set()
 
     def _on_line(self, line: str) -> None:
         if line.strip():  # only the last line explains why it exited
@@ -198,14 +202,19 @@ def _installed(module: str) -> bool:
         return False
 
 
-async def _next_line(pipe: StreamReader) -> bytes:
-    """A line, or a part of one that is very long or has no end."""
-    try:
-        return await pipe.readuntil()
-    except IncompleteReadError as error:
-        return error.partial
-    except LimitOverrunError:
-        return await pipe.read(_MAX_LINE_BYTES)
+async def _lines(pipe: ByteReceiveStream) -> AsyncIterator[bytes]:
+    """The lines until the pipe is closed. A very long one comes in parts."""
+    rest = b""
+    with suppress(anyio.ClosedResourceError):
+        async for chunk in pipe:
+            *lines, rest = (rest + chunk).split(b"\n")
+            for line in lines:
+                yield line
+            if len(rest) > _MAX_LINE_BYTES:
+                yield rest
+                rest = b""
+    if rest:
+        yield rest
 
 
 def _free_origins() -> list[str]:

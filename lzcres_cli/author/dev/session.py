@@ -27,7 +27,7 @@ from lzcres_cli.author.dev.writes import Activity, ContentGuard
 from lzcres_cli.core.errors import UsageError, innermost
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.net import reaches_this_machine
-from lzcres_cli.core.processes import at_terminal, running_async, temporary_folder, wait_for_exit
+from lzcres_cli.core.processes import at_terminal, open_process, temporary_folder, wait_for_exit
 from lzcres_cli.core.secrets import mask
 from lzcres_cli.core.signals import on_stop_signal, run_until_stopped
 from lzcres_cli.mcp.client.wire import background
@@ -129,7 +129,7 @@ class _Emulator:
         env = command_environment(variables)
         # In a terminal the command also gets Ctrl-C, and an interactive one may keep running.
         with on_stop_signal(lambda _number: None, ctrl_c=True) if terminal else nullcontext():
-            async with running_async(self._command, terminal=terminal, env=env) as process:
+            async with open_process(self._command, terminal=terminal, env=env) as process:
                 self._end(await wait_for_exit(process))
                 await anyio.sleep_forever()  # processes that it left behind are stopped at shutdown
 

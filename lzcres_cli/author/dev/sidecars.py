@@ -6,10 +6,10 @@ import re
 import shutil
 import sys
 import sysconfig
-from asyncio.subprocess import DEVNULL, PIPE, STDOUT
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
 
 from lzcres_cli.author.dev.apps import App
 from lzcres_cli.author.dev.environment import Folders, search_path
@@ -17,7 +17,7 @@ from lzcres_cli.author.dev.events import Emit, Notice
 from lzcres_cli.author.dev.shell import toolchain_folders
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _, listed
-from lzcres_cli.core.processes import running_async
+from lzcres_cli.core.processes import open_process
 from lzcres_cli.core.safe import printable
 from lzcres_cli.core.secrets import map_strings, redact
 from lzcres_cli.mcp.protocol.names import short_hash
@@ -98,10 +98,13 @@ async def _install(file: StdioFile, cwd: Path, emit: Emit) -> str:
         [sys.executable, "-I", "-m", "venv", "--clear", str(venv)],
         [*pip, "install", "--quiet", "--", *file.requirements],
     ):
-        async with running_async(command, cwd=cwd, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT) as process:
-            output = (await process.communicate())[0].decode(errors="replace").strip()
-        if process.returncode:
-            reason = printable(redact(output.rpartition("\n")[2]))
+        async with open_process(command, cwd=cwd, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT) as process:
+            assert process.stdout
+            output = b"".join([chunk async for chunk in process.stdout])
+            code = await process.wait()
+        if code:
+            last_line = output.decode(errors="replace").strip().rpartition("\n")[2]
+            reason = printable(redact(last_line))
             message = _("Cannot install {packages!s}: {reason!s}", packages=packages, reason=reason)
             raise CheckFailed(message, _("Check `with` in the server file, or put the server on PATH."))
     done.touch()

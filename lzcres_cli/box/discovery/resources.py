@@ -1,7 +1,7 @@
 """Scans a resource root for skills and providers, and records why any were skipped."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.safe import printable
+from lzcres_cli.core.source import Source
 from lzcres_cli.mcp.protocol.names import server_names
 from lzcres_cli.project import runtime
 from lzcres_cli.project.address import is_package_id, lzcx_url
@@ -48,6 +49,8 @@ class Skill:
         source, problems = read_source(tree, path)
         if source is None:
             raise CheckFailed(problems[0].message)
+        if problem := _garbled(source, problems):
+            raise CheckFailed(problem.message, problem.hint)
         return source.text
 
 
@@ -223,9 +226,18 @@ def _from_read_problem(problem: findings.ReadProblem, file: str) -> _InvalidReso
     return _InvalidResource(f"{place}: {problem.message}", problem.hint)
 
 
+def _garbled(source: Source, problems: Iterable[findings.ReadProblem]) -> findings.ReadProblem | None:
+    """The encoding problem of a file that lost characters. One with a byte-order mark is read whole."""
+    if "\N{REPLACEMENT CHARACTER}" not in source.text:
+        return None
+    return next((problem for problem in problems if problem.kind == "encoding"), None)
+
+
 def _skill(tree: FolderTree, folder: str, package: str, digest: str | None) -> Skill:
     """Read a skill as leniently as agents do: any skill with a description or body text is listed."""
     skill = read_skill(tree, folder)
+    if skill.source and (garbled := _garbled(skill.source, skill.problems)):
+        raise _from_read_problem(garbled, runtime.SKILL_FILE)
     if skill.source is None or skill.front.root is None:
         harmless = ("bom", "encoding", "no-frontmatter", "portability")
         if errors := [problem for problem in skill.problems if problem.kind not in harmless]:

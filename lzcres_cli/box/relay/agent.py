@@ -4,19 +4,18 @@ import os
 import re
 import sys
 import time
-from asyncio.subprocess import Process
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import anyio
 import anyio.to_thread
-from anyio.abc import SocketStream
+from anyio.abc import Process, SocketStream
 
 from lzcres_cli.box.relay.exposure import exposed
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
-from lzcres_cli.core.processes import running_async, wait_for_exit
+from lzcres_cli.core.processes import open_process, wait_for_exit
 from lzcres_cli.mcp.proxy.forward import ProxyError
 from lzcres_cli.mcp.proxy.listener import LOOPBACK, listen
 
@@ -66,7 +65,7 @@ class AgentProcess:
         async with AsyncExitStack() as stack:
             env = agent_environment(os.environ, self.port, mcp_url)
             try:
-                self._process = await stack.enter_async_context(running_async(self._command, env=env))
+                self._process = await stack.enter_async_context(open_process(self._command, env=env))
             except OSError as error:
                 message = _(
                     "Cannot start {program:.200}: {reason!s}.",

@@ -6,9 +6,13 @@ import socket
 import subprocess
 import sys
 import venv
+from functools import partial
 
 import pytest
 
+from lzcres_cli.author.dev import process as server
+from lzcres_cli.author.dev import session
+from lzcres_cli.core.errors import CheckFailed
 from support.emulator import TIMEOUT, app, python_line, start_dev
 from support.project import LZCRES, SCRIPTS, run, write
 from support.servers import free_port, wait_until
@@ -146,7 +150,8 @@ for turn in range(3):
 
 
 @posix
-def test_a_server_that_will_not_stop_is_killed(project):
+def test_a_server_that_will_not_stop_is_killed(project, monkeypatch):
+    monkeypatch.setattr(server, "open_process", partial(server.open_process, grace=0.2))
     done = run("dev", "--run", python_line("server.py", "stubborn"), "--", "true", cwd=project)
     assert done.returncode == 0
     assert ports(project) and not leftovers(project)
@@ -169,11 +174,13 @@ def test_a_server_that_never_starts(project):
     assert not leftovers(project)
 
 
-def test_a_server_that_never_listens(project, monkeypatch):
-    from lzcres_cli.author.dev import process as server
-    from lzcres_cli.author.dev import session
-    from lzcres_cli.core.errors import CheckFailed
+def test_output_that_is_not_utf8_keeps_its_bytes(project):
+    script = "import sys; print(chr(0x5B57), flush=True); sys.stdout.buffer.write(bytes([0xD7, 0xD6]))"
+    done = run("dev", "--run", python_line("-c", script), cwd=project)
+    assert "| 字\n" in done.stderr and "| \\xd7\\xd6\n" in done.stderr
 
+
+def test_a_server_that_never_listens(project, monkeypatch):
     monkeypatch.setattr(server, "START_SECONDS", 0)
     with pytest.raises(CheckFailed, match="did not listen") as failure:
         session.run_session(session.DevOptions([project], runs=[python_line("server.py", "deaf")]), print)

@@ -40,7 +40,6 @@ def test_the_system_skill_is_first_and_one_id_in_two_packages_is_two_resources(r
     [
         (SKILL.replace("\n", "\r\n").encode("utf-8-sig"), "整理 tasks"),
         (SKILL.encode("utf-16"), "整理 tasks"),
-        (SKILL.encode("gbk"), "整理 tasks"),
         ("\n" + SKILL, "整理 tasks"),
         ("---\ndescription: Use when: asked\n---\n", "Use when: asked"),
         ("---\ndescription: |\n  Two\n  lines\n---\n", "Two lines"),
@@ -52,6 +51,16 @@ def test_the_system_skill_is_first_and_one_id_in_two_packages_is_two_resources(r
 def test_skill_encodings_and_layouts(tmp_path, content, description):
     found = discover(write(tmp_path, {"skills/a/x/SKILL.md": content}))
     assert [(skill.name, skill.description) for skill in found.skills] == [("x", description)]
+
+
+def test_text_that_would_be_garbled_does_not_reach_the_model(tmp_path):
+    files = {"a/x/SKILL.md": SKILL.encode("gbk"), "b/x/SKILL.md": SKILL, "b/x/notes.md": "整理".encode("gbk")}
+    found = discover(write(tmp_path / "skills", files).parent)
+    (problem,) = found.problems
+    assert problem.package == "a" and "not UTF-8" in problem.message
+    (skill,) = found.skills
+    with pytest.raises(LzcresError, match="not UTF-8"):
+        skill.read("notes.md")
 
 
 @pytest.mark.parametrize("text", ['---\r\nendpoint: "/mcp" # here\r\n', "\ufeffendpoint: '/mcp'\nmore: 1"])

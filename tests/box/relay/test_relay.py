@@ -16,24 +16,41 @@ from mcp import Client
 from lzcres_cli.box.relay.agent import agent_environment
 from lzcres_cli.box.relay.owner import OWNER_FILE, Owner
 from lzcres_cli.core.errors import UsageError
+from support import in_process
 from support.apps import install, mock_apps, notes_app
 from support.emulator import skill
 from support.mock_mcp import a_tool
 from support.namespace import isolated
-from support.project import LZCRES, run, write
+from support.project import LZCRES, write
 from support.relay import signed_in, start_relay
 from support.servers import TICKET, wait_until
 from support.websockets import TEXT, connect, exchange, read_frame
 
 SKILL = "skills/cloud.lazycat.app.notes/notes/SKILL.md"
 SEARCH = ["search_tools", "call_read_tool", "call_tool"]
-# Runs the command with a longer wait for the providers, which a busy machine cannot reach in two seconds.
-PATIENT = [
-    sys.executable,
-    "-c",
-    "import runpy, sys; from lzcres_cli.box.toolbox import imported; imported.FIRST_WAIT = 90; "
-    "del sys.argv[0]; runpy.run_module('lzcres_cli', run_name='__main__')",
-]
+
+
+def tuned(module, name, seconds):
+    """A prefix that runs the command with another value for one of its waits."""
+    change = f"import lzcres_cli.box.{module} as module; module.{name} = {seconds}"
+    start = "import runpy, sys; del sys.argv[0]; runpy.run_module('lzcres_cli', run_name='__main__')"
+    return [sys.executable, "-c", f"{change}; {start}"]
+
+
+PATIENT = tuned("toolbox.imported", "FIRST_WAIT", 90)  # a busy machine cannot connect in two seconds
+HASTY = tuned("relay.tools", "TICKET_WAIT", 0.05)
+
+
+@pytest.fixture
+def run_relay(monkeypatch, tmp_path):
+    """Runs a relay to its end in this process, whose memory is left readable."""
+    monkeypatch.setattr("lzcres_cli.cli.commands.relay.protect_memory", lambda: True)
+
+    def run_here(*arguments, **variables):
+        env = {"HOME": tmp_path, "CODEX_HOME": "", "PORT": "0", "LZCRES_ROOT": tmp_path} | variables
+        return in_process.run(["relay", *map(str, arguments)], None, env)
+
+    return run_here
 
 
 def gateway(server):
@@ -230,7 +247,9 @@ def test_an_agent_that_lists_once_before_any_ticket_can_still_use_every_tool(tmp
     root = install(tmp_path / "root", "todo")
     with mock_apps(todo=[a_tool("add_task", description="Add a task.")]) as apps:
         apps.ticket = TICKET
-        with start_relay(tmp_path, "--root", root, *gateway(apps), env={"LIST_AT_START": "1"}) as relay:
+        with start_relay(
+            tmp_path, "--root", root, *gateway(apps), env={"LIST_AT_START": "1"}, prefix=HASTY
+        ) as relay:
             wait_until(lambda: "listed" in relay.log and relay.log.endswith("\n"), "the list")
             listed, early = json.loads(relay.log.partition("listed ")[2])
             assert [tool["name"] for tool in listed["result"]["tools"]] == SEARCH
@@ -261,7 +280,7 @@ def test_an_agent_that_follows_changes_is_told_of_the_real_tools(tmp_path):
 
     with (
         mock_apps(todo=[a_tool("add")]) as apps,
-        start_relay(tmp_path, "--root", root, *gateway(apps)) as relay,
+        start_relay(tmp_path, "--root", root, *gateway(apps), prefix=HASTY) as relay,
     ):
         url = relay.get(ticket=None).json()["env"]["LZCRES_MCP_URL"]
         assert asyncio.run(agent(url)) == [SEARCH, ["todo__add"]]
@@ -341,15 +360,13 @@ def test_the_agent_stops_with_the_relay(tmp_path, number):
     wait_until(stopped, "the agent's exit")
 
 
-def test_the_port_is_filled_in(tmp_path):
+def test_the_port_is_filled_in(run_relay):
     script = "import os, sys; print(sys.argv[1] == '--port=' + os.environ['PORT'] != '--port=0')"
-    command = ("relay", "--root", tmp_path, "--", sys.executable, "-c", script, "--port={port}")
-    assert run(*command, env={"PORT": "0", "HOME": str(tmp_path)}).stdout == "True\n"
+    assert run_relay("--", sys.executable, "-c", script, "--port={port}").stdout == "True\n"
 
 
-def test_an_empty_listen_address_means_loopback(tmp_path):
-    command = ("relay", "--root", tmp_path, "--listen", "", "--", "true")
-    assert "http://127.0.0.1:" in run(*command, env={"PORT": "0", "HOME": str(tmp_path)}).stderr
+def test_an_empty_listen_address_means_loopback(run_relay):
+    assert "http://127.0.0.1:" in run_relay("--listen", "", "--", "true").stderr
 
 
 def test_the_endpoint_is_not_reached_through_a_proxy():
@@ -384,13 +401,12 @@ def test_as_the_first_process_of_a_container_it_collects_orphans(tmp_path):
         (["--root", "missing", "--", "true"], "is not a folder"),
     ],
 )
-def test_it_says_why_it_cannot_start(tmp_path, arguments, message):
+def test_it_says_why_it_cannot_start(tmp_path, run_relay, arguments, message):
     write(tmp_path, {".codex/config.toml": "[broken"})
-    env = {"HOME": str(tmp_path), "CODEX_HOME": "", "PORT": "0", "LZCRES_ROOT": str(tmp_path)}
-    done = run("relay", *arguments, env=env)
+    done = run_relay(*arguments)
     assert done.returncode == 2 and message in done.stderr, done.stderr
 
 
-def test_an_invalid_port_variable_is_named(tmp_path):
-    done = run("relay", "--root", tmp_path, "--", "true", env={"PORT": "x", "HOME": str(tmp_path)})
+def test_an_invalid_port_variable_is_named(run_relay):
+    done = run_relay("--", "true", PORT="x")
     assert done.returncode == 2 and "'PORT') must be a number, not 'x'." in done.stderr
