@@ -18,7 +18,7 @@ from types import SimpleNamespace
 import anyio
 import pytest
 from anyio.from_thread import start_blocking_portal
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -32,7 +32,7 @@ from lzcres_cli.core import jsontext
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.client.target import make_target
 from lzcres_cli.mcp.protocol.messages import WHOLE_LIST
-from lzcres_cli.mcp.protocol.policy import Policy
+from lzcres_cli.mcp.protocol.policy import Policy, is_read_only
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.http import HttpApp
 from lzcres_cli.mcp.server.server import Server
@@ -303,8 +303,13 @@ def hostile_paths():
     return st.builds(lambda name, value: through("call_tool", name, {"id": value}), tools, VALUES)
 
 
-@settings(max_examples=70)
-@given(st.sampled_from(ENTRIES), st.one_of(disguised_calls(), disguised_calls(), hostile_paths()))
+@pytest.mark.parametrize("entry", ENTRIES)
+@settings(max_examples=15)
+@given(st.one_of(disguised_calls(), disguised_calls(), hostile_paths()))
+@example(through("call_tool", "delete_note", {"id": "1"}))
+@example(through("call_tool", "Delete-Note", {"id": "1"}))
+@example(through("call_tool", "get_keys", {}))
+@example(through("call_tool", "get_note", {"id": "1:export"}))
 def test_no_call_reaches_a_hidden_operation(box, doors, entry, call):
     name, arguments = call
     for provider in PROVIDERS:
@@ -347,9 +352,8 @@ def test_hidden_tools_are_in_no_list_or_suggestion(box, doors):
     printed = run("discover", "--format", "openai-tools", *route, *doors.flags).stdout
     for listed in (*doors.lists, printed):
         assert "call_tool" in str(listed) and not hidden_in(str(listed), doors.permitted)
-        assert '"name": "get_note' not in json.dumps(listed).replace(
-            "notes__", ""
-        )  # it is seen through search
+        unscoped = json.dumps(listed).replace("notes__", "")
+        assert '"name": "get_note' not in unscoped  # it is seen through search
     for entry in ENTRIES:
         for provider in PROVIDERS:
             for typo in ("delet_note", "get_elete_note"):
@@ -411,6 +415,37 @@ def test_approval_sees_the_innermost_tool(box):
             unasked = ("mcp__lax__call_read_tool", arguments | {"arguments": note})
             assert asks(*unasked) is None and box.portal.call(tools.call, *unasked)["isError"]
     assert box.ran == []
+
+
+@pytest.fixture(scope="module")
+def unrestricted(box):
+    """A toolbox and a combined server with no patterns, so that only approval stands before a write."""
+    with ExitStack() as stack:
+        source = ImportedTools(box.connection, box.root, Policy(), print)
+        ask = in_process(box, stack, partial(combined.serve_all, source, Budget(), log=print, timeout=1))
+        wait_until(lambda: all(f"{each}__call_tool" in str(ask("tools/list")) for each in PROVIDERS), "tools")
+        listed = ask("tools/list")["result"]["tools"]
+        # What `relay --approve read-only` lets an agent run without asking.
+        approved = {tool["name"] for tool in listed if is_read_only(tool)} | {"call_read_tool"}
+        yield SimpleNamespace(tools=toolbox(box, stack, Policy()), ask=ask, approved=approved)
+
+
+@settings(max_examples=40)
+@given(disguised_calls())
+@example(through("call_read_tool", "delete_note", {"id": "1"}))
+@example(through("call_tool", "delete_note", {"id": "1"}))
+def test_no_write_runs_without_approval(box, unrestricted, call):
+    name, arguments = call
+    for provider in PROVIDERS:
+        box.ran.clear()
+        scoped = f"{provider}__{name}"
+        asked = {"id": "1", "function": {"name": f"mcp__{scoped}", "arguments": json.dumps(arguments)}}
+        if not unrestricted.tools.destructive(asked):
+            box.portal.call(unrestricted.tools.run, asked)
+        for outer, given_arguments in [(scoped, arguments), through("call_read_tool", scoped, arguments)]:
+            if outer in unrestricted.approved:
+                unrestricted.ask("tools/call", {"name": outer, "arguments": given_arguments})
+        assert set(box.ran) <= {"get_note", "get_file"}, provider
 
 
 def test_a_single_bridge_follows_a_list_that_changes(box):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lzcres_cli.core import findings
+from lzcres_cli.core.decode import is_garbled
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
@@ -227,8 +228,8 @@ def _from_read_problem(problem: findings.ReadProblem, file: str) -> _InvalidReso
 
 
 def _garbled(source: Source, problems: Iterable[findings.ReadProblem]) -> findings.ReadProblem | None:
-    """The encoding problem of a file that lost characters. One with a byte-order mark is read whole."""
-    if "\N{REPLACEMENT CHARACTER}" not in source.text:
+    """The encoding problem of a file that has lost text."""
+    if not is_garbled(source):
         return None
     return next((problem for problem in problems if problem.kind == "encoding"), None)
 

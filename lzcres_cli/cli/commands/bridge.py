@@ -18,8 +18,8 @@ from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
 from lzcres_cli.core.errors import LzcresError, UsageError
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.safe import printable
-from lzcres_cli.mcp.client.target import TargetOptions, on_a_box
 from lzcres_cli.mcp.client.lookup import resolve_target
+from lzcres_cli.mcp.client.target import TargetOptions, on_a_box
 from lzcres_cli.mcp.protocol.policy import Policy
 from lzcres_cli.mcp.server.stdin import read_lines
 from lzcres_cli.mcp.server.toolset import Budget

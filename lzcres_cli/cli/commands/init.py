@@ -92,6 +92,6 @@ def _next_steps(template: str, package: str) -> list[str]:
     try_it = {
         "demo": [f"lzcres probe {package} --dry-run"],
         "server": [f'lzcres dev --run "python app/server.py" -- lzcres probe {package}'],
-        "agent": ['lzcres dev --run "python app/agent.py"'],
+        "agent": ['lzcres dev --run "python app/agent.py" --env OPENAI_BASE_URL=URL --env OPENAI_MODEL=NAME'],
     }
     return ["lzcres validate", *try_it.get(template, []), "lzcres build"]

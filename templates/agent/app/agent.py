@@ -47,10 +47,12 @@ waiting: dict[tuple[str, str], list[dict]] = {}
 
 async def chat(request: Request) -> JSONResponse:
     check_caller(request)
-    body, user = await read_body(request), request.headers.get("X-HC-User-ID", "")
+    body = await read_body(request)
+    user = request.headers.get("X-HC-User-ID", "")
     confirming = "confirm" in body
     messages = resume(user, body) if confirming else read_conversation(body)
-    app.state.resources = resources = changes(app.state.resources).resources
+    resources = changes(app.state.resources).resources
+    app.state.resources = resources
     # The ticket is kept only for this request, so it is never used for another user.
     ticket = request.headers.get("X-HC-USER-TICKET")
     async with open_toolbox(resources.providers, ticket, max_tools=MAX_TOOLS) as toolbox:
@@ -58,8 +60,10 @@ async def chat(request: Request) -> JSONResponse:
             await run_calls(messages, resources.skills, toolbox, approved=body["approve"])
         reply, calls = await answer(messages, resources.skills, toolbox)
     problems = [f"{problem.where}: {problem.message}" for problem in (*resources.problems, *toolbox.problems)]
-    confirm = {"confirm": {"id": pause(user, messages), "calls": calls}} if calls else {}
-    return JSONResponse({"reply": reply, "problems": problems, **confirm})
+    response = {"reply": reply, "problems": problems}
+    if calls:
+        response["confirm"] = {"id": pause(user, messages), "calls": calls}
+    return JSONResponse(response)
 
 
 async def answer(messages: list[dict], skills: tuple[Skill, ...], toolbox: Toolbox) -> tuple[str, list[dict]]:
@@ -69,9 +73,8 @@ async def answer(messages: list[dict], skills: tuple[Skill, ...], toolbox: Toolb
         message = await complete([system, *messages], [READ_SKILL, *toolbox.definitions])
         messages.append(message)
         calls = message.get("tool_calls") or []
-        risky = [
-            {"name": found[0], "arguments": found[1]} for found in map(toolbox.destructive, calls) if found
-        ]
+        destructive = filter(None, map(toolbox.destructive, calls))
+        risky = [{"name": name, "arguments": arguments} for name, arguments in destructive]
         if risky or not calls:
             return message.get("content") or "", risky
         await run_calls(messages, skills, toolbox, approved=False)
@@ -101,7 +104,8 @@ async def run_calls(
 def pause(user: str, messages: list[dict]) -> str:
     if len(waiting) >= MAX_WAITING:
         del waiting[next(iter(waiting))]
-    waiting[user, (key := secrets.token_urlsafe())] = messages
+    key = secrets.token_urlsafe()
+    waiting[user, key] = messages
     return key
 
 
@@ -127,10 +131,15 @@ def read_skill(skills: tuple[Skill, ...], arguments: str | dict) -> str:
 
 
 async def complete(messages: list[dict], tools: list[dict]) -> dict:
-    names = ("BASE_URL", "MODEL", "API_KEY")
-    base, model, key = (os.environ.get(f"OPENAI_{name}", "").strip() for name in names)
+    base = os.environ.get("OPENAI_BASE_URL", "").strip()
+    model = os.environ.get("OPENAI_MODEL", "").strip()
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
     if not base or not model:
-        raise HTTPException(503, "Set OPENAI_BASE_URL and OPENAI_MODEL, and OPENAI_API_KEY if it needs one.")
+        raise HTTPException(
+            503,
+            "Set OPENAI_BASE_URL and OPENAI_MODEL, and OPENAI_API_KEY if it needs one. "
+            "Under `lzcres dev`, pass each with `--env`.",
+        )
     try:
         async with httpx2.AsyncClient(timeout=httpx2.Timeout(300, connect=10)) as http:
             response = await http.post(
@@ -166,10 +175,12 @@ async def read_body(request: Request) -> dict:
         raise HTTPException(415, "Send Content-Type: application/json.")
     data = b""
     async for chunk in request.stream():
-        if len(data := data + chunk) > MAX_REQUEST_BYTES:
+        data += chunk
+        if len(data) > MAX_REQUEST_BYTES:
             raise HTTPException(413, "The conversation is larger than 1 MiB.")
     with suppress(ValueError, RecursionError):
-        if isinstance(body := json.loads(data), dict):
+        body = json.loads(data)
+        if isinstance(body, dict):
             return body
     raise HTTPException(400, "Send a JSON object.")
 
