@@ -15,7 +15,6 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.lint.rules.server import connection as server
 from lzcres_cli.lint.rules.tool import health
-from lzcres_cli.lint.rules.usage import tool_mentions
 from lzcres_cli.mcp.client import paths
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.handshake import Handshake, shake_hands
@@ -66,8 +65,11 @@ def check_skills(reports: Sequence[Report], project: Project | None, ignored: Ig
             "The server lists only its search tools. For a sidecar, build the app again with this lzcres."
         )
         return _skills_not_checked(reports, ignored, hint)
+    from lzcres_cli.lint.rules.usage import tool_mentions  # slow to import, and most probes have no skills
+
+    package = project.package or ""
     return ignored.drop(
-        f for skill in project.skills() for f in tool_mentions.check(skill, listed, project.package or "")
+        finding for skill in project.skills() for finding in tool_mentions.check(skill, listed, package)
     )
 
 

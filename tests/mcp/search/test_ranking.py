@@ -24,7 +24,7 @@ DOCUMENTS = (
     "mediamtx.yaml",
     "memos.yaml",
 )
-# The number of queries, and the fewest whose answer must come first, and among the first five.
+# For these documents: the number of queries, and the fewest that are answered first, and in the first five.
 # The floors are what the ranking achieves, so that no part of it can be lost. Raise them as it improves.
 FLOORS = {
     ("as-published", "tuning"): (158, 124, 151),
@@ -34,14 +34,16 @@ FLOORS = {
 }
 
 
-def queries_for(name):
-    """Each query's label, its text and its answers."""
+def read_queries():
+    """By document: each query's label, its text and its answers."""
+    queries = defaultdict(list)
     for line in Path(__file__).with_name("queries.txt").read_text("utf-8").splitlines():
         if line.startswith("["):
             document, label = line.strip("[]").split()
-        elif " | " in line and document == name:
+        elif " | " in line:
             query, answers = line.split(" | ")
-            yield label, query, answers.split(", ")
+            queries[document].append((label, query, answers.split(", ")))
+    return queries
 
 
 def without_prose(value):
@@ -65,24 +67,26 @@ def searcher(root, folder):
 
 @pytest.fixture(scope="module")
 def hits(corpus, tmp_path_factory):
-    """By form and label, for each query: whether each of its results is an answer."""
+    """By form and label, for each query: its document, and whether each of its results is an answer."""
     found = defaultdict(list)
-    for name in DOCUMENTS:
-        root = loading.load(str(corpus / "openapi" / name))
+    for name, queries in read_queries().items():
+        path = corpus / "openapi" / name
+        if not path.exists():
+            continue
+        root = loading.load(str(path))
         for form, document in (("as-published", root), ("no-summaries-or-ids", without_prose(root))):
             search = searcher(document, tmp_path_factory.mktemp("search"))
-            for label, query, answers in queries_for(name):
-                found[form, label].append([each in answers for each in search(query)])
+            for label, query, answers in queries:
+                found[form, label].append((name, [each in answers for each in search(query)]))
+    for (form, label), results in found.items():
+        print(f"{form}, {label}: {sum(any(each) for _name, each in results)} of {len(results)}")
     return found
 
 
 @pytest.mark.parametrize(("form", "label"), FLOORS)
 def test_queries_find_their_operation(hits, form, label):
-    queries, least_first, least_in_five = FLOORS[form, label]
-    results = hits[form, label]
-    first = sum(any(each[:1]) for each in results)
-    in_five = sum(any(each) for each in results)
-    print(f"{form}, {label}: {first} first and {in_five} in five, of {len(results)}")
+    queries, first, in_five = FLOORS[form, label]
+    results = [each for name, each in hits[form, label] if name in DOCUMENTS]
     assert len(results) == queries
-    assert first >= least_first
-    assert in_five >= least_in_five
+    assert sum(any(each[:1]) for each in results) >= first
+    assert sum(any(each) for each in results) >= in_five
