@@ -8,6 +8,7 @@ import typer
 
 from lzcres_cli.author.package.vendor.npm import NpmPackage
 from lzcres_cli.author.package.vendor.pack import pack
+from lzcres_cli.cli.commands import COMMANDS
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.output import echo, print_error
 from lzcres_cli.core.errors import UsageError
@@ -59,7 +60,8 @@ def vendor(
             _("Invalid Python version {version}.", version=python), _("For example, use `3.13`.")
         )
     programs = [NpmPackage.parse(each) for each in npm or ()]
-    sets = pack(folder, requirements, servers, python, relay, programs)
+    commands = [name for name, entry in COMMANDS.items() if entry.on_box]
+    sets = pack(folder, commands, requirements, servers, python, relay, programs)
     for program in programs:
         echo(_("Packed the npm package {name}", name=program))
     for each in sets:
