@@ -43,7 +43,7 @@ def find_scripts(source: Source, start: int, skill_id: str) -> Scripts:
     """
     text = source.text
     fences = Fences(text, start)
-    runs = []
+    runs: list[ScriptRun] = []
     seen = set()
     for count, ending in enumerate(chain(_SUFFIX.finditer(text, start), _NO_SUFFIX.finditer(text, start))):
         if count == _MAX_MENTIONS:

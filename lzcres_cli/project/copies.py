@@ -11,9 +11,9 @@ from lzcres_cli.project import private
 from lzcres_cli.project.payload import PayloadFile
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.runtime import SKILL_FILE
+from lzcres_cli.project.skill import RECORD_FILE
 from lzcres_cli.project.tree import FolderTree, Kind, Tree, join
 
-RECORD_FILE = ".lzcres-copies.json"  # in the source folder, where builders skip hidden files
 TOOL_FILES = {
     ".git", ".hg", ".svn", ".tox", ".venv", ".DS_Store", "__MACOSX", "__pycache__", "node_modules",
     "site-packages",

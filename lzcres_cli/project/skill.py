@@ -12,6 +12,8 @@ from lzcres_cli.project.runtime import SKILL_FILE
 from lzcres_cli.project.tree import FolderTree, Tree, join
 
 TEXT_FILES = (".md", ".markdown", ".mdx", ".txt")  # the documents of a skill
+# Says where copied skills came from. It is in the source folder, where builders skip hidden files.
+RECORD_FILE = ".lzcres-copies.json"
 
 
 class SkillFile(NamedTuple):

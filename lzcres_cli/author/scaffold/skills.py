@@ -20,7 +20,6 @@ from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.project.address import is_resource_name
 from lzcres_cli.project.buildfile import BUILD_FILE
 from lzcres_cli.project.copies import (
-    RECORD_FILE,
     TOOL_FILES,
     Original,
     Payload,
@@ -31,7 +30,7 @@ from lzcres_cli.project.copies import (
 )
 from lzcres_cli.project.payload import digest_files
 from lzcres_cli.project.runtime import SKILL_FILE, SKILLS, entry_file
-from lzcres_cli.project.skill import read_skill
+from lzcres_cli.project.skill import RECORD_FILE, read_skill
 from lzcres_cli.project.tree import FolderTree, display_path, join
 
 DEFAULT_SOURCE = f"resources/{SKILLS}"

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
+from lzcres_cli.core.credentials import find_secrets
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.safe import nearest
-from lzcres_cli.core.secrets import find_secrets
 from lzcres_cli.formats.yaml.edit import set_text
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.rules import files

@@ -1,5 +1,6 @@
 """The rule for a copied skill whose original has changed since."""
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,13 +12,14 @@ from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import (
     ProjectSubject,
 )
-from lzcres_cli.project.copies import RECORD_FILE, Original, digests, payload, read_originals, record_text
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.runtime import SKILL_FILE, SKILLS, entry_file
+from lzcres_cli.project.skill import RECORD_FILE
 from lzcres_cli.project.tree import FolderTree, display_path, join
 
+_RECORD = json.dumps({"todo-assistant": {"digests": {SKILL_FILE: "0"}, "folder": "todo"}}, indent=2) + "\n"
 _EDITED = {
-    f"resources/skills/{RECORD_FILE}": record_text({"todo-assistant": Original("todo", {SKILL_FILE: "0"})}),
+    f"resources/skills/{RECORD_FILE}": _RECORD,
     "todo/SKILL.md": ex.skill_text(body="Sort by date.\n"),
 }
 
@@ -37,8 +39,11 @@ def check_copies(subject: ProjectSubject) -> Iterator[Finding]:
     project = subject.project
     tree = project.tree
     source = next((export.source for export in project.exports if export.kind == SKILLS), None)
-    if source is None or not isinstance(tree, FolderTree):
+    if source is None or not isinstance(tree, FolderTree) or not tree.exists(join(source, RECORD_FILE)):
         return
+    # This loads OpenSSL, and few projects have a copy.
+    from lzcres_cli.project.copies import digests, payload, read_originals
+
     originals = read_originals(tree, source)
     folders = {name: Path(os.path.abspath(tree.root / each.folder)) for name, each in originals.items()}
     target = Path(os.path.abspath(tree.root / source))
