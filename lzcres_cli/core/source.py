@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple, Protocol
 
 Splice = tuple[int, int, str]  # a range of the text, and what replaces it
@@ -60,7 +61,8 @@ class Source:
     @cached_property
     def _line_starts(self) -> list[int]:
         # Not `splitlines`: editors do not break at U+2028 or a form feed.
-        return [0, *(match.end() for match in _BREAK.finditer(self.text))]
+        lines = self.text.replace("\r\n", " \n").replace("\r", "\n").split("\n")
+        return list(accumulate((len(line) + 1 for line in lines[:-1]), initial=0))
 
     @property
     def newline(self) -> str:

@@ -32,7 +32,7 @@ class Collector:
         """Run every check that takes this kind of subject."""
         for check in checks_for(type(subject)):
             try:
-                self._add(check(subject))
+                self.add(check(subject))
             except OSError as error:
                 self._unreadable(error)
 
@@ -51,7 +51,7 @@ class Collector:
                 self._commented.add(source.path)
                 unknown_rules = self._ignores.read(source)
                 if self._on_disk:  # a package may have been built with another version's rules
-                    self._add(unknown_rules)
+                    self.add(unknown_rules)
 
     def result(self) -> list[Finding]:
         """The findings. Fixes are written as UTF-8, so a file in another encoding has none."""
@@ -62,7 +62,7 @@ class Collector:
             for finding in self._findings
         ]
 
-    def _add(self, findings: Iterable[Finding]) -> None:
+    def add(self, findings: Iterable[Finding]) -> None:
         found: dict[str, int] = {}
         errors: dict[str, int] = {}
         for finding in findings:

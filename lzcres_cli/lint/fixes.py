@@ -12,7 +12,9 @@ from lzcres_cli.core.findings import Change, Finding, MakeExecutable, Rename
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.core.source import Edit, compatible
+from lzcres_cli.lint.validate import Validation
 
+_MAX_ROUNDS = 5  # a rename can reveal more to fix
 _MAX_PASSES = 50
 FileOperation = Rename | MakeExecutable
 
@@ -56,6 +58,21 @@ class Written:
     count: int = 1
     operation: FileOperation | None = None
     error: str = ""
+
+
+def apply_fixes(validation: Validation, unsafe: bool) -> tuple[list[Written], list[Finding]]:
+    """Write the fixes. Return what was written or failed, and the findings that remain."""
+    written: list[Written] = []
+    for _round in range(_MAX_ROUNDS):
+        plan = plan_fixes(validation.check, unsafe)
+        steps = list(write_fixes(plan))
+        written += [step for step in steps if not (step.error and step in written)]
+        if not plan.operations and not any(step.error for step in steps):
+            return written, plan.findings
+        validation.paths = [_after_renames(path, steps) for path in validation.paths]
+        if not any(step.operation and not step.error for step in steps):
+            break
+    return written, validation.check()
 
 
 def plan_fixes(check: Callable[[Mapping[str, bytes]], list[Finding]], unsafe: bool = False) -> FixPlan:
@@ -137,7 +154,7 @@ def _perform(operation: FileOperation) -> None:
     rename(path, target)
 
 
-def after_renames(path: Path, done: Iterable[Written]) -> Path:
+def _after_renames(path: Path, done: Iterable[Written]) -> Path:
     """Where a path is now, if it or a folder above it was renamed."""
     path = Path(os.path.abspath(path))
     for step in done:

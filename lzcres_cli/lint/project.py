@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lzcres_cli.core.findings import Finding, in_order
-from lzcres_cli.lint.parallel import parallel_map
 from lzcres_cli.lint.rules.policy import Policy
 from lzcres_cli.lint.rules.project.exports import is_misplaced
 from lzcres_cli.lint.rules.subjects import ProjectSubject
@@ -84,17 +83,9 @@ def _lint_resources(
 ) -> list[Finding]:
     walker = ResourceWalker(tree, project, Policy(options.host), options.building, options.merged_settings)
     resources = [each for each in resources if not options.settings.excludes(tree.label(each.folder))]
-    # An archive is read through one file, which processes cannot share.
-    map_resources = parallel_map if isinstance(tree, FolderTree) else map
-    findings: list[Finding] = []
-    first_named: dict[tuple[str, str], str] = {}  # by parent folder and skill name
-    for walked, resource in zip(map_resources(walker.walk, resources), resources, strict=True):
-        if walked.skill_name:
-            parent = resource.folder.rpartition("/")[0]
-            first = first_named.setdefault((parent, walked.skill_name), resource.id)
-            if first != resource.id:  # known only now, because skills are checked in parallel
-                walked = walker.walk(resource, namesake=first)
-        findings += walked.findings
+    findings = []
+    for resource, found in walker.walk(resources):
+        findings += found
         options.progress(resource.kind, tree.label(resource.folder))
     return findings
 

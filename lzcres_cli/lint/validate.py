@@ -1,4 +1,4 @@
-"""Checks the targets that `locate` found, and fixes them."""
+"""Checks the targets that `locate` found."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +8,6 @@ from pathlib import Path
 from lzcres_cli.core.findings import Finding, in_order
 from lzcres_cli.core.i18n import _, sentences
 from lzcres_cli.core.progress import Progress, no_progress
-from lzcres_cli.lint.fixes import Written, after_renames, plan_fixes, write_fixes
 from lzcres_cli.lint.locate import Target, locate
 from lzcres_cli.lint.project import (
     LintOptions,
@@ -27,7 +26,6 @@ from lzcres_cli.project.rules.files import NOT_CHECKED
 from lzcres_cli.project.runtime import PROVIDERS
 from lzcres_cli.project.tree import DraftTree, display_path
 
-_MAX_ROUNDS = 5  # a rename can reveal more to fix
 # Rules whose findings appear in another file than the one that causes them.
 _CAUSED_BY_MANIFEST = {UNROUTED.name, UNSERVED.name}
 _CAUSED_BY_BUILD_FILE = {NOT_EXPORTED.name, NOT_FOLDER.name, SOURCE_MISSING.name}
@@ -58,20 +56,6 @@ class Validation:
         findings = validate(self.targets(), self.options._replace(progress=count), drafts)
         self.checked = Counter(kind for kind, _label in seen)
         return findings
-
-    def fix(self, unsafe: bool) -> tuple[list[Written], list[Finding]]:
-        """Write the fixes. Return what was written or failed, and the findings that remain."""
-        written: list[Written] = []
-        for _round in range(_MAX_ROUNDS):
-            plan = plan_fixes(self.check, unsafe)
-            steps = list(write_fixes(plan))
-            written += [step for step in steps if not (step.error and step in written)]
-            if not plan.operations and not any(step.error for step in steps):
-                return written, plan.findings
-            self.paths = [after_renames(path, steps) for path in self.paths]
-            if not any(step.operation and not step.error for step in steps):
-                break
-        return written, self.check()
 
 
 def validate(

@@ -8,19 +8,24 @@ from typing import NamedTuple
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.collector import Collector
+from lzcres_cli.lint.parallel import parallel_map
 from lzcres_cli.lint.rules.policy import Policy
 from lzcres_cli.lint.rules.resource.exposure import is_private, should_scan
 from lzcres_cli.lint.rules.resource.junk import without_junk
+from lzcres_cli.lint.rules.rule import run_checks
 from lzcres_cli.lint.rules.sidecar.content import find_server_files
+from lzcres_cli.lint.rules.skill.name import MISMATCH
 from lzcres_cli.lint.rules.subjects import (
     AppSubject,
     FileSubject,
     FolderSubject,
+    NamesakeSubject,
     ProjectSubject,
     ProviderSubject,
     ServerFileSubject,
     SkillSubject,
     TestsSubject,
+    ToolUseSubject,
 )
 from lzcres_cli.lint.settings import LintSettings
 from lzcres_cli.project import tests
@@ -37,15 +42,20 @@ def walk_project(subject: ProjectSubject, settings: LintSettings) -> list[Findin
     project = subject.project
     collector = Collector(settings, on_disk=isinstance(project.tree, FolderTree))
     collector.read_comments(*project.sources)
+    server_files = []
     with collector.reporting_errors():
-        for file in find_server_files(project):
-            collector.read_comments(file.document.source)
-            collector.check(ServerFileSubject(file))
+        server_files = find_server_files(project)
+    for file in server_files:
+        collector.read_comments(file.document.source)
+        collector.check(ServerFileSubject(file))
     with collector.reporting_errors():
-        if "tests" in project.tree.listing(""):
+        has_tests = "tests" in project.tree.listing("")
+        if has_tests:
             scenarios = [read_document(project.tree, path) for path in tests.scenario_files(project.tree)]
             collector.read_comments(*(scenario.source for scenario in scenarios))
             collector.check(TestsSubject(project, scenarios))
+        if has_tests or server_files:
+            collector.check(ToolUseSubject(project))
     if project.manifest and project.manifest.document.root:
         from lzcres_cli.project.content import opened_content  # slow to import, and only an app needs it
 
@@ -55,7 +65,7 @@ def walk_project(subject: ProjectSubject, settings: LintSettings) -> list[Findin
     return collector.result()
 
 
-class Walked(NamedTuple):
+class _Walked(NamedTuple):
     findings: list[Finding]
     skill_name: str | None
 
@@ -69,8 +79,26 @@ class ResourceWalker(NamedTuple):
     building: bool
     settings: LintSettings
 
-    def walk(self, resource: Resource, namesake: str | None = None) -> Walked:
-        collector = Collector(self.settings, on_disk=isinstance(self.tree, FolderTree))
+    def walk(self, resources: list[Resource]) -> Iterator[tuple[Resource, list[Finding]]]:
+        # An archive is read through one file, which processes cannot share.
+        map_resources = parallel_map if isinstance(self.tree, FolderTree) else map
+        first_named: dict[tuple[str, str], str] = {}  # by parent folder and skill name
+        for resource, walked in zip(resources, map_resources(self._walk_one, resources), strict=True):
+            findings = walked.findings
+            if walked.skill_name:
+                parent = resource.folder.rpartition("/")[0]
+                first = first_named.setdefault((parent, walked.skill_name), resource.id)
+                if first != resource.id:
+                    findings = self._with_repeat(resource, first, findings)
+            if any(finding.unsafe_edits for finding in findings) and self._is_linked(resource):
+                findings = [replace(finding, unsafe_edits=()) for finding in findings]
+            yield resource, findings
+
+    def _collector(self) -> Collector:
+        return Collector(self.settings, on_disk=isinstance(self.tree, FolderTree))
+
+    def _walk_one(self, resource: Resource) -> _Walked:
+        collector = self._collector()
         skill_name = None
         with collector.reporting_errors():
             folder = self._folder(resource)
@@ -84,7 +112,7 @@ class ResourceWalker(NamedTuple):
                 skill = read_skill(self.tree, resource.folder, folder.entry)
                 skill_name = skill.name if skill.source else None
                 collector.read_comments(skill.source)
-                collector.check(SkillSubject(folder, skill, namesake))
+                collector.check(SkillSubject(folder, skill))
             elif folder.entry and resource.kind == PROVIDERS:
                 provider = read_provider(self.tree, resource.folder, folder.entry)
                 collector.read_comments(provider.document.source)
@@ -92,10 +120,21 @@ class ResourceWalker(NamedTuple):
                     collector.read_comments(*self.project.sources)
                 collector.check(ProviderSubject(folder, provider))
             collector.check(folder)
-        findings = collector.result()
-        if any(finding.unsafe_edits for finding in findings) and self._is_linked(resource):
-            findings = [replace(finding, unsafe_edits=()) for finding in findings]
-        return Walked(findings, skill_name)
+        return _Walked(collector.result(), skill_name)
+
+    def _with_repeat(self, resource: Resource, first: str, findings: list[Finding]) -> list[Finding]:
+        """Add the finding for a repeated name, which one process alone could not see."""
+        entry = entry_file(self.tree, resource.folder, SKILL_FILE) or SKILL_FILE
+        skill = read_skill(self.tree, resource.folder, entry)
+        repeats = run_checks(NamesakeSubject(skill, first, self.policy))
+        if not repeats:
+            return findings
+        collector = self._collector()
+        # One cause gives one finding: a copied name also differs from its folder's.
+        collector.add(finding for finding in findings if finding.rule != MISMATCH.name)
+        collector.read_comments(skill.source)
+        collector.add(repeats)
+        return collector.result()
 
     def _folder(self, resource: Resource) -> FolderSubject:
         # Private folders are not entered, nor the dependencies of a resource that stands alone.

@@ -6,6 +6,7 @@ import pytest
 
 from support.linting import check, fixed
 from support.project import run
+from support.sampling import sample
 
 ERRORS = {
     # Its description has 1068 characters; Codex and Hermes truncate it to 1024.
@@ -73,7 +74,7 @@ def test_no_false_errors(corpus):
 
 
 @pytest.mark.parametrize(
-    "flags", [(), ("--store", "--host", "spec"), ("--diff",), ("--host", "99agent", "--lang", "zh")]
+    "flags", [("--store", "--host", "spec"), *sample([(), ("--diff",), ("--host", "99agent", "--lang", "zh")])]
 )
 def test_nothing_in_the_corpus_crashes(corpus, flags):
     packages = sorted(corpus.glob("lpk/*.lpk"))

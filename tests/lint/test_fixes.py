@@ -59,7 +59,7 @@ FILES = dict.fromkeys(("docs/guide.md", "my plan(1).md", "a/twice.md", "b/twice.
 
 
 def fix(*paths):
-    return Validation(list(paths), LintOptions()).fix(unsafe=True)
+    return fixes.apply_fixes(Validation(list(paths), LintOptions()), unsafe=True)
 
 
 def contents(folder):

@@ -26,8 +26,8 @@ def excluded_secrets(project: Project, folder: Path) -> list[Finding]:
     settings = settings._replace(exclude=())
     findings = walk_project(ProjectSubject(project, building=True, store=False), settings)
     walker = ResourceWalker(project.tree, project, Policy(settings.host), True, settings)
-    for resource in exported(project):
-        findings += walker.walk(resource).findings
+    for _resource, found in walker.walk(list(exported(project))):
+        findings += found
     return _secrets(findings)
 
 

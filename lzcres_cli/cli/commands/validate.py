@@ -106,7 +106,11 @@ def validate(
 
     def check() -> "Report":
         with output.progress(_("Checking")) as validation.progress:
-            return validation.fix(unsafe_fixes) if fix else ([], validation.check())
+            if not fix:
+                return [], validation.check()
+            from lzcres_cli.lint.fixes import apply_fixes  # a run that writes nothing starts faster
+
+            return apply_fixes(validation, unsafe_fixes)
 
     def show(report: "Report") -> int:
         written, findings = report

@@ -39,7 +39,7 @@ class PackageSubject:
 class ProjectSubject:
     """The configuration of a project, or of a built package."""
 
-    families: ClassVar[tuple[str, ...]] = ("project", "resource", "usage")
+    families: ClassVar[tuple[str, ...]] = ("project", "resource")
     project: Project
     building: bool  # the buildscript has run, so what is still missing is an error
     store: bool  # the user asked for the app store's requirements
@@ -79,6 +79,14 @@ class TestsSubject:
     families: ClassVar[tuple[str, ...]] = ("scenario",)
     project: Project
     scenarios: list[Document]
+
+
+@dataclass
+class ToolUseSubject:
+    """A project whose tools may be known, from a server file or a snapshot."""
+
+    families: ClassVar[tuple[str, ...]] = ("usage",)
+    project: Project
 
 
 @dataclass
@@ -130,7 +138,16 @@ class SkillSubject:
     families: ClassVar[tuple[str, ...]] = ("skill", "resource")
     folder: FolderSubject
     skill: SkillFile
-    namesake: str | None  # the folder of an earlier skill beside it that has the same name
+
+
+@dataclass
+class NamesakeSubject:
+    """A skill that has the same name as an earlier one beside it."""
+
+    families: ClassVar[tuple[str, ...]] = ("skill",)
+    skill: SkillFile
+    first: str  # the name of the earlier skill's folder
+    policy: Policy
 
 
 @dataclass

@@ -12,6 +12,7 @@ from lzcres_cli.lint.rules.policy import OBSERVED, Policy
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.skill.repairs import set_key, slug
 from lzcres_cli.lint.rules.subjects import (
+    NamesakeSubject,
     SkillSubject,
 )
 from lzcres_cli.project.address import is_resource_name
@@ -137,8 +138,6 @@ def name_violation(skill: SkillFile, violation: Violation, policy: Policy) -> It
 def check_name(subject: SkillSubject) -> Iterator[Finding]:
     skill = subject.skill
     policy = subject.folder.policy
-    repeats = list(_repeat(skill, subject.namesake, policy)) if subject.namesake else []
-    yield from repeats
     node = skill.field("name")
     if node is None or node.text is None or len(skill.name) > MAX_NAME:
         return
@@ -146,14 +145,16 @@ def check_name(subject: SkillSubject) -> Iterator[Finding]:
     if not is_well_formed(name) and policy.verdict("name-form", "warning", always=True):
         message = _("The name {name} should be lowercase words separated by hyphens.", name=name)
         yield from _report(skill, policy, FORM, "name-form", node, message)
-    elif skill.id and name not in (skill.id, _folder_name(skill)) and not repeats:
+    elif skill.id and name not in (skill.id, _folder_name(skill)):
         message = _("The name {name} does not match the folder name {folder}.", name=name, folder=skill.id)
         yield from _report(skill, policy, MISMATCH, "name-mismatch", node, message)
 
 
-def _repeat(skill: SkillFile, namesake: str, policy: Policy) -> Iterator[Finding]:
-    message = _("The skill in {folder} is also named {name}.", folder=namesake, name=skill.name)
+@check
+def check_repeat(subject: NamesakeSubject) -> Iterator[Finding]:
+    skill = subject.skill
+    message = _("The skill in {folder} is also named {name}.", folder=subject.first, name=skill.name)
     hint = _("Give each skill a unique name.")
     where = skill.field("name") or skill.tree.place(skill.path)
     fix = _alignment(skill)[1] if skill.name != _folder_name(skill) else ()
-    return policy.report(REPEATED, "name-repeated", where, message, hint, unsafe_edits=fix)
+    return subject.policy.report(REPEATED, "name-repeated", where, message, hint, unsafe_edits=fix)

@@ -17,7 +17,7 @@ from lzcres_cli.core.source import Source, Span, line_bounds
 from lzcres_cli.formats.json_schema import Resolver, properties_of
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import (
-    ProjectSubject,
+    ToolUseSubject,
 )
 from lzcres_cli.lint.rules.usage.calls import Argument, Call, example_calls
 from lzcres_cli.lint.rules.usage.removed_names import ARGUMENT_MISSING, mentions, skill_documents
@@ -107,11 +107,9 @@ def offered_tools(project: Project) -> OfferedTools:
 
 
 @check
-def check_tool_use(subject: ProjectSubject) -> Iterator[Finding]:
+def check_tool_use(subject: ToolUseSubject) -> Iterator[Finding]:
     """Check the documents of every skill."""
     project = subject.project
-    if not project.providers:
-        return
     offered = offered_tools(project)
     if offered.definitions or offered.disabled:
         use = ToolUse(offered, project.package or "")

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from lzcres_cli.lint.fixes import apply_fixes
 from lzcres_cli.lint.project import LintOptions
 from lzcres_cli.lint.validate import Validation
 from lzcres_cli.project.rules import examples as ex
@@ -52,7 +53,7 @@ def test_a_script_is_reported_if_the_shell_fails_on_it_and_runs_after_the_fix(de
         demo, f"```sh\n{command}\n```\n", files={"scripts/" + command.rpartition("/")[2]: content}
     )
     assert works() == (not found)
-    Validation([demo], LintOptions()).fix(unsafe=True)
+    apply_fixes(Validation([demo], LintOptions()), unsafe=True)
     assert works() and rules(demo) == []
 
 
