@@ -11,6 +11,7 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.project.buildfile import BUILD_FILE, DEFAULT_MANIFEST
 from lzcres_cli.project.project import PACKAGE_FILE, Project, Resource, is_project
 from lzcres_cli.project.runtime import ENTRY_FILES, SKILLS, entry_file
+from lzcres_cli.project.server_file import SERVERS_FOLDER, SUFFIX
 from lzcres_cli.project.tree import MAX_WALK_DEPTH, FolderTree, display_path, join, true_case
 
 _SKIPPED = {".git", ".hg", ".svn", ".tools", ".tox", "node_modules", "__pycache__", "site-packages"}
@@ -164,4 +165,7 @@ def _for_file(path: Path, build_file: str | None) -> list[Target]:
         root = Path(os.path.abspath(project.tree.label("")))
         if root / project.manifest_path == path:
             return [Target("project", root, project.build_file, part=project.manifest_path)]
+        folders = (SERVERS_FOLDER, project.build.path("contentdir"))
+        if name.endswith(SUFFIX) and any(each is not None and root / each == folder for each in folders):
+            return [Target("project", root, project.build_file, part=path.relative_to(root).as_posix())]
     return []

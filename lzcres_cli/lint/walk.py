@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.source import Source
@@ -13,7 +13,6 @@ from lzcres_cli.lint.rules.policy import Policy
 from lzcres_cli.lint.rules.resource.exposure import is_private, should_scan
 from lzcres_cli.lint.rules.resource.junk import without_junk
 from lzcres_cli.lint.rules.rule import run_checks
-from lzcres_cli.lint.rules.sidecar.content import find_server_files
 from lzcres_cli.lint.rules.skill.name import MISMATCH
 from lzcres_cli.lint.rules.subjects import (
     AppSubject,
@@ -33,8 +32,12 @@ from lzcres_cli.project.project import Project, Resource
 from lzcres_cli.project.provider import read_provider
 from lzcres_cli.project.reading import MAX_FILE_BYTES, read_document
 from lzcres_cli.project.runtime import ENTRY_FILES, PROVIDERS, SKILL_FILE, SKILLS, entry_file
+from lzcres_cli.project.server_file import SERVERS_FOLDER, SUFFIX
 from lzcres_cli.project.skill import TEXT_FILES, read_skill
 from lzcres_cli.project.tree import FolderTree, Tree, join
+
+if TYPE_CHECKING:
+    from lzcres_cli.project.server_file.file import ServerFile
 
 
 def walk_project(subject: ProjectSubject, settings: LintSettings) -> list[Finding]:
@@ -44,7 +47,7 @@ def walk_project(subject: ProjectSubject, settings: LintSettings) -> list[Findin
     collector.read_comments(*project.sources)
     server_files = []
     with collector.reporting_errors():
-        server_files = find_server_files(project)
+        server_files = _server_files(project)
     for file in server_files:
         collector.read_comments(file.document.source)
         collector.check(ServerFileSubject(file))
@@ -63,6 +66,16 @@ def walk_project(subject: ProjectSubject, settings: LintSettings) -> list[Findin
             collector.check(AppSubject(project, project.manifest, subject.building, content))
     collector.check(subject)
     return collector.result()
+
+
+def _server_files(project: Project) -> "list[ServerFile]":
+    folders = [folder for folder in (SERVERS_FOLDER, project.build.path("contentdir")) if folder is not None]
+    names = [name for folder in folders for name in project.tree.listing(folder)]
+    if not project.packed and not any(name.endswith(SUFFIX) for name in names):
+        return []
+    from lzcres_cli.lint.rules.sidecar.content import find_server_files  # slow to import
+
+    return find_server_files(project)
 
 
 class _Walked(NamedTuple):

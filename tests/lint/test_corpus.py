@@ -74,7 +74,8 @@ def test_no_false_errors(corpus):
 
 
 @pytest.mark.parametrize(
-    "flags", [("--store", "--host", "spec"), *sample([(), ("--diff",), ("--host", "99agent", "--lang", "zh")])]
+    "flags",
+    [("--store", "--host", "spec"), *sample([(), ("--diff",), ("--host", "99agent", "--lang", "zh")])],
 )
 def test_nothing_in_the_corpus_crashes(corpus, flags):
     packages = sorted(corpus.glob("lpk/*.lpk"))

@@ -188,3 +188,11 @@ def test_many_skills_give_the_same_report_on_one_core_as_on_all(demo):
     assert shared.stdout == alone.stdout
     assert "401 skills, 1 provider: 8 errors, 10 warnings" in shared.stdout
     assert shared.stdout.count("skill-name-repeated") == 10
+
+
+def test_a_server_file_can_be_named_alone(demo):
+    lay(demo, {"mcp-servers/default.server.yml": "version: [\n", "package.yml": "package: Bad_Id\n"})
+    findings = check(demo / "mcp-servers/default.server.yml")
+    assert [(finding.rule, finding.path.rpartition("/")[2]) for finding in findings] == [
+        ("yaml-syntax", "default.server.yml")
+    ]

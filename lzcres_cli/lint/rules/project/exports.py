@@ -197,7 +197,7 @@ def _exports_are_known(project: Project) -> bool:
 def _is_left_out(project: Project, kind: str, folder: str, same_kind: list[Export]) -> bool:
     """Whether a folder has resources that no export packs, and no other finding explains why."""
     tree = project.tree
-    names = subfolders(tree, folder)
+    names = list(subfolders(tree, folder))
     if not any(ENTRY_FILES[kind] in tree.listing(f"{folder}/{name}") for name in names):
         return False
     exported = {name for export in same_kind for name in subfolders(tree, export.source)}
