@@ -20,7 +20,6 @@ from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _, did_you_mean, sentences
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.masking import conceal
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.formats.json_schema import properties_of
 from lzcres_cli.formats.yaml.nodes import Node
@@ -96,8 +95,6 @@ def guest_connection(owner: Connection) -> Connection:
         raise UsageError(_("A step runs as the guest, but LZCRES_GUEST_TICKET is not set."), hint)
     if guest.current_ticket() == (owner.current_ticket() or owner.header(TICKET_HEADER)):
         raise UsageError(_("The guest and the owner have the same ticket."), hint)
-    for secret in guest.secrets():
-        conceal(secret)
     return guest
 
 
