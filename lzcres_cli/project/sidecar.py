@@ -32,6 +32,9 @@ def server_file_path(project: Project, server_id: str) -> str | None:
 def sidecars(project: Project) -> Iterator[Sidecar]:
     for name, service in project.services.items():
         words = service.command
-        if START_SCRIPT in words[:-1] and (file := words[words.index(START_SCRIPT) + 1]).endswith(SUFFIX):
+        if START_SCRIPT not in words[:-1]:
+            continue
+        file = words[words.index(START_SCRIPT) + 1]
+        if file.endswith(SUFFIX):
             server_id = file.removeprefix(f"{CONTENT_MOUNT}/").removesuffix(SUFFIX)
             yield Sidecar(name, server_id, server_file_path(project, server_id))

@@ -15,6 +15,7 @@ from lzcres_cli.project.server_file.meaning.sensitivity import Reason, why_sensi
 from lzcres_cli.project.server_file.meaning.wording import Call
 
 _MAX_REPLY_FIELDS = 1000
+_CHANGE = re.compile(r"(?:POST|PUT|PATCH|DELETE) (?P<collection>.+?)(?:/\{\})?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,20 +96,25 @@ class Reviewer:
 def with_related_reasons(verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
     """Also turn off changes to a collection of credentials or accounts. The keys are `tool_key`s.
 
-    `DELETE /client/{id}` says nothing of tokens, but `POST /client` returns one.
+    `DELETE /client/{id}` says nothing of tokens, but `POST /client` returns one. `POST /accounts` could
+    open a bank account, but not if `PATCH /accounts/{id}` takes a user name.
     """
+    collections = {key: match["collection"] for key in verdicts if (match := _CHANGE.fullmatch(key))}
+    reasons: dict[str, Reason] = {}
+    for key, collection in collections.items():
+        if reason := _reason_for_items(key == f"POST {collection}", verdicts[key].reason):
+            reasons.setdefault(collection, reason)
     result = dict(verdicts)
-    for key, verdict in verdicts.items():
-        change = re.fullmatch(r"(?:POST|PUT|PATCH|DELETE) (?P<collection>.+?)(?:/\{\})?", key)
-        creation = verdicts.get(f"POST {change['collection']}") if change else None
-        if creation and creation.reason and not verdict.reason:
-            result[key] = replace(verdict, reason=_reason_for_items(creation.reason))
+    for key, collection in collections.items():
+        result[key] = replace(verdicts[key], reason=verdicts[key].reason or reasons.get(collection))
     return result
 
 
-def _reason_for_items(creation: Reason) -> Reason | None:
-    if creation.kind in (sensitivity.CREDENTIALS, sensitivity.ACCOUNTS):
-        return creation
-    if creation.kind == sensitivity.RETURNS_SECRET and creation.field.lower() == "token":
+def _reason_for_items(creates: bool, reason: Reason | None) -> Reason | None:
+    """What the reason against one change says about the items of its collection."""
+    if reason is None or reason.kind == sensitivity.ACCOUNTS:
+        return reason
+    returns_token = reason.kind == sensitivity.RETURNS_SECRET and reason.field.lower() == "token"
+    if creates and (returns_token or reason.kind == sensitivity.CREDENTIALS):
         return Reason(sensitivity.CREDENTIALS)
     return None

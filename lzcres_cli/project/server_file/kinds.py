@@ -7,7 +7,7 @@ from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.server_file.file import ServerFile
 from lzcres_cli.project.server_file.rest import RestFile
 from lzcres_cli.project.server_file.stdio import StdioFile
-from lzcres_cli.project.tree import FolderTree, Tree
+from lzcres_cli.project.tree import FolderTree
 
 KINDS: tuple[type[ServerFile], ...] = (RestFile, StdioFile)
 
@@ -20,9 +20,5 @@ def server_file(document: Document) -> ServerFile:
     return RestFile(document)
 
 
-def read_server_file(tree: Tree, path: str) -> ServerFile:
-    return server_file(read_document(tree, path))
-
-
 def load(path: Path) -> ServerFile:
-    return read_server_file(FolderTree(path.parent), path.name)
+    return server_file(read_document(FolderTree(path.parent), path.name))

@@ -36,6 +36,10 @@ tools:
   - {name: get_lock, method: GET, path: "/branches/{name}/lock", enabled: false}
   - {name: get_commit, method: GET, path: "/commits/{ref}"}
   - {name: get_diff, method: GET, path: "/commits/{ref}.{type}", arguments: {type: {enum: [diff, patch]}}}
+  - {name: get_image, method: GET, path: "/images/{name}"}
+  - {name: get_tagged, method: GET, path: "/tagged/{tag}"}
+  - {name: get_book, method: GET, path: "/books/{id}", arguments: {id: {description: The book's URN.}}}
+  - {name: get_entry, method: GET, path: "/entries/{id}", arguments: {id: {colons: true}}}
   - {name: rpc, method: GET, path: /rpc, arguments: {action: {type: string}}}
   - {name: send_json, method: POST, path: /notes, arguments: {body: {in: whole-body}}}
   - name: send_form
@@ -47,11 +51,12 @@ x-generated:
   exclude: [GET /jobs/old-*]
   tools: {"GET /jobs/stats": "", "GET /jobs/{}": ""}
 """
-# In the order that a first-match router needs. `share-token` is not in the file.
+# In the order that a first-match router needs. `share-token` and `:reveal` are not in the file.
 ROUTES = [
     ("hidden", "DELETE", "/notes/all"),
     ("hidden", "DELETE", "/notes/"),
     ("hidden", "GET", "/notes/{id}:export"),
+    ("hidden", "GET", "/notes/{id}:reveal"),
     ("hidden", "GET", "/notes/{id}/share-token"),
     ("hidden", "GET", "/jobs/stats"),
     ("hidden", "GET", "/jobs/old-keys"),
@@ -132,7 +137,7 @@ def recorder():
 
 def disguised(chance):
     words = ["all", "purge", "stats", "old-keys", "key", "1:export", "1/share-token", "1/key", "", "a"]
-    text = chance.choice([*words, "a/b/versions/1", "a/b/lock", "../notes/all", "notes/all"])
+    text = chance.choice([*words, "1:reveal", "a/b/versions/1", "a/b/lock", "../notes/all", "notes/all"])
     changes = [
         lambda: quote(text, safe=""),
         lambda: "".join(f"%{ord(char):02x}" for char in text),
@@ -169,6 +174,18 @@ def test_ordinary_values_arrive(router, tmp_path):
         assert result.get("structuredContent") == {"ran": name, "values": arguments}
 
 
+WITH_COLONS = [
+    "2026-01-02T12:30:00Z",
+    "00:1A:2b:3c:dd:ee",
+    "fe80::abcd",
+    "python:3.13",
+    "urn:isbn:0451450523",
+    "urn:uuid:f81d4fae-7dec-11d0-a765-00a0c91e6bf6",
+    "@me:example.org",
+]
+CUSTOM_METHODS = ["1:reveal", "1%3Areveal", "1:Reveal.json", "1:reveal;a", "12:30:reveal", "1:add", "1:v2Run"]
+
+
 @pytest.mark.parametrize(
     ("name", "arguments", "path"),
     [
@@ -176,6 +193,11 @@ def test_ordinary_values_arrive(router, tmp_path):
         ("get_branch", {"name": "a/b"}, "/branches/a%2Fb"),
         ("get_note", {"id": "notes/7"}, "/notes/7"),
         ("get_commit", {"ref": "v1.2"}, "/commits/v1.2"),
+        *(("get_note", {"id": value}, f"/notes/{value}") for value in WITH_COLONS),
+        ("get_image", {"name": "nginx:alpine"}, "/images/nginx:alpine"),
+        ("get_tagged", {"tag": "kind:bug"}, "/tagged/kind:bug"),
+        ("get_book", {"id": "urn:lex:eu:council"}, "/books/urn:lex:eu:council"),
+        ("get_entry", {"id": "7:export"}, "/entries/7:export"),
         ("rpc", {"action": "list"}, "/rpc"),
         ("send_json", {"body": {"key": "a", "method": "b"}}, "/notes"),
     ],
@@ -194,6 +216,9 @@ LIKE_ALL = ["ALL", "all.json", "all;v=1", "all ", "all.", "%61ll", "%2561ll", "A
     [
         *(("delete_note", {"id": value}, "another operation") for value in LIKE_ALL),
         *(("delete_file", {"path": value}, "cannot be empty") for value in ("", "/", " ", ";a", "%2f")),
+        *(("get_job", {"id": value}, "`colons: true`") for value in CUSTOM_METHODS),
+        ("get_image", {"name": "nginx:export"}, "`colons: true`"),
+        ("read_file", {"path": "a/b:batchDelete"}, "`colons: true`"),
         ("get_commit", {"ref": "v1.2.diff"}, "another operation"),
         ("rpc", {"action": "Wipe"}, "another operation"),
         ("list_notes", {"_method": "DELETE"}, "reserved"),

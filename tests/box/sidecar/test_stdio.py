@@ -176,3 +176,5 @@ def test_a_server_that_cannot_start_says_why(tmp_path):
     with stdio(tmp_path, script="import no_such_module") as server:
         assert "No module named 'no_such_module'" in server.post("tools/list").json()["error"]["message"]
         assert "No module named 'no_such_module'" in server.post("lzcres/health").text
+        result = server.call("info")
+        assert result["isError"] and result["_meta"] == {"lzcres/unreachable": True}

@@ -4,12 +4,12 @@ import os
 import shutil
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from subprocess import PIPE
-from typing import TYPE_CHECKING
 
 import anyio
+from anyio.abc import ByteReceiveStream, Process
+from anyio.streams.buffered import BufferedByteReceiveStream
 
 from lzcres_cli.box.sidecar.secrets import Secrets
 from lzcres_cli.box.sidecar.source import Setup
@@ -17,14 +17,11 @@ from lzcres_cli.core.errors import CheckFailed, LzcresError, innermost
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.oserrors import os_reason
-from lzcres_cli.core.processes import running_async, wait_for_exit
+from lzcres_cli.core.processes import open_process
 from lzcres_cli.core.safe import printable, quoted
 from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.client.stdio import open_stdio
 from lzcres_cli.mcp.protocol.tool import ServedTool
-
-if TYPE_CHECKING:
-    import asyncio  # the pipes of `running_async` are its streams
 
 START_SECONDS = 60
 _MAX_LINE_BYTES = 32 << 20
@@ -66,7 +63,7 @@ class StdioProcess:
         self._secrets = program.setup.secrets
         self._on_change = on_change
         self._session: Session | None = None
-        self._stdin: asyncio.StreamWriter | None = None
+        self._child: Process | None = None
         self._tools: list[ServedTool] | None = None
         self._changes = 0
         self._failure = _("{program} stopped before it answered.", program=program.command[0])
@@ -78,9 +75,8 @@ class StdioProcess:
     def alive(self) -> bool:
         """Whether it is starting or running."""
         closed = self._session is not None and self._session.channel.closed
-        # A broken stdin is the first sign of an exit, before the channel has read to the end.
-        broken = self._stdin is not None and self._stdin.is_closing()
-        return not (closed or broken or self._scope.cancel_called or self.ended.is_set())
+        exited = self._child is not None and self._child.returncode is not None
+        return not (closed or exited or self._scope.cancel_called or self.ended.is_set())
 
     def stop(self) -> None:
         self._scope.cancel()
@@ -106,7 +102,7 @@ class StdioProcess:
         program = self._program
         try:
             with self._scope:
-                async with running_async(
+                async with open_process(
                     program.command,
                     env=program.environment(self.user),
                     cwd=program.setup.folder,
@@ -114,8 +110,8 @@ class StdioProcess:
                     stdin=PIPE,
                     stdout=PIPE,
                     stderr=PIPE,
-                    limit=_MAX_LINE_BYTES,
                 ) as child:
+                    self._child = child
                     await self._attend(child)
         except* OSError as errors:
             error = innermost(errors)
@@ -132,7 +128,7 @@ class StdioProcess:
             self._settled.set()
             self.ended.set()
 
-    async def _attend(self, child: "asyncio.subprocess.Process") -> None:
+    async def _attend(self, child: Process) -> None:
         """Talk to the process, and log its stderr. Its last words often say why it stopped."""
         assert child.stdin and child.stderr
         logging = anyio.CancelScope(shield=True)
@@ -141,39 +137,33 @@ class StdioProcess:
             try:
                 await self._talk(child)
             finally:
-                child.stdin.close()  # the polite way to stop a stdio server
                 logging.deadline = anyio.current_time() + 0.5
+                await anyio.aclose_forcefully(child.stdin)  # the polite way to stop a stdio server
 
-    async def _talk(self, child: "asyncio.subprocess.Process") -> None:
+    async def _talk(self, child: Process) -> None:
         assert child.stdin and child.stdout
-        stdin = child.stdin
-        self._stdin = stdin
-
-        async def write(data: bytes) -> None:
-            stdin.write(data)
-            await stdin.drain()
-
         name = quoted(self._program.command[0])
-        async with open_stdio(name, write, _lines(child.stdout), timeout=START_SECONDS) as session:
+        async with open_stdio(name, child.stdin.send, _lines(child.stdout), timeout=START_SECONDS) as session:
             self._session = session
             session.on_message = self._receive
             session.listen()
             self._settled.set()
             while not session.channel.closed and child.returncode is None:
                 with anyio.move_on_after(0.5):
-                    await wait_for_exit(child)
+                    await child.wait()
                 if not self.requests and time.monotonic() - self.last_used >= self._program.idle:
                     self.stop()
             await anyio.sleep(0.1)  # its last responses may still be in the pipe
 
-    async def _log(self, stderr: "asyncio.StreamReader", scope: anyio.CancelScope) -> None:
+    async def _log(self, stderr: ByteReceiveStream, scope: anyio.CancelScope) -> None:
         with scope:
-            while not stderr.at_eof():
-                async for line in _lines(stderr):
-                    text = self._secrets.hide(line[: 4 * _MAX_LOG_LINE].decode(errors="replace").rstrip())
-                    if text:
-                        self._last_line = printable(text[:_MAX_LOG_LINE])
-                        self._program.setup.log(self._last_line)
+            async for line in _lines(stderr):
+                text = self._secrets.hide(line[: 4 * _MAX_LOG_LINE].decode(errors="replace").rstrip())
+                if text:
+                    self._last_line = printable(text[:_MAX_LOG_LINE])
+                    self._program.setup.log(self._last_line)
+            async for _chunk in stderr:  # after a line that is too long; a full pipe would block it
+                pass
 
     def _receive(self, message: JsonObject) -> None:
         if message.get("method") == "notifications/tools/list_changed":
@@ -188,8 +178,13 @@ def _definition(tool: JsonObject, secrets: Secrets) -> JsonObject:
     return masked | {"name": tool["name"]}
 
 
-async def _lines(stream: "asyncio.StreamReader") -> AsyncIterator[bytes]:
+async def _lines(stream: ByteReceiveStream) -> AsyncIterator[bytes]:
     """Lines until the stream ends, or one is too long."""
-    with suppress(ValueError):
-        async for line in stream:
-            yield line
+    buffered = BufferedByteReceiveStream(stream)
+    try:
+        while True:
+            yield await buffered.receive_until(b"\n", _MAX_LINE_BYTES)
+    except anyio.IncompleteRead:
+        yield buffered.buffer
+    except anyio.DelimiterNotFound:
+        return

@@ -1,52 +1,31 @@
 """Finds the server files in a project's content folder, or in a package's content archive."""
 
-import gzip
-import zlib
-from contextlib import suppress
-from typing import BinaryIO, cast
+from typing import TYPE_CHECKING
 
-from lzcres_cli.project.lpk.archive import LpkTree
-from lzcres_cli.project.lpk.member import ArchiveError
-from lzcres_cli.project.lpk.tar_reader import TarReader
+from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.project.project import Project
-from lzcres_cli.project.server_file import SERVERS_FOLDER, SUFFIX
-from lzcres_cli.project.server_file.file import ServerFile
-from lzcres_cli.project.server_file.kinds import read_server_file
-from lzcres_cli.project.tree import Tree, join
+from lzcres_cli.project.server_file import SERVERS_FOLDER
+from lzcres_cli.project.server_file.folder import documents_in
 
-_MAX_UNPACKED = 1 << 30  # of a compressed archive, which can only be searched by unpacking it
-
-
-def find_server_files(project: Project) -> list[ServerFile]:
-    found = _packed(project) if project.packed else _unpacked(project)
-    return list(found.values())
+if TYPE_CHECKING:
+    from lzcres_cli.project.server_file.file import ServerFile
 
 
-def _in_folder(tree: Tree, folder: str) -> dict[str, ServerFile]:
-    names = [name for name in tree.listing(folder) if name.endswith(SUFFIX) and not name.startswith(".")]
-    return {name: read_server_file(tree, join(folder, name)) for name in names}
+def find_server_files(project: Project) -> list["ServerFile"]:
+    documents = _documents(project)
+    if not documents:
+        return []
+    from lzcres_cli.project.server_file.kinds import server_file  # slow to import, and most projects have none
+
+    return [server_file(document) for document in documents.values()]
 
 
-def _unpacked(project: Project) -> dict[str, ServerFile]:
+def _documents(project: Project) -> dict[str, Document]:
+    if project.packed:
+        from lzcres_cli.project.server_file.packed import packed_documents  # only a package needs archives
+
+        return packed_documents(project)
     content = project.build.path("contentdir")
-    in_content = {} if content is None else _in_folder(project.tree, content)
+    in_content = {} if content is None else documents_in(project.tree, content)
     # If both folders have a file, the one in the content is a copy.
-    return in_content | _in_folder(project.tree, SERVERS_FOLDER)
-
-
-def _packed(project: Project) -> dict[str, ServerFile]:
-    tree = project.tree
-    # The content is the app's own. If it cannot be read, that says nothing about a server file.
-    with suppress(ArchiveError, OSError, EOFError, zlib.error):
-        if entry := tree.entry("content.tar"):
-            with tree.open("content.tar") as file:
-                return _in_archive(tree.label("content.tar"), file, entry.size)
-        if any(SUFFIX in source.text for source in project.sources):
-            with tree.open("content.tar.gz") as file, gzip.GzipFile(fileobj=file) as unpacked:
-                size = unpacked.seek(_MAX_UNPACKED)
-                return _in_archive(tree.label("content.tar.gz"), cast(BinaryIO, unpacked), size)
-    return {}
-
-
-def _in_archive(label: str, file: BinaryIO, size: int) -> dict[str, ServerFile]:
-    return _in_folder(LpkTree(label, file, size, "v2", TarReader(file, size).members()), "")
+    return in_content | documents_in(project.tree, SERVERS_FOLDER)

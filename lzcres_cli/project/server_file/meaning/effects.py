@@ -47,8 +47,10 @@ def only_reads(call: Call) -> bool:
         return False
     # A name such as `get_scan` may only repeat the method, so it takes a description to clear a doubt.
     doubtful = CHANGES if stated in READS else _WRITES
-    verbs = [first_verb(segment) for segment in call.segments]
-    if {first_verb(call.name_words), *verbs[-1:]} & doubtful:
+    if first_verb(call.last_segment) in doubtful:
+        return False
+    names_a_report = stated in READS and len(call.name_words) > 1 and is_report(call.name_words[-1])
+    if first_verb(call.name_words) in doubtful and not names_a_report:  # as `reindex_status` does
         return False
     if stated not in READS and first_verb(call.path_words) in CHANGES:
         return False
@@ -61,20 +63,34 @@ def is_destructive(call: Call) -> bool:
         return True
     if only_reads(call):
         return False
-    ending = call.segments[-1] if call.segments else [""]
-    verbs = {first_verb(found) for found in (call.summary, call.name_words, ending)} - {""}
-    mentioned = CHANGES.intersection(call.sentences[0] if call.sentences else ())
-    verbs |= _further_verbs(call) | {sentence[0] for sentence in call.sentences[:2]} & _WRITES - ADDS
-    if (verbs | mentioned) - ADDS - READS:
-        return True
-    if any(OVERWRITES.intersection(words(name)) for name in call.arguments):
+    verbs = _stated_verbs(call)
+    mentioned = CHANGES.intersection(call.sentences[0]) if call.sentences else set()
+    if (verbs | mentioned) - ADDS - READS or any(map(_overwrites, call.arguments)):
         return True
     if call.method in READ_METHODS:
         return any(first_verb(words(name)) not in ADDS for name in _writing_arguments(call))
-    if singular(ending[-1]) in CONFIGURATION or any(name.lower() in SELECTORS for name in call.arguments):
+    target = call.last_segment[-1] if call.last_segment else ""
+    if singular(target) in CONFIGURATION or any(name.lower() in SELECTORS for name in call.arguments):
         return True
-    to_collection = singular(ending[-1]) != ending[-1] and not call.path.endswith("}")
-    return not verbs and not (to_collection and not call.summary)
+    is_collection = singular(target) != target and not call.path.endswith("}")
+    if not call.summary:
+        return not verbs and not is_collection
+    # Beside a description whose verb is unknown, a name such as `create_inventory` only repeats the method.
+    if not first_verb(call.summary) and not is_collection:
+        verbs -= {"create", "post"}
+    return not verbs
+
+
+def _stated_verbs(call: Call) -> set[str]:
+    main = {first_verb(found) for found in (call.summary, call.name_words, call.last_segment)}
+    leading = {sentence[0] for sentence in call.sentences[:2]}
+    return (main - {""}) | (leading & (_WRITES - ADDS)) | _further_verbs(call)
+
+
+def _overwrites(argument: str) -> bool:
+    """Whether it is like `force` or `allow_overwrite`, and not like `enable_force_push`."""
+    found = words(argument)
+    return not OVERWRITES.isdisjoint(found[:1] + found[-1:])
 
 
 def _further_verbs(call: Call) -> set[str]:

@@ -5,7 +5,6 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from lzcres_cli.core.i18n import N_, _
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.project.server_file.meaning import vocabulary as known
 from lzcres_cli.project.server_file.meaning.effects import only_reads
 from lzcres_cli.project.server_file.meaning.wording import VERBS, Call, first_verb, singular, words
@@ -31,7 +30,7 @@ class Reason(NamedTuple):
     field: str = ""
 
     def __str__(self) -> str:
-        return _(self.kind).format(field=quoted(self.field))
+        return _(self.kind, field=self.field)
 
 
 class _Field(NamedTuple):
@@ -55,7 +54,7 @@ class _Topic:
         self.words = {word for phrase in self.phrases for word in phrase}
         self.is_setting = bool(self.words & known.CONFIGURATION)
         self.argument_words = {word for name in call.arguments for word in words(name)}
-        self.verbs = set(map(first_verb, (call.summary, call.name_words, *call.segments[-1:]))) - {""}
+        self.verbs = set(map(first_verb, (call.summary, call.name_words, call.last_segment))) - {""}
         # Many APIs search with POST.
         searches = call.method == "POST" and bool(self.verbs) and self.verbs <= known.READS
         self.writes = not searches and not only_reads(call)
@@ -76,8 +75,11 @@ def why_sensitive(call: Call) -> Reason | None:
         return Reason(CONFIGURATION)
     if field := _secret_in_reply(topic):
         return Reason(RETURNS_SECRET, field)
-    if topic.writes and (field := _secret_argument(topic)):
+    only_removes = bool(topic.verbs) and topic.verbs <= {"delete", "remove"}
+    if topic.writes and not only_removes and (field := _secret_argument(topic)):
         return Reason(TAKES_SECRET, field)
+    if not topic.writes and _logs_in(topic):
+        return Reason(CREDENTIALS)
     return None
 
 
@@ -100,8 +102,11 @@ def _has_phrase(phrase: Sequence[str], candidates: Sequence[str]) -> bool:
 
 
 def _names_credential(phrase: Sequence[str], topic: _Topic) -> bool:
-    padded = ["", *phrase, ""]
-    for before, word, after in zip(padded, phrase, padded[2:], strict=False):
+    for index, word in enumerate(phrase):
+        before = phrase[index - 1] if index else ""
+        after = phrase[index + 1] if index + 1 < len(phrase) else ""
+        if after in ("status", "enabled") and not topic.writes:
+            continue
         if word in ("login", "authentication", "password") and after in known.ABOUT_CREDENTIALS:
             continue
         if word in ("login", "authentication") and known.HISTORIES & {after, *topic.path, *topic.name}:
@@ -132,10 +137,18 @@ def _implies_credential(topic: _Topic) -> bool:
     return "auth" in topic.path and topic.writes and _target(topic.path) not in ("preference", "avatar")
 
 
+def _logs_in(topic: _Topic) -> bool:
+    """Whether it takes the name and password of an account, as a search of another service's devices may."""
+    names = {"_".join(words(name)) for name in topic.call.arguments}
+    return "client_secret" in names or ("password" in names and not names.isdisjoint(("username", "email")))
+
+
 def _is_account(topic: _Topic) -> bool:
     subjects = _subjects(topic.path)
     target = _target(topic.path)
     if _target(topic.summary) in known.ACCOUNTS or known.RIGHTS.intersection(subjects):
+        return True
+    if _sets_rights(topic):
         return True
     if target == "access" and topic.verbs & {"grant", "revoke"}:
         return True
@@ -146,9 +159,15 @@ def _is_account(topic: _Topic) -> bool:
     if target == "profile":
         return bool(topic.argument_words & {"email", "username"})
     if target == "account":
-        is_only_one = topic.call.segments[-1] == ["account"] and not topic.call.path.endswith("}")
+        is_only_one = topic.call.last_segment == ["account"] and not topic.call.path.endswith("}")
         return is_only_one or bool((topic.words | topic.argument_words) & known.LOGIN_ACCOUNTS)
     return not subjects and bool({"me", "self", "register", "invite"}.intersection(topic.path))
+
+
+def _sets_rights(topic: _Topic) -> bool:
+    """Whether an argument says what others may do. That of a file or a note is only its visibility."""
+    names = {singular(name.lower()) for name in topic.call.arguments}
+    return not names.isdisjoint(("permission", "privilege")) and topic.words.isdisjoint(known.CONTENT)
 
 
 def _is_share(phrase: Sequence[str]) -> bool:
@@ -191,12 +210,18 @@ def _secret_in_reply(topic: _Topic) -> str | None:
         beside = {word for each in field.record for word in words(str(each))}
         if found[-1] == "token" and (topic.words | beside - {"count", "usage"}) & known.TEXT_TOKENS:
             continue
-        # The schema of a person is shared with signing up and logging in, which take or give these.
-        is_caller = bool({"me", "self", "current", "info", "profile"}.intersection(topic.path))
-        is_blank = found[-1] == "password" or (found == ["token"] and is_caller and not topic.writes)
-        if not (is_blank and beside & known.PERSON_FIELDS) or topic.is_setting:
+        if topic.is_setting or not _is_left_blank(found, beside, topic):
             return field.name
     return None
+
+
+def _is_left_blank(name: list[str], beside: set[str], topic: _Topic) -> bool:
+    """The schema of a person is shared with signing up and logging in, which take or give a secret."""
+    is_person = not beside.isdisjoint(known.PERSON_FIELDS)
+    if name[-1] == "password":
+        return is_person or topic.path[-1:] == ["me"]
+    is_caller = not {"me", "self", "current", "info", "profile"}.isdisjoint(topic.path)
+    return name == ["token"] and is_person and is_caller and not topic.writes
 
 
 def _secret_argument(topic: _Topic) -> str | None:

@@ -41,7 +41,7 @@ CHANGED = _words("deleted removed marked cleared reset consumed incremented inva
 # After a verb of `MAY_CHANGE`, these make it a noun.
 REPORTS = _words("""
     status state list log history progress result report record stat statistic info detail count summary
-    queue option config setting template page
+    queue health option config setting template page
 """)
 # In a path or an object, these are more likely things: `/users/{id}/posts`.
 ALSO_NOUNS = _words("""
@@ -89,7 +89,7 @@ CREDENTIALS = _words("""
 CREDENTIAL_PHRASES = (
     "two factor", "multi factor", "sign in", "sign out", "sign up", "log in", "log out", "pin code",
     "recovery code", "backup code", "access code", "invite code", "invitation code", "identity provider",
-    "magic link", "quick connect", "o auth", "2 fa",
+    "magic link", "verification code", "quick connect", "o auth", "2 fa",
 )  # fmt: skip
 # Before `key`, these make it a credential, and not the key of a record.
 KEY_KINDS = _words("""
@@ -145,6 +145,7 @@ CONTENT = _words("""
 RIGHTS = _words("role permission privilege authority acl casbin rbac")
 ACCOUNTS = RIGHTS | _words("""
     user admin administrator superuser member membership collaborator invite invitation registration
+    ownership
 """)
 # These manage an account when they are one's part: `/user/emails`.
 ACCOUNT_PARTS = _words("""
@@ -218,7 +219,7 @@ CHINESE = {
     "password": "密码 口令",
     "secret": "访问码 密钥 秘钥 私钥 公钥 密匙",
     "token": "令牌",
-    "credential": "凭证 凭据 授权码 邀请码 恢复码 提取码",
+    "credential": "凭证 凭据 授权码 邀请码 恢复码 提取码 发送验证码",
     "mfa": "两步验证 二步验证 双因素 双因子 多因素 二次验证 双重验证 双重认证",
     "authorize": "授权",
     "auth": "认证 鉴权",

@@ -3,26 +3,32 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import dropwhile, takewhile
+from functools import cache, cached_property
+from itertools import dropwhile, takewhile, zip_longest
 from typing import Any
 
 from lzcres_cli.project.server_file.meaning import vocabulary
 
 VERBS = vocabulary.READS | vocabulary.ADDS | vocabulary.CHANGES | vocabulary.MAY_CHANGE
 _ENGLISH = {term: word for word, terms in vocabulary.CHINESE.items() for term in terms.split()}
-_WORD = re.compile(
-    "|".join(sorted(_ENGLISH, key=len, reverse=True))
-    + r"|[\u4e00-\u9fff]|2[Ff][Aa]|OAuth|[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]"
-)
 _SENTENCE_END = re.compile(r"[.!?;:](?:\s|$)|[。！？；\n]")
 _ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）|\[[^\[\]]*\]|【[^【】]*】")
+# In Chinese, these words have another meaning when they come first.
+_LEADING_SET = re.compile(r"^\s*(批量)?(设置|配置)(?!列表|详情|信息|项|文件|$)")
+_LEADING_BY = re.compile(r"^\s*(经由?(?![纬营验理])|凭(?![证据])|用(?![户量例]))")
 _MAX_TEXT = 1000
+
+
+@cache
+def _word_pattern() -> re.Pattern[str]:
+    """Built on first use, since it is slow to compile."""
+    chinese = "|".join(sorted(_ENGLISH, key=len, reverse=True))
+    return re.compile(chinese + r"|[\u4e00-\u9fff]|2[Ff][Aa]|OAuth|[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]")
 
 
 def words(text: str) -> list[str]:
     """The lowercase words of a name or a sentence. Known Chinese terms become English."""
-    return [_ENGLISH.get(word) or word.lower() for word in _WORD.findall(text[:_MAX_TEXT])]
+    return [_ENGLISH.get(word) or word.lower() for word in _word_pattern().findall(text[:_MAX_TEXT])]
 
 
 def singular(word: str) -> str:
@@ -42,8 +48,7 @@ def sentences(text: str) -> list[list[str]]:
     text = text[:_MAX_TEXT]
     result = []
     for sentence in _SENTENCE_END.split(_ASIDE.sub(" ", text)) + _ASIDE.findall(text):
-        # In Chinese, "settings" is the verb "set" when it comes first.
-        found = words(re.sub(r"^\s*(批量)?(设置|配置)(?!列表|详情|信息|项|文件|$)", "set ", sentence))
+        found = words(_LEADING_BY.sub("by ", _LEADING_SET.sub("set ", sentence)))
         if found[:1] == ["all"]:  # as in 批量删除
             found = found[1:]
         if found and found != ["deprecated"]:
@@ -53,13 +58,16 @@ def sentences(text: str) -> list[list[str]]:
 
 def first_verb(found: Sequence[str]) -> str:
     """The verb of a name or a phrase, or "". In `scan status`, `scan` is not one."""
-    for word, following in zip(found, [*found[1:], ""], strict=False):
-        is_noun = (
-            word not in vocabulary.CHANGES | vocabulary.READS and singular(following) in vocabulary.REPORTS
-        )
-        if word in VERBS and not is_noun:
+    for word, following in zip_longest(found, found[1:], fillvalue=""):
+        is_always_a_verb = word in vocabulary.CHANGES or word in vocabulary.READS
+        if is_always_a_verb or (word in VERBS and not is_report(following)):
             return word
     return ""
+
+
+def is_report(word: str) -> bool:
+    """Whether it is a word such as `status`, which can make the verb before it a noun."""
+    return singular(word) in vocabulary.REPORTS
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,10 @@ class Call:
         """The words of each fixed part of the path."""
         parts = re.split(r"[/:?&=]", re.sub(r"\{[^{}]*\}|(?<=/)(?:v\d|:)\w*", "", self.path))
         return [found for found in map(words, parts) if found]
+
+    @property
+    def last_segment(self) -> list[str]:
+        return self.segments[-1] if self.segments else []
 
     @cached_property
     def path_words(self) -> list[str]:

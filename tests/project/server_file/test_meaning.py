@@ -31,11 +31,13 @@ READS = cases("""
     GET /a2 | op2 | 同步状态
     GET /a3 | op3 | 根据更新时间获取列表
     GET /a4 | op4 | 配置列表
+    GET /index/status | reindex_status | 查询作业状态
 """)
 WRITES = cases("""
     GET /user/del/{id} | get_user_del
     GET /note/batchDelete | | 获取笔记
     GET /delete/note
+    GET /x | clear_history
     GET /library/scan | get_library_scan
     GET /x | userResetAvatar
     GET /api?action=delete
@@ -63,6 +65,7 @@ ADDS = cases("""
     POST /notes
     POST /note | | Create a note
     POST /a1 | op1 | 新增分类
+    POST /rules | | Create a rule | enable_force_push
     POST /notes/search
     GET /label | | Prints the label
 """)
@@ -74,6 +77,7 @@ OVERWRITES = cases("""
     POST /notes | | Create or update a note
     POST /files | | Create a file | overwrite
     POST /books/{id}/analyze
+    POST /products/{id}/inventory | create_product_inventory | Inventories the product
     POST /a1 | op1 | 保存草稿
     PUT /notes/{id} | addNote
 """)
@@ -100,6 +104,10 @@ ORDINARY = cases("""
     POST /fs/copy | | 复制文件 | password
     POST /notes | | | title, token
     GET /backups | listBackups
+    GET /passkey/status
+    POST /peers/delete | | | id, username, password
+    POST /a4 | op4 | 凭访问令牌创建评论
+    POST /files/mode | | Change a file | permission
     GET /notes/export
     GET /feed/{apiKey} | get_feed_by_api_key
 """)
@@ -115,6 +123,8 @@ SENSITIVE = {
         POST /a1 | op1 | 修改密码
         GET /a2 | op2 | 查看应用密钥
         GET /token/page
+        GET /cameras | | Discover cameras | email, password
+        POST /a3 | op3 | 发送验证码
     """,
     sensitivity.ACCOUNTS: """
         DELETE /admin/users/{name}
@@ -122,6 +132,8 @@ SENSITIVE = {
         POST /user/emails
         DELETE /account
         POST /register
+        POST /teams | | Create a team | name, permission
+        POST /repos/{repo}/transfer | | Transfer a repo ownership
         POST /a1 | op1 | 根据ID禁用用户
         POST /a2 | op2 | 给用户分配角色
     """,
