@@ -30,7 +30,8 @@ def opposites(name: str) -> set[str]:
         for words, others in ((left, right), (right, left)):
             found |= {text.replace(word, other) for word in words if word in text for other in others}
     for word in re.finditer(_WORD_START, name):
-        before, rest = text[: word.start()], text[word.start() :]
+        before = text[: word.start()]
+        rest = text[word.start() :]
         for negation in _NEGATIONS:
             found.add(before + negation + rest)
             found.add(before + rest.removeprefix(negation))

@@ -192,7 +192,5 @@ def test_many_skills_give_the_same_report_on_one_core_as_on_all(demo):
 
 def test_a_server_file_can_be_named_alone(demo):
     lay(demo, {"mcp-servers/default.server.yml": "version: [\n", "package.yml": "package: Bad_Id\n"})
-    findings = check(demo / "mcp-servers/default.server.yml")
-    assert [(finding.rule, finding.path.rpartition("/")[2]) for finding in findings] == [
-        ("yaml-syntax", "default.server.yml")
-    ]
+    path = "mcp-servers/default.server.yml"
+    assert found(path, cwd=demo) == [(path, "yaml-syntax")]

@@ -178,7 +178,8 @@ class Request:
 
     def _separator(self, parameter: JsonObject, schema: JsonObject) -> JsonObject:
         """The `separator` option of a list or an object, if it needs one."""
-        style, separator = string(parameter.get("style")), None
+        style = string(parameter.get("style"))
+        separator = None
         if "array" not in infer_types(schema):
             separator = "[]" if style == "deepObject" else None
         elif "swagger" in self._document.root:

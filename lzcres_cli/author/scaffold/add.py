@@ -47,7 +47,8 @@ class Addition:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.project = project = Project(FolderTree(folder), environ={})
+        project = Project(FolderTree(folder), environ={})
+        self.project = project
         self.changes = PendingChanges(folder, project)
         self.notices: list[str] = []
         self._new_sources: dict[str, str] = {}
@@ -74,19 +75,17 @@ class Addition:
                 _("The description is too long: {count:d} characters (limit: 1024).", count=len(text))
             )
         source = self.export_source(SKILLS)
-        skill_id = next(
-            (each for each in (name, f"{name}.skill") if self._exists(SKILLS, join(source, each))), skill_id
-        )
+        existing = (each for each in (name, f"{name}.skill") if self._exists(SKILLS, join(source, each)))
+        skill_id = next(existing, skill_id)
         folder = join(source, skill_id)
         if not self._exists(SKILLS, folder) and folder not in self.changes.copies:
             self._check_case(source, skill_id)
             app = self.project.metadata.text_at("name") or self.project.package or name
+            text = text or _("Work with {app!s}. Use when the user asks about it.", app=app)
             fields = {
                 "id": skill_id,
                 "name_yaml": yaml_string(name),
-                "description_yaml": yaml_string(
-                    text or _("Work with {app!s}. Use when the user asks about it.", app=app)
-                ),
+                "description_yaml": yaml_string(text),
                 "host": lzcx_host(self.project.package or "<package>"),
             }
             for path, content in render("skill", fields).items():
@@ -124,15 +123,14 @@ class Addition:
             raise UsageError(message, did_you_mean(suggestion))
         folder = join(self.export_source(PROVIDERS), provider_id)
         if not self._exists(PROVIDERS, folder):
-            self.changes.new[join(folder, PROVIDER_FILE)] = (
-                f"endpoint: {yaml_string(endpoint or DEFAULT_ENDPOINT)}\n"
-            )
-        elif endpoint not in (None, (provider := read_provider(self.project.tree, folder)).endpoint):
+            text = f"endpoint: {yaml_string(endpoint or DEFAULT_ENDPOINT)}\n"
+            self.changes.new[join(folder, PROVIDER_FILE)] = text
+            return folder
+        provider = read_provider(self.project.tree, folder)
+        if endpoint not in (None, provider.endpoint):
             message = _("The provider {id} already exists with a different endpoint.", id=provider_id)
-            raise UsageError(
-                message,
-                _("Edit {path:.200}, or choose another id.", path=provider.document.path),
-            )
+            hint = _("Edit {path:.200}, or choose another id.", path=provider.document.path)
+            raise UsageError(message, hint)
         return folder
 
     def import_(self, kind: str) -> None:
@@ -157,7 +155,8 @@ class Addition:
 
     def schemas(self) -> None:
         """Add or update the schemas, and name them in the project's YAML files."""
-        project, tree = self.project, self.project.tree
+        project = self.project
+        tree = project.tree
         for path, text in schema_files().items():
             old = read_source(tree, path)[0]
             if old is None or old.text.replace("\r\n", "\n") != text.replace("\r\n", "\n"):
@@ -165,8 +164,13 @@ class Addition:
         folders = ["", "tests/mcp", project.build.path("contentdir") or ""]
         folders += [each.folder for each in project.resources() if each.kind == PROVIDERS]
         for path in sorted({join(folder, name) for folder in folders for name in tree.listing(folder)}):
-            old, problems = read_source(tree, path) if schema_for(path) else (None, [])
-            if old and not problems and (text := with_schema(path, old.text)) != old.text:
+            if not schema_for(path):
+                continue
+            old, problems = read_source(tree, path)
+            if old is None or problems:
+                continue
+            text = with_schema(path, old.text)
+            if text != old.text:
                 self.changes.edited[path] = Source(old.path, text, old.bom)
 
     def findings(self) -> list[Finding]:
@@ -186,51 +190,45 @@ class Addition:
         elif kind in (item.text_at("kind") for item in project.build.top.items_at("resource_exports")):
             raise invalid_file(project.tree.label(BUILD_FILE))
         for path in (BUILD_FILE, DEV_BUILD_FILE):
-            declared = self.changes.document(path).top.get("resource_exports")
+            top = self.changes.document(path).top
             # A list in the dev build file replaces the list in the main one.
-            if (declared or path == BUILD_FILE) and kind not in (
-                item.text_at("kind") for item in (declared.items if declared else ())
-            ):
+            applies = path == BUILD_FILE or top.get("resource_exports")
+            if applies and kind not in (item.text_at("kind") for item in top.items_at("resource_exports")):
                 self.changes.append(path, ("resource_exports",), {"kind": kind, "source": f"./{source}"})
         self._require_os_version(PACKAGE_FILE if self._use_package_file() else project.manifest_path)
         return source
 
     def _check_source(self, export: Export) -> None:
-        tree, source, script = self.project.tree, export.source, self.project.build.script
-        if script and (not tree.is_dir(source) or source.split("/")[0] in OUTPUT_FOLDERS):
+        tree = self.project.tree
+        source = export.source
+        if self.project.build.script and (not tree.is_dir(source) or source.split("/")[0] in OUTPUT_FOLDERS):
             message = _(
                 "Cannot add a resource: {path} looks like buildscript output and would be overwritten.",
                 path=source,
             )
-            raise UsageError(
-                message,
-                _("Add the resource to the folder that the buildscript copies from."),
-            )
+            raise UsageError(message, _("Add the resource to the folder that the buildscript copies from."))
         if is_misplaced(tree, export) or tree.escapes(source) or os.path.isabs(source) or "$" in source:
             message = _("Cannot add a resource: {path} is not a valid export source.", path=source)
             raise UsageError(message, _("Run `lzcres validate` for details."))
 
     def _require_os_version(self, path: str) -> None:
-        document, version = self.changes.document(path), ".".join(map(str, RESOURCES_SINCE))
+        document = self.changes.document(path)
+        version = ".".join(map(str, RESOURCES_SINCE))
         node = document.top.entries.get("min_os_version")
         if node is None:
-            unconditional = (
-                key
-                for key in ("version", "package")
-                if (at := document.top.get(key)) and not is_conditional(at.span)
-            )
+            present = [key for key in ("version", "package") if document.top.get(key)]
+            unconditional = (key for key in present if not is_conditional(document.top.entries[key].span))
             edits = set_value(document, ("min_os_version",), version, after=next(unconditional, ""))
         elif node.value is None or (parse_version(node.raw) or RESOURCES_SINCE) < RESOURCES_SINCE:
             edits = node.rewrite(version if node.span.text else " " + version)
         else:
             return
         if self.changes.edit(path, document, edits):
-            self.notices.append(
-                _(
-                    "Set `min_os_version` to {version!s}, the first version that supports resources.",
-                    version=version,
-                )
+            message = _(
+                "Set `min_os_version` to {version!s}, the first version that supports resources.",
+                version=version,
             )
+            self.notices.append(message)
 
     def _use_package_file(self) -> bool:
         """Move a legacy project's package fields to a new package.yml. Returns False if that is unsafe.
@@ -240,10 +238,12 @@ class Addition:
         path = self.project.manifest_path
         if self.project.package_file or PACKAGE_FILE in self.changes.edited:
             return True
-        if (parts := split_manifest(self.changes.document(path))) is None:
+        parts = split_manifest(self.changes.document(path))
+        if parts is None:
             return False
-        self.changes.edited[PACKAGE_FILE] = Source(self.project.tree.label(PACKAGE_FILE), parts[0])
-        self.changes.edited[path] = parts[1]
+        package_text, manifest = parts
+        self.changes.edited[PACKAGE_FILE] = Source(self.project.tree.label(PACKAGE_FILE), package_text)
+        self.changes.edited[path] = manifest
         self.notices.append(_("Moved the package fields from the manifest to package.yml."))
         return True
 

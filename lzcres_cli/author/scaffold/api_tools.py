@@ -7,12 +7,13 @@ from lzcres_cli.author.openapi.identity import ID_MARK, find_moves, fingerprint,
 from lzcres_cli.author.openapi.selection import Selection
 from lzcres_cli.author.openapi.tools import convert
 from lzcres_cli.author.scaffold.excluded import own_routes, route_key, update_excluded
-from lzcres_cli.author.scaffold.merge import ToolChanges, Update, merge_tools, tool_lines, tool_record
+from lzcres_cli.author.scaffold.merge import Merge, ToolChanges, Update, tool_record, with_reasons
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted, shell_word
 from lzcres_cli.core.source import Source
+from lzcres_cli.formats.yaml.emit import block
 from lzcres_cli.project.server_file.meaning.sensitivity import why_sensitive
 from lzcres_cli.project.server_file.rest import RestFile
 
@@ -65,7 +66,7 @@ class ApiTools:
         self.summary = Summary(len(self._tools), self._conversion.skipped, filters=self._standing_filters())
 
     def append_to(self, source: Source) -> Source:
-        lines = ["tools:", *tool_lines(self._tools, self._reasons, 2), ""]
+        lines = [*block({"tools": with_reasons(self._tools, self._reasons)}), ""]
         off = [tool for tool in self._tools if key_of(tool) in self._reasons]
         self.summary.off = [(tool["name"], self._reasons[key_of(tool)]) for tool in off]
         return self._finish(Source(source.path, source.text + "\n".join(lines)))
@@ -74,7 +75,9 @@ class ApiTools:
         left_out = _("it is left out by `--include`, `--exclude` or `--read-only`")
         reasons = self._old_reasons() | self._reasons | dict.fromkeys(self._conversion.left_out, left_out)
         update = Update(self._tools, reasons, dict.fromkeys(self._newly_filtered(), left_out), self._moves)
-        source, changes = merge_tools(self._old.document, update, self._records)
+        merge = Merge(self._old.document, update, self._records)
+        source = merge.result()
+        changes = merge.changes
         self.summary.changes = changes
         self.summary.off = changes.turned_off
         # A tool that the author deleted or kept stays recorded, even while the document lacks it.

@@ -1,42 +1,30 @@
 """New files and YAML edits for an existing project, kept in memory and then saved together."""
 
-import io
+import errno
 import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from lzcres_cli.author.scaffold.editors import schema_for, with_schema
 from lzcres_cli.author.scaffold.files import creating
 from lzcres_cli.author.scaffold.legacy import is_conditional
-from lzcres_cli.core.atomic import adopt, make_folders, rename, write_atomic
+from lzcres_cli.core.atomic import make_folders, replacing_folder, write_atomic
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import nearest
-from lzcres_cli.core.source import Edit, Source, line_bounds
+from lzcres_cli.core.source import Edit, Source
 from lzcres_cli.formats.values import nested
-from lzcres_cli.formats.yaml.edit import append_item, set_value
-from lzcres_cli.formats.yaml.emit import block
+from lzcres_cli.formats.yaml.edit import append_item, insert_first, set_value
 from lzcres_cli.formats.yaml.nodes import Document
-from lzcres_cli.formats.yaml.reader import read_yaml
+from lzcres_cli.formats.yaml.reader import parse_document
 from lzcres_cli.project.manifest.manifest import read_manifest
 from lzcres_cli.project.payload import PayloadFile, copy_files
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_document
-from lzcres_cli.project.tree import FolderTree
-
-
-class _EditedTree(FolderTree):
-    """A folder in which the edited files have their new text."""
-
-    def __init__(self, root: Path, edited: Mapping[str, Source]) -> None:
-        super().__init__(root)
-        self._edited = edited
-
-    def open(self, path: str) -> BinaryIO:
-        return io.BytesIO(self._edited[path].encode()) if path in self._edited else super().open(path)
+from lzcres_cli.project.tree import DraftTree
 
 
 class PendingChanges:
@@ -51,15 +39,14 @@ class PendingChanges:
 
     def document(self, path: str) -> Document:
         """Parse a file, including the edits made so far."""
-        tree, build = self._project.tree, self._project.build
+        tree = self._project.tree
+        build = self._project.build
         if path == build.manifest_path and tree.exists(path):
-            return read_manifest(
-                _EditedTree(self._folder, self.edited), path, build.profile, build.envs
-            ).document
+            drafts = {self._folder / name: source.encode() for name, source in self.edited.items()}
+            return read_manifest(DraftTree(self._folder, drafts), path, build.profile, build.envs).document
         if path not in self.edited and tree.exists(path):
             return read_document(tree, path)
-        source = self.edited.get(path) or Source(tree.label(path), "")
-        return Document(source.path, source, *read_yaml(source))
+        return parse_document(self.edited.get(path) or Source(tree.label(path), ""))
 
     def edit(self, path: str, document: Document, edits: tuple[Edit, ...]) -> bool:
         """Apply the edits. Returns False if there are none, or if they belong to an included file."""
@@ -75,12 +62,11 @@ class PendingChanges:
         document = self.document(path)
         if keys[0] not in document.top.entries and nearest(keys[0], document.top.entries):
             raise invalid_file(document.path)  # the key exists, but is misspelled
-        done = self.edit(
-            path, document, _insert_first(document, keys, [item]) or append_item(document, keys, item)
-        )
-        if not done or (
-            exact and item not in (node.plain() for node in self.document(path).top.items_at(*keys))
-        ):
+        edits = _insert_first(document, keys, [item]) or append_item(document, keys, item)
+        done = self.edit(path, document, edits)
+        if done and exact:
+            done = item in (node.plain() for node in self.document(path).top.items_at(*keys))
+        if not done:
             message = _(
                 "Cannot edit {key} in {path}: it is not a plain list. No files were changed.",
                 key=".".join(keys),
@@ -93,10 +79,8 @@ class PendingChanges:
     def set(self, path: str, keys: tuple[str, ...], value: object) -> None:
         """Add or replace the value at `keys`."""
         document = self.document(path)
-        done = self.edit(
-            path, document, _insert_first(document, keys, value) or set_value(document, keys, value)
-        )
-        if not done or self.document(path).top.get(*keys) is None:
+        edits = _insert_first(document, keys, value) or set_value(document, keys, value)
+        if not self.edit(path, document, edits) or self.document(path).top.get(*keys) is None:
             message = _(
                 "Cannot edit {key} in {path}. No files were changed.", key=".".join(keys), path=document.path
             )
@@ -109,7 +93,8 @@ class PendingChanges:
         old = {path: (self._folder / path).read_bytes() for path in self.edited if tree.exists(path)}
         new = self.new | {path: source.text for path, source in self.edited.items() if path not in old}
         for path, text in new.items():
-            if (schema := schema_for(path)) and (schema in new or tree.is_file(schema)):
+            schema = schema_for(path)
+            if schema and (schema in new or tree.is_file(schema)):
                 new[path] = with_schema(path, text)
         written: list[str] = []
         with creating(self._folder, new), ExitStack() as copies:
@@ -130,20 +115,15 @@ class PendingChanges:
 @contextmanager
 def _copying(files: Mapping[str, PayloadFile], target: Path) -> Iterator[None]:
     """Create a folder that appears only once it is complete, and remove it again if the block raises."""
+    if os.path.lexists(target):
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
     parents = make_folders(target.parent)
-    copy = target.with_name(f".lzcres-{os.urandom(6).hex()}.tmp")
     try:
-        try:
-            copy_files(files, copy)
-        except OSError as error:  # the temporary name means nothing to the user
-            error.filename = str(error.filename or copy).replace(copy.name, target.name)
-            raise
-        adopt(copy)
-        rename(copy, target)
-        copy = target
+        with replacing_folder(target) as draft:
+            copy_files(files, draft)
         yield
     except BaseException:
-        shutil.rmtree(copy, ignore_errors=True)
+        shutil.rmtree(target, ignore_errors=True)
         with suppress(OSError):
             for parent in reversed(parents):
                 parent.rmdir()
@@ -152,28 +132,17 @@ def _copying(files: Mapping[str, PayloadFile], target: Path) -> Iterator[None]:
 
 def _insert_first(document: Document, keys: tuple[str, ...], value: object) -> tuple[Edit, ...]:
     """Add to the start of a block whose end is conditional or included, where an addition could get lost."""
-    node, source = document.top, document.source
+    node = document.top
     while keys and (child := node.get(keys[0])):
-        node, keys = child, keys[1:]
-    children = list(node.entries.values()) if keys else node.items if isinstance(value, list) else []
-    if source is None or not children or node.key is None or node.style or node.key_span.source is not source:
+        node = child
+        keys = keys[1:]
+    new = nested(keys, value)
+    if node.key is None or node.key_span.source is not document.source or not isinstance(new, dict | list):
         return ()
     end = node.origin.span(node.end - 1, node.end)
-    if end.source is source and not is_conditional(end):
+    if end.source is document.source and not is_conditional(end):
         return ()
-    first = children[0].key_span
-    line = first.source.text[line_bounds(first.source.text, first.start)[0] :]
-    margin = (
-        len(line) - len(line.lstrip(" "))
-        if first.source is source
-        else source.position(node.key_span.start)[1] + 1
-    )
-    at = line_bounds(source.text, node.key_span.end)[1]
-    return (
-        Edit(
-            source.path, at, at, "".join(source.newline + each for each in block(nested(keys, value), margin))
-        ),
-    )
+    return insert_first(node, new)
 
 
 def invalid_file(path: str) -> UsageError:

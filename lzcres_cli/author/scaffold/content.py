@@ -5,7 +5,7 @@ import re
 from lzcres_cli.author.scaffold.add import OUTPUT_FOLDERS, Addition
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.source import Edit, line_bounds
+from lzcres_cli.formats.yaml.edit import surround_lines
 from lzcres_cli.project.buildfile import BUILD_FILE, DEV_BUILD_FILE, project_path
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.server_file import SERVERS_FOLDER, SUFFIX
@@ -42,7 +42,8 @@ def _is_generated(project: Project, content: str) -> bool:
 
 def add_build_step(addition: Addition, server_path: str) -> None:
     """Make each build file pack the sidecar, after whatever its buildscript does."""
-    changes, servers = addition.changes, server_path.rpartition("/")[0]
+    changes = addition.changes
+    servers = server_path.rpartition("/")[0]
     if addition.project.build.path("contentdir") is None:
         changes.set(BUILD_FILE, ("contentdir",), f"./{_content_folder(addition.project)}")
     main = changes.document(BUILD_FILE).top
@@ -50,16 +51,20 @@ def add_build_step(addition: Addition, server_path: str) -> None:
         own = changes.document(path).top.entries
         if path == DEV_BUILD_FILE and own.keys().isdisjoint(("buildscript", "contentdir")):
             continue
-        content, script = ((own.get(key) or main.entries.get(key)) for key in ("contentdir", "buildscript"))
+        settings = main.entries | own
+        content = settings.get("contentdir")
+        script = settings.get("buildscript")
         if content is None or not content.text:
             message = _(
                 "{path!s} turns off `contentdir`, so the MCP server will not start in a dev build.", path=path
             )
             addition.notices.append(message)
             continue
-        folder, text = project_path(content.text), (script and script.text) or ""
+        folder = project_path(content.text)
+        text = (script and script.text) or ""
         option = "" if folder == servers else f" --servers {_word(servers)}"
-        if not (found := _STEP.search(text)):
+        found = _STEP.search(text)
+        if not found:
             _append_step(addition, path, text, f"lzcres vendor {_word(folder)}{option}")
         elif option and "--servers" not in text:
             changes.set(path, ("buildscript",), text[: found.end()] + option + text[found.end() :])
@@ -76,21 +81,14 @@ def _word(path: str) -> str:
 
 def _append_step(addition: Addition, path: str, script: str, step: str) -> None:
     """Run `step` if the script succeeds. Parentheses keep its `cd` and `exit` from affecting the step."""
-    script, changes = script.strip(), addition.changes
+    script = script.strip()
+    changes = addition.changes
     # In sh, `(...) && step` would turn off a `set -e` inside the parentheses.
     closing = [")", f"test $? -eq 0 && {step}"]
     document = changes.document(path)
-    node, source = document.top.get("buildscript"), document.source
-    if script and node and source and node.style == "|":
-        start = line_bounds(source.text, node.span.start)[1]
-        end = node.span.start + len(node.span.text.rstrip())
-        indent = re.findall(r"[\r\n]( *)\S", source.text[start:end])[0]
-        before, after = (
-            "".join(source.newline + indent + line for line in each) for each in (["("], closing)
-        )
-        changes.edit(
-            path, document, (Edit(source.path, start, start, before), Edit(source.path, end, end, after))
-        )
+    node = document.top.get("buildscript")
+    if script and node and node.style == "|":
+        changes.edit(path, document, surround_lines(node, ["("], closing))
     elif re.search(r"[\n;#]|(?<!&)&\Z|\bset -", script):
         changes.set(path, ("buildscript",), "\n".join(["(", script, *closing]))
     elif re.search(r"\b(cd|pushd|exit|exec|source)\b|^\. ", script):

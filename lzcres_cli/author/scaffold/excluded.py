@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable
 
 from lzcres_cli.author.openapi.identity import fingerprint, tool_key
-from lzcres_cli.author.scaffold.merge import item_lines, parse, set_top
+from lzcres_cli.author.scaffold.merge import applied, set_top
 from lzcres_cli.core.source import Source
-from lzcres_cli.formats.splice import hash_comments
-from lzcres_cli.formats.yaml.emit import block
+from lzcres_cli.formats.yaml.edit import append_items, remove_keys
+from lzcres_cli.formats.yaml.reader import parse_document
 from lzcres_cli.project.server_file.rest import RestFile
 
 
@@ -28,38 +28,17 @@ def update_excluded(source: Source, routes: Iterable[str], own: Collection[str])
 
     A route that has left the document stays, because the app may still answer it.
     """
-    file = RestFile(parse(source))
+    file = RestFile(parse_document(source))
     tools = {route_key(str(each.route)) for each in file.operations}
     old = [str(each) for each in file.excluded]
     kept = [route for route in old if route in own or route_key(route) not in tools]
     known = tools | set(map(route_key, kept))
     added = list({route_key(route): route for route in routes if route_key(route) not in known}.values())
     record = " ".join(fingerprint(route) for route in kept + added if route not in own)
-    node = file.top.entries.get("excluded")
-    if node is None:
-        return _with_list(source, file, added), record
-    if node.style or not node.items or not kept + added:
-        return set_top(source, "excluded", kept + added or None), record
-    text = source.text
-    start, end = item_lines(source, node.items[-1])
-    lines = "".join(line + source.newline for line in block(added, text.index("-", start) - start))
-    if lines and text[end - 1] not in "\r\n":
-        lines = source.newline + lines
-    text = text[:end] + lines + text[end:]
-    for route, item in reversed(list(zip(old, node.items, strict=True))):
-        if route not in kept:
-            start, end = item_lines(source, item)
-            text = text[:start] + hash_comments(text[start:end]) + text[end:]
-    return Source(source.path, text, source.bom), record
-
-
-def _with_list(source: Source, file: RestFile, routes: list[str]) -> Source:
-    """Add the key after the tools."""
-    tools = file.top.items_at("tools")
-    if not routes or not tools:
-        return source
-    end = item_lines(source, tools[-1])[1]
-    lines = "".join(line + source.newline for line in block({"excluded": routes}))
-    if source.text[end - 1] not in "\r\n":
-        lines = source.newline + lines
-    return Source(source.path, source.text[:end] + lines + source.text[end:], source.bom)
+    if not (file.top.items_at("excluded") and kept + added):
+        return set_top(source, "excluded", kept + added or None, after="tools"), record
+    if added:
+        source = applied(source, append_items(file.document, ("excluded",), added))
+    if gone := [("excluded", index) for index, route in enumerate(old) if route not in kept]:
+        source = applied(source, remove_keys(parse_document(source), gone))
+    return source, record

@@ -5,24 +5,28 @@ edited, and is left alone. A tool that is recorded but absent was deleted, and s
 An update may turn a tool off, but never on.
 """
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from lzcres_cli.author.openapi.document import mapping
 from lzcres_cli.author.openapi.identity import ID_MARK, fingerprint, key_of, read_record
-from lzcres_cli.author.scaffold.changes import invalid_file
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.source import Edit, Source, line_bounds
-from lzcres_cli.formats.splice import hash_comments
-from lzcres_cli.formats.values import Keys
-from lzcres_cli.formats.yaml.edit import remove_key, set_value
-from lzcres_cli.formats.yaml.emit import block
-from lzcres_cli.formats.yaml.nodes import Document, Node
-from lzcres_cli.formats.yaml.reader import read_yaml
+from lzcres_cli.core.source import Edit, Source
+from lzcres_cli.formats.values import Keys, Place
+from lzcres_cli.formats.yaml.edit import (
+    append_items,
+    can_edit,
+    remove_key,
+    remove_keys,
+    set_value,
+    set_values,
+)
+from lzcres_cli.formats.yaml.emit import Commented
+from lzcres_cli.formats.yaml.nodes import Document
+from lzcres_cli.formats.yaml.reader import parse_document
 
 
 @dataclass(slots=True)
@@ -47,10 +51,6 @@ class Update:
     moves: Mapping[str, str]  # the new key, by the old one
 
 
-def parse(source: Source) -> Document:
-    return Document(source.path, source, *read_yaml(source))
-
-
 def _values(tool: JsonObject) -> dict[str, Any]:
     """The parts of a tool that are merged separately. An argument's key starts with a dot."""
     own = {key: value for key, value in tool.items() if key not in ("arguments", "method")}
@@ -61,144 +61,127 @@ def _keys(part: str) -> Keys:
     return ("arguments", part[1:]) if part.startswith(".") else (part,)
 
 
+def _hashes(tool: JsonObject) -> dict[str, str]:
+    return {part: fingerprint(value) for part, value in _values(tool).items()}
+
+
 def tool_record(tool: JsonObject) -> str:
-    return " ".join(f"{part}={fingerprint(value)}" for part, value in _values(tool).items())
+    return " ".join(f"{part}={value}" for part, value in _hashes(tool).items())
 
 
-def tool_lines(tools: list[JsonObject], reasons: Mapping[str, str], margin: int) -> Iterator[str]:
-    """The lines of new list items. A tool that is off has the reason as a comment."""
-    off = " " * (margin + 2) + "enabled: false"
-    for tool in tools:
-        for line in block([tool], margin):
-            yield f"{line}  # {reasons[key_of(tool)]}" if line == off else line
+def with_reasons(tools: list[JsonObject], reasons: Mapping[str, str]) -> list[JsonObject]:
+    """The tools to write. One that is off has the reason as a comment."""
+    return [
+        tool | {"enabled": Commented(False, reasons[key_of(tool)])} if "enabled" in tool else tool
+        for tool in tools
+    ]
 
 
-def merge_tools(document: Document, update: Update, records: JsonObject) -> tuple[Source, ToolChanges]:
-    """Apply the newly generated tools to the file. `records` has the `tool_record` of the old ones."""
-    source, node = document.source, document.top.entries.get("tools")
-    if source is None or node is None or not node.items or node.style:
-        message = _(
-            "Cannot edit {key} in {path}: it is not a plain list. No files were changed.",
-            key="tools",
-            path=document.path,
-        )
-        raise UsageError(
-            message,
-            _("Delete the file to start again."),
-        )
-    generated = {key_of(tool): tool for tool in update.tools}
-    changes = ToolChanges()
-    edits = []
-    present = set()
-    for item in node.items:
-        current = mapping(item.plain())
-        key = update.moves.get(key_of(current), key_of(current))
+class Merge:
+    """Applies newly generated tools to a file. `records` has the `tool_record` of the old ones."""
+
+    def __init__(self, document: Document, update: Update, records: JsonObject) -> None:
+        self._document = document
+        self._update = update
+        self._records = records
+        self._generated = {key_of(tool): tool for tool in update.tools}
+        self._present: set[str] = set()
+        self._values: dict[Place, Any] = {}
+        self._switches: dict[Place, Commented] = {}
+        self._removals: list[Place] = []
+        self.changes = ToolChanges()
+
+    def result(self) -> Source:
+        """The new text of the file. This also fills in `changes`."""
+        source = self._document.source
+        assert source is not None
+        for index, item in enumerate(self._document.top.items_at("tools")):
+            self._merge_item(("tools", index), mapping(item.plain()))
+        new = self._new_tools()
+        if self._values:
+            source = applied(source, set_values(self._document, self._values))
+        if self._switches:
+            source = applied(source, set_values(parse_document(source), self._switches, after="path"))
+        if new:
+            source = applied(source, append_items(parse_document(source), ("tools",), new))
+        if self._removals:  # last, since it changes the indexes
+            source = applied(source, remove_keys(parse_document(source), self._removals))
+        return source
+
+    def _merge_item(self, place: Place, current: JsonObject) -> None:
+        key = self._update.moves.get(key_of(current), key_of(current))
         name = str(current.get("name"))
-        is_own = key in present or key not in records  # written by the author
-        present.add(key)
-        hashes = {} if is_own else read_record(records[key])
+        is_own = key in self._present or key not in self._records  # written by the author
+        self._present.add(key)
+        hashes = {} if is_own else read_record(self._records[key])
         hashes.pop(ID_MARK, None)
-        start, end = item_lines(source, item)
-        text = source.text[start:end]
-        if not is_own and key in generated:
-            text = _merge_tool(text, current, generated[key], hashes, changes)
-        elif hashes == {part: fingerprint(value) for part, value in _values(current).items()}:
-            edits.append(Edit(source.path, start, end, hash_comments(text)))
-            changes.removed.append(name)
-            continue
+        if not is_own and key in self._generated:
+            self._merge_tool(place, current, self._generated[key], hashes)
+        elif hashes == _hashes(current):
+            self._removals.append(place)
+            self.changes.removed.append(name)
+            return
         elif not is_own:
-            changes.orphans.append(name)
+            self.changes.orphans.append(name)
+        reason = self._update.filtered.get(key)
         # The author has decided if they wrote `enabled`, or deleted the one that we wrote.
-        is_decided = is_own or "enabled" in current or "enabled" in hashes
-        reason = update.filtered.get(key) or (None if is_decided else update.reasons.get(key))
+        if not (reason or is_own or "enabled" in current or "enabled" in hashes):
+            reason = self._update.reasons.get(key)
         if reason and current.get("enabled") is not False:
-            text = _turn_off(text, reason, source.path)
-            changes.turned_off.append((name, reason))
-        edits.append(Edit(source.path, start, end, text))
-    new = {key: tool for key, tool in generated.items() if key not in present and key not in records}
-    changes.added = [tool["name"] for tool in new.values()]
-    changes.turned_off += [(new[key]["name"], update.reasons[key]) for key in new if "enabled" in new[key]]
-    start, end = item_lines(source, node.items[-1])
-    margin = source.text.index("-", start) - start
-    lines = "".join(line + source.newline for line in tool_lines(list(new.values()), update.reasons, margin))
-    if lines and source.text[end - 1] not in "\r\n":
-        lines = source.newline + lines
-    parts, done = [], 0
-    for edit in edits:  # not `Source.edited`, which drops edits that touch
-        parts += [source.text[done : edit.start], edit.text]
-        done = edit.end
-    parts += [source.text[done:end], lines, source.text[end:]]
-    return Source(source.path, "".join(parts), source.bom), changes
+            self._switches[*place, "enabled"] = Commented(False, reason)
+            self.changes.turned_off.append((name, reason))
+
+    def _merge_tool(
+        self, place: Place, current: JsonObject, tool: JsonObject, hashes: dict[str, str]
+    ) -> None:
+        name = str(current.get("name"))
+        has_changed = current.get("method") != tool["method"]  # the operation has moved
+        if has_changed:
+            self._values[*place, "method"] = tool["method"]
+        in_file = _hashes(current)
+        in_document = _hashes(tool)
+        for part in in_document | hashes:
+            if part in ("name", "enabled") or in_document.get(part) in (hashes.get(part), in_file.get(part)):
+                continue
+            target = (*place, *_keys(part))
+            if in_file.get(part) != hashes.get(part) or not can_edit(self._document, target):
+                self.changes.conflicts.append(f"{name}: {'.'.join(_keys(part))}")
+                continue
+            has_changed = True
+            if part in in_document:
+                self._values[target] = _values(tool)[part]
+            else:
+                self._removals.append(target)
+        if has_changed:
+            self.changes.updated.append(name)
+
+    def _new_tools(self) -> list[JsonObject]:
+        known = self._present | self._records.keys()
+        reasons = self._update.reasons
+        new = [tool for key, tool in self._generated.items() if key not in known]
+        self.changes.added = [tool["name"] for tool in new]
+        self.changes.turned_off += [
+            (tool["name"], reasons[key_of(tool)]) for tool in new if "enabled" in tool
+        ]
+        return with_reasons(new, reasons)
 
 
-def item_lines(source: Source, item: Node) -> tuple[int, int]:
-    """The start and end of the lines of a list item, from its dash."""
-    text = source.text
-    start = line_bounds(text, item.span.start)[0]
-    while start and not re.compile(r" *-(\s|\Z)").match(text, start):
-        start = line_bounds(text, len(text[:start].rstrip("\r\n")))[0]
-    end = item.span.end
-    if text[end - 1] not in "\r\n":
-        end = min(line_bounds(text, end)[1] + len(source.newline), len(text))
-    return start, end
-
-
-def _merge_tool(
-    text: str, current: JsonObject, tool: JsonObject, hashes: dict[str, str], changes: ToolChanges
-) -> str:
-    """Return the new text of a list item."""
-    name = str(current.get("name"))
-    source = before = _without_dash(text)
-    mine, theirs = _values(current), _values(tool)
-    if current.get("method") != tool["method"]:  # the operation has moved
-        source = source.edited(set_value(parse(source), ("method",), tool["method"]))
-    for part in dict.fromkeys([*theirs, *hashes]):
-        new, old = (fingerprint(side[part]) if part in side else None for side in (theirs, mine))
-        if part in ("name", "enabled") or new in (hashes.get(part), old):
-            continue
-        document, keys = parse(source), _keys(part)
-        edits = set_value(document, keys, theirs[part]) if new else remove_key(document, keys)
-        if edits and old == hashes.get(part):
-            source = source.edited(edits)
-        else:
-            changes.conflicts.append(f"{name}: {'.'.join(keys)}")
-    if source is before:
-        return text
-    changes.updated.append(name)
-    return _with_dash(source.text, text.index("-"))
-
-
-def _turn_off(text: str, reason: str, path: str) -> str:
-    source = _without_dash(text)
-    edits = set_value(parse(source), ("enabled",), False, "path")
+def applied(source: Source, edits: tuple[Edit, ...]) -> Source:
+    """Apply edits that must be possible."""
     if not edits:
-        raise invalid_file(path)
-    source = source.edited(edits)
-    end = parse(source).top.entries["enabled"].span.end
-    is_last_on_line = not source.text[end : line_bounds(source.text, end)[1]].strip()
-    comment = f"  # {reason}" if is_last_on_line else ""
-    return _with_dash(source.text[:end] + comment + source.text[end:], text.index("-"))
+        message = _("Cannot edit {path:.200}. No files were changed.", path=source.path)
+        hint = _("Write that part of the file without anchors, includes or conditions, and try again.")
+        raise UsageError(message, hint)
+    return source.edited(edits)
 
 
-def _without_dash(text: str) -> Source:
-    """A list item as a YAML document of its own."""
-    return Source("", text.replace("-", " ", 1))
-
-
-def _with_dash(text: str, column: int) -> str:
-    return re.sub(rf"(?m)^( {{{column}}}) (?= *(?:[^\s#]|\r?$))", r"\1-", text, count=1)
-
-
-def set_top(source: Source, key: str, value: object) -> Source:
+def set_top(source: Source, key: str, value: object, after: str | None = "version") -> Source:
     """Set a top-level key, or remove it if `value` is None."""
-    document = parse(source)
-    node = document.top.entries.get(key)
-    if (node.plain() if node else None) == value:
+    document = parse_document(source)
+    entries = document.top.entries
+    old = entries[key].plain() if key in entries else None
+    if old == value:
         return source
     if value is None:
-        edits = remove_key(document, (key,))
-    else:
-        edits = set_value(document, (key,), value, "version" if "version" in document.top.entries else None)
-    if not edits:
-        raise invalid_file(source.path)
-    return source.edited(edits)
+        return applied(source, remove_key(document, (key,)))
+    return applied(source, set_value(document, (key,), value, after if after in entries else None))

@@ -8,13 +8,14 @@ from lzcres_cli.author.scaffold.add import Addition, check_name
 from lzcres_cli.author.scaffold.api_skill import Subject, add_skill
 from lzcres_cli.author.scaffold.changes import invalid_file
 from lzcres_cli.author.scaffold.content import add_build_step, choose_server_path
-from lzcres_cli.author.scaffold.merge import parse, set_top
+from lzcres_cli.author.scaffold.merge import set_top
 from lzcres_cli.author.scaffold.sidecar import add_sidecar, require_manifest
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, sentences
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.emit import block
+from lzcres_cli.formats.yaml.reader import parse_document
 from lzcres_cli.project.reading import MAX_FILE_BYTES
 from lzcres_cli.project.server_file import RECORD_KEY
 from lzcres_cli.project.server_file.checks import check_server_file
@@ -77,7 +78,7 @@ class ServerAddition(ABC, Generic[FileT]):
     def finish(self, endpoint: str | None, image: str | None) -> str:
         """Add the rest of the changes, and return the provider's folder."""
         addition = self.addition
-        file = self.kind(parse(self.source))
+        file = self.kind(parse_document(self.source))
         self._check_size()
         if any(problem.kind == "limit" for problem in file.document.problems):
             raise _too_large()

@@ -9,12 +9,12 @@ from lzcres_cli.author.openapi.security import credential_names, guess_auth
 from lzcres_cli.author.openapi.selection import Selection
 from lzcres_cli.author.scaffold.api_skill import Subject
 from lzcres_cli.author.scaffold.api_tools import ApiTools, Summary
-from lzcres_cli.author.scaffold.merge import parse
 from lzcres_cli.author.scaffold.provider import ServerAddition
 from lzcres_cli.author.scaffold.sidecar import api_origin
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.formats.yaml.edit import set_value
+from lzcres_cli.formats.yaml.reader import parse_document
 from lzcres_cli.project.server_file.auth import Auth
 from lzcres_cli.project.server_file.placeholders import TOKEN, USER, placeholders_in
 from lzcres_cli.project.server_file.rest import RestFile
@@ -90,7 +90,9 @@ class RestAddition(ServerAddition[RestFile]):
     def _add_groups(self, groups: dict[str, str]) -> None:
         known = {tool.group for tool in self.old.operations} | self.old.groups.keys()
         for name in sorted(groups.keys() - known):
-            self.source = self.source.edited(set_value(parse(self.source), ("groups", name), groups[name]))
+            self.source = self.source.edited(
+                set_value(parse_document(self.source), ("groups", name), groups[name])
+            )
 
     def _explain_address(self, document: ApiDocument, api: str) -> None:
         notices = self.addition.notices

@@ -59,7 +59,9 @@ def api_origin(project: Project, wanted: str | None, usual_port: str | None) -> 
     route = min(
         routes, key=lambda each: (not each.location.startswith("/api"), len(each.location)), default=None
     )
-    if not (port := port or (str(route.port_number) if route else usual_port) or ""):
+    if not port:
+        port = str(route.port_number) if route else usual_port or ""
+    if not port:
         message = _("Cannot tell which port the service {name} listens on.", name=name)
         raise UsageError(message, _("Add it, as in {example}.", example=f"--service {name}:8080"))
     return f"{'https' if route and route.scheme == 'https' else 'http'}://{name}:{int(port)}"
@@ -69,8 +71,10 @@ def add_sidecar(
     addition: Addition, server_id: str, endpoint: str | None, image: str | None, token: bool
 ) -> tuple[str, str]:
     """Add what the project lacks to run a server file. Returns the provider's folder and endpoint."""
-    project, changes = addition.project, addition.changes
-    manifest, path = require_manifest(project), project.manifest_path
+    project = addition.project
+    changes = addition.changes
+    manifest = require_manifest(project)
+    path = project.manifest_path
     if image is not None and not re.fullmatch(r"\w[\w./:@-]*", image, re.ASCII):
         raise UsageError(_("Invalid image name {image}.", image=image))
     provider = next((each for each in project.providers if each.id == server_id), None)
@@ -85,7 +89,8 @@ def add_sidecar(
     if image and image != service.node.text_at("image"):
         changes.set(path, ("services", name, "image"), image)
     if token and TOKEN_VARIABLE not in service.environment:
-        value, environment = _add_parameter(addition, server_id), service.node.get("environment")
+        value = _add_parameter(addition, server_id)
+        environment = service.node.get("environment")
         if environment and environment.entries:
             changes.set(path, ("services", name, "environment", TOKEN_VARIABLE), value)
         else:
@@ -127,7 +132,8 @@ def _add_service(addition: Addition, server_id: str, image: str | None, token: b
 
 
 def _add_upstream(addition: Addition, manifest: Manifest, service: str, location: str) -> None:
-    path, routing = addition.project.manifest_path, manifest.routing
+    path = addition.project.manifest_path
+    routing = manifest.routing
     route = routing.match(location)
     if route and route.location == location:
         message = _(
@@ -149,7 +155,8 @@ def _add_upstream(addition: Addition, manifest: Manifest, service: str, location
 
 def _add_parameter(addition: Addition, server_id: str) -> str:
     """Declare the deploy parameter for the token, and return the template action that reads it."""
-    project, changes = addition.project, addition.changes
+    project = addition.project
+    changes = addition.changes
     name = "mcp_token" if server_id == "default" else f"mcp_{re.sub(r'[^a-z0-9]', '_', server_id)}_token"
     if name in project.parameters:
         name += f"_{short_hash(server_id)}"

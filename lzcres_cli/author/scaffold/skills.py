@@ -13,7 +13,6 @@ from lzcres_cli.author.scaffold.changes import PendingChanges
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.filenames import windows_problem
 from lzcres_cli.core.i18n import _, listed
-from lzcres_cli.core.safe import quoted
 from lzcres_cli.core.source import Source
 from lzcres_cli.lint.rules.skill.repairs import slug
 from lzcres_cli.mcp.protocol.names import short_hash
@@ -40,7 +39,7 @@ def find_skills(folder: Path, depth: int = 8) -> list[Path]:
     """The skills in or below a folder, except those of other projects. The folder may be one itself."""
     tree = FolderTree(folder)
 
-    def search(path: str, left: int, follow: bool = True) -> Iterator[Path]:
+    def search(path: str, left: int) -> Iterator[Path]:
         names = tree.listing(path)
         if "pyvenv.cfg" in names or (path and BUILD_FILE in names):
             return
@@ -48,9 +47,12 @@ def find_skills(folder: Path, depth: int = 8) -> list[Path]:
             yield tree.root / path
             # Other SKILL.md files in a skill are its examples, but a repository may also have `skills`.
             names = {name: kind for name, kind in names.items() if name == SKILLS and not path}
-        for name, kind in names.items() if left and follow else ():
+        if not left:
+            return
+        for name, kind in names.items():
             if kind in ("dir", "link") and name not in TOOL_FILES:
-                yield from search(join(path, name), left - 1, kind == "dir" or name == SKILLS)
+                descends = kind == "dir" or name == SKILLS  # another link may only be a skill itself
+                yield from search(join(path, name), left - 1 if descends else 0)
 
     return _unique(list(search("", depth)))
 
@@ -74,7 +76,8 @@ def named_skills(argument: str) -> list[Path]:
         return []
     if not os.path.lexists(path):
         raise UsageError(_("No such file or folder: {path:.200}.", path=argument))
-    if not (skills := find_skills(path)):
+    skills = find_skills(path)
+    if not skills:
         message = _("No skill found in {path:.200}.", path=argument)
         raise UsageError(message, _("Pass a folder that contains SKILL.md."))
     return skills
@@ -84,7 +87,10 @@ def choose_source(folder: Path, skills: Sequence[Path]) -> str:
     """The folder to export: the one that has these skills, if it has nothing else that a build rejects."""
     tree = FolderTree(folder)
     parents = {skill.parent for skill in skills if skill.is_relative_to(tree.root)}
-    if len(parents) != 1 or not (parent := parents.pop()).is_relative_to(tree.root):
+    if len(parents) != 1:
+        return DEFAULT_SOURCE
+    parent = parents.pop()
+    if not parent.is_relative_to(tree.root):
         return DEFAULT_SOURCE
     source = join(parent.relative_to(tree.root).as_posix())
     usable = all(
@@ -99,7 +105,9 @@ def choose_source(folder: Path, skills: Sequence[Path]) -> str:
 
 def take_skills(changes: PendingChanges, folder: Path, source: str, skills: Sequence[Path]) -> list[str]:
     """Plan a copy of each skill that is not in `source` yet. Returns notices for the user."""
-    tree, notices, duplicated = FolderTree(folder), [], []
+    tree = FolderTree(folder)
+    notices = []
+    duplicated = []
     target = Path(os.path.abspath(tree.root / source))
     taken = {_key(name): target / name for name in tree.listing(source)}
     originals = {}
@@ -109,12 +117,15 @@ def take_skills(changes: PendingChanges, folder: Path, source: str, skills: Sequ
             continue
         name = _skill_id(skill, tree.root)
         files, secrets, skipped = _payload(skill, target, skills)
-        shown = quoted(display_path(skill), 200)
+        shown = display_path(skill)
         if other := taken.get(_key(name)):
             if digest_files(files) == digest_files(_payload(other, target, skills).files):
                 continue
-            message = _("The skills {path} and {other} would have the same name. No files were changed.")
-            message = message.format(path=shown, other=quoted(display_path(other), 200))
+            message = _(
+                "The skills {path:.200} and {other:.200} would have the same name. No files were changed.",
+                path=shown,
+                other=display_path(other),
+            )
             raise UsageError(message, _("Rename or remove one of the two folders."))
         taken[_key(name)] = skill
         changes.copies[join(source, name)] = files
@@ -122,13 +133,13 @@ def take_skills(changes: PendingChanges, folder: Path, source: str, skills: Sequ
             originals[name] = Original(Path(os.path.relpath(skill, tree.root)).as_posix(), digests(files))
         if secrets:
             message = _(
-                "Not copied from {path!s}, to keep secrets out of the package: {names!s}.",
+                "Not copied from {path:.200}, to keep secrets out of the package: {names!s}.",
                 path=shown,
                 names=listed(secrets),
             )
             notices.append(message)
         if skipped:
-            notices.append(_("Not copied from {path!s}: {names!s}.", path=shown, names=listed(skipped)))
+            notices.append(_("Not copied from {path:.200}: {names!s}.", path=shown, names=listed(skipped)))
         if skill.is_relative_to(tree.root):
             duplicated.append(skill)
     if originals:
@@ -162,10 +173,12 @@ def _payload(skill: Path, target: Path, skills: Sequence[Path]) -> Payload:
     found = payload(skill, target, skills)
     name = entry_file(tree, "", SKILL_FILE)
     if name and name not in found.files:
-        message = _("Cannot copy {path}: it is not a regular file in the skill's folder.")
+        path = tree.label(name)
         if name in found.secrets:
-            message = _("Cannot copy {path}: it contains a secret.")
-        raise UsageError(message.format(path=quoted(tree.label(name), 200)))
+            raise UsageError(_("Cannot copy {path:.200}: it contains a secret.", path=path))
+        raise UsageError(
+            _("Cannot copy {path:.200}: it is not a regular file in the skill's folder.", path=path)
+        )
     return found
 
 

@@ -13,7 +13,8 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.source import Source
 from lzcres_cli.core.templates import render
-from lzcres_cli.formats.yaml.reader import read_yaml
+from lzcres_cli.formats.splice import terminated
+from lzcres_cli.formats.yaml.reader import parse_document
 from lzcres_cli.formats.yaml.scalars import yaml_string
 from lzcres_cli.project.buildfile import BUILD_FILE
 from lzcres_cli.project.project import Project
@@ -27,7 +28,8 @@ class NewProject:
     """One `lzcres init`. The methods collect `changes`, which the caller then saves."""
 
     def __init__(self, folder: Path, files: Mapping[str, str]) -> None:
-        self._folder, self._tree = folder, FolderTree(folder)
+        self._folder = folder
+        self._tree = FolderTree(folder)
         self.changes = PendingChanges(folder, Project(self._tree, environ={}))
         self.notices: list[str] = []
         for path, text in {**files, **render("tooling", {}), **schema_files()}.items():
@@ -45,7 +47,8 @@ class NewProject:
         """Export the skills in the folder, if there are any, instead of the template's example."""
         new = self.changes.new
         check_unused(self._folder, {path: text for path, text in new.items() if "/" not in path})
-        if not (skills := find_skills(self._folder)):
+        skills = find_skills(self._folder)
+        if not skills:
             return
         for path in [path for path in new if path.startswith(DEFAULT_SOURCE)]:
             del new[path]
@@ -79,16 +82,22 @@ class NewProject:
         if old is None or problems or not os.access(self._folder / path, os.W_OK):
             return False
         if path == ".gitignore":
-            if missing := [line for line in text.splitlines() if line not in old.text.splitlines()]:
-                start = old.text + old.newline if old.text and old.text[-1] != "\n" else old.text
-                self.changes.edited[path] = Source(
-                    old.path, start + old.newline.join([*missing, ""]), old.bom
-                )
+            self._add_lines(path, old, text)
             return True
-        if path == _HOOKS_FILE and "lzcres" not in old.text and (root := read_yaml(Source(path, text))[0]):
-            try:
-                self.changes.append(path, ("repos",), root.items_at("repos")[0].plain())
-            except UsageError:
-                self.changes.edited.pop(path, None)
-            return path in self.changes.edited
+        if path == _HOOKS_FILE and "lzcres" not in old.text:
+            return self._add_hook(path, text)
         return old.text == text
+
+    def _add_lines(self, path: str, old: Source, text: str) -> None:
+        missing = [line for line in text.splitlines() if line not in old.text.splitlines()]
+        if missing:
+            added = "".join(line + old.newline for line in missing)
+            self.changes.edited[path] = Source(old.path, terminated(old.text) + added, old.bom)
+
+    def _add_hook(self, path: str, text: str) -> bool:
+        hook = parse_document(Source(path, text)).top.items_at("repos")[0].plain()
+        try:
+            self.changes.append(path, ("repos",), hook)
+        except UsageError:
+            self.changes.edited.pop(path, None)
+        return path in self.changes.edited

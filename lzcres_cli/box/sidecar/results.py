@@ -4,21 +4,12 @@ from lzcres_cli.box.sidecar.secrets import Secrets
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject, compact
 from lzcres_cli.core.secrets import HIDDEN
-from lzcres_cli.mcp.protocol.messages import TRUNCATED, UNREACHABLE, at
-from lzcres_cli.mcp.server.source import text_result
+from lzcres_cli.mcp.protocol.messages import TRUNCATED, at
+from lzcres_cli.mcp.server.source import marked
 
 MAX_TEXT = 50_000  # characters
 MAX_MEDIA_BYTES = 2 << 20
 _NOTE = "lzcres/note"
-
-
-def marked(result: JsonObject, mark: str) -> JsonObject:
-    meta = result.get("_meta")
-    return result | {"_meta": (meta if isinstance(meta, dict) else {}) | {mark: True}}
-
-
-def no_answer(text: str) -> JsonObject:
-    return marked(text_result(text, error=True), UNREACHABLE)
 
 
 def with_note(result: JsonObject, note: str, *, essential: bool) -> JsonObject:

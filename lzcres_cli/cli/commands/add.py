@@ -2,19 +2,24 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from lzcres_cli.author.openapi.selection import Selection
+from lzcres_cli.author.scaffold.add import Addition
+from lzcres_cli.author.scaffold.rest_provider import RestAddition
+from lzcres_cli.author.scaffold.route import check_route
+from lzcres_cli.author.scaffold.skills import named_skills
+from lzcres_cli.author.scaffold.stdio_provider import StdioAddition
 from lzcres_cli.cli.helptext import Command, Group, examples
 from lzcres_cli.cli.output import echo, paint
+from lzcres_cli.cli.render.add import render_restrictions, render_summary
 from lzcres_cli.cli.render.findings import render_counts, render_findings
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, sentences
 from lzcres_cli.core.safe import argument_text, printable
-
-if TYPE_CHECKING:
-    from lzcres_cli.author.scaffold.add import Addition
+from lzcres_cli.project.runtime import DEFAULT_ROOT
 
 _EXAMPLES = (
     "lzcres add skill todo-assistant",
@@ -45,13 +50,7 @@ def register(app: typer.Typer) -> None:
     app.add_typer(group, name="add", help=_("Add a skill, an MCP provider or an import."))
 
 
-def _start() -> "Addition":
-    from lzcres_cli.author.scaffold.add import Addition
-
-    return Addition(Path())
-
-
-def _save(addition: "Addition", report: Sequence[str] = ()) -> None:
+def _save(addition: Addition, report: Sequence[str] = ()) -> None:
     saved = addition.changes.save()
     references = [path for path in saved if "/references/" in path]
     if len(references) > 3:
@@ -60,12 +59,12 @@ def _save(addition: "Addition", report: Sequence[str] = ()) -> None:
             path in addition.changes.new for path in references
         )
     for path, new in saved.items():
-        message = _("Created {path}") if new else _("Updated {path}")
-        echo(paint(message.format(path=printable(path)), "good"))
-    for line in report:
+        shown = printable(path)
+        message = _("Created {path!s}", path=shown) if new else _("Updated {path!s}", path=shown)
+        echo(paint(message, "good"))
+    notices = addition.notices if saved else [_("Already in the project. No files were changed.")]
+    for line in (*report, *map(printable, notices)):
         echo(line)
-    for message in addition.notices if saved else [_("Already in the project. No files were changed.")]:
-        echo(printable(message))
     if errors := [finding for finding in addition.findings() if finding.severity == "error"]:
         message = _(
             "The project has {errors!s}. Run `lzcres validate` for details.", errors=render_counts(errors)
@@ -82,9 +81,8 @@ def add_skill(
         str | None, typer.Option(metavar="TEXT", help=_("What the skill does and when to use it."))
     ] = None,
 ) -> None:
-    from lzcres_cli.author.scaffold.skills import named_skills
 
-    addition = _start()
+    addition = Addition(Path())
     found = {argument: named_skills(argument) for argument in skills}
     ids = [argument for argument, folders in found.items() if not folders]
     if description is not None and len(ids) != 1:
@@ -145,24 +143,20 @@ def add_mcp(
     declare_only = openapi is None and stdio is None
     if image and declare_only:
         raise UsageError(_("`--image` requires `--openapi` or `--stdio`."))
-    addition = _start()
+    addition = Addition(Path())
     if declare_only:
         folder = addition.provider(provider_id, endpoint)
         _save(addition)
         _show_route(folder, provider_id)
         return
-    from lzcres_cli.author.openapi.selection import Selection
-    from lzcres_cli.author.scaffold.rest_provider import RestAddition
-    from lzcres_cli.author.scaffold.stdio_provider import StdioAddition
-    from lzcres_cli.cli.render.add import render_restrictions, render_summary
 
     server: RestAddition | StdioAddition
     lines: list[str] = []
     restrictions: list[str] = []
     if openapi is not None:
-        include, exclude = (list(map(argument_text, patterns or ())) for patterns in (include, exclude))
+        selection = Selection(_patterns(include), _patterns(exclude), read_only)
         server = RestAddition(addition, provider_id)
-        summary = server.from_openapi(openapi, service, auth or [], Selection(include, exclude, read_only))
+        summary = server.from_openapi(openapi, service, auth or [], selection)
         lines = render_summary(summary)
         restrictions = render_restrictions(summary, server.path)
     else:
@@ -176,15 +170,20 @@ def add_mcp(
     echo(_("Next: review {path!s}, then try it with `lzcres dev`.", path=printable(server.path)))
 
 
+def _patterns(given: list[str] | None) -> list[str]:
+    return [argument_text(pattern) for pattern in given or ()]
+
+
 def _require(flag: str, value: str | None, dependent: Mapping[str, object]) -> None:
-    if value is None and (given := next((name for name, each in dependent.items() if each), None)):
-        raise UsageError(_("{option} requires {other}.", option=given, other=flag))
+    given = [name for name, each in dependent.items() if each]
+    if value is None and given:
+        raise UsageError(_("{option} requires {other}.", option=given[0], other=flag))
 
 
 def _show_route(folder: str, provider_id: str) -> None:
-    from lzcres_cli.author.scaffold.route import check_route
 
-    if not (result := check_route(Path(), folder)):
+    result = check_route(Path(), folder)
+    if result is None:
         return
     echo(_("Agents will connect to {url!s}", url=printable(result.url)))
     if result.missing_route_hint:
@@ -218,15 +217,14 @@ def add_import(
         str, typer.Argument(metavar="KIND", help=_("Resource kind, such as `skills` or `mcp-providers`."))
     ],
 ) -> None:
-    from lzcres_cli.project.runtime import DEFAULT_ROOT
 
-    addition = _start()
+    addition = Addition(Path())
     addition.import_(kind)
     _save(addition)
     echo(_("On the box, the imported resources will be in {path!s}", path=f"{DEFAULT_ROOT}/{kind}/"))
 
 
 def add_schemas() -> None:
-    addition = _start()
+    addition = Addition(Path())
     addition.schemas()
     _save(addition)

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
+from lzcres_cli.author.scaffold.editors import SCHEMA_FOLDER
 from lzcres_cli.author.scaffold.files import DEFAULT_NAME, DEFAULT_PACKAGE, host_template, project_files
+from lzcres_cli.author.scaffold.start import NewProject
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.output import echo, paint
 from lzcres_cli.core.i18n import _
@@ -52,8 +54,6 @@ def init(
         typer.Option(metavar="NAME", help=_("With `--template agent`, run this existing agent: opencode.")),
     ] = None,
 ) -> None:
-    from lzcres_cli.author.scaffold.editors import SCHEMA_FOLDER
-    from lzcres_cli.author.scaffold.start import NewProject
 
     chosen = template.value if host is None else host_template(template.value, host)
     project = NewProject(folder, project_files(chosen, package, argument_text(name)))

@@ -11,6 +11,7 @@ import typer
 
 from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
+from lzcres_cli.cli.render import formats
 from lzcres_cli.cli.render.findings import (
     render_counts,
     render_diff,
@@ -23,11 +24,13 @@ from lzcres_cli.core.errors import LzcresError, UsageError
 from lzcres_cli.core.findings import Finding, Rename, fails
 from lzcres_cli.core.i18n import _, ngettext, sentences
 from lzcres_cli.core.safe import printable
+from lzcres_cli.lint.project import LintOptions
+from lzcres_cli.lint.rules.catalog import rule_names
+from lzcres_cli.lint.validate import Validation
 from lzcres_cli.project.hosts.registry import HOSTS
 
 if TYPE_CHECKING:
     from lzcres_cli.lint.fixes import Written
-    from lzcres_cli.lint.validate import Validation
 
     Report = tuple[list[Written], list[Finding]]  # what was fixed, and what remains
 
@@ -92,9 +95,6 @@ def validate(
         str | None, typer.Option("-f", "--file", metavar="BUILD_FILE", help=_("Use this build file."))
     ] = None,
 ) -> None:
-    from lzcres_cli.lint.project import LintOptions
-    from lzcres_cli.lint.rules.catalog import rule_names
-    from lzcres_cli.lint.validate import Validation
 
     if diff and format is not FindingsFormat.text:
         raise UsageError(_("--diff cannot be used with --format."))
@@ -124,7 +124,7 @@ def validate(
     raise typer.Exit(_print_diff(validation, unsafe_fixes, strict) if diff else show(check()))
 
 
-def _watch(validation: "Validation", check: Callable[[], "Report"], show: Callable[["Report"], int]) -> None:
+def _watch(validation: Validation, check: Callable[[], "Report"], show: Callable[["Report"], int]) -> None:
     from lzcres_cli.lint.watch import changes  # watchfiles is slow to import
 
     last: object = None
@@ -149,8 +149,8 @@ def _watch(validation: "Validation", check: Callable[[], "Report"], show: Callab
             )
 
 
-def _print_diff(validation: "Validation", unsafe: bool, strict: bool) -> int:
-    from lzcres_cli.lint.fixes import plan_fixes
+def _print_diff(validation: Validation, unsafe: bool, strict: bool) -> int:
+    from lzcres_cli.lint.fixes import plan_fixes  # a run that writes nothing starts faster
 
     with output.progress(_("Checking")) as validation.progress:
         plan = plan_fixes(validation.check, unsafe)
@@ -193,7 +193,6 @@ def _print_findings(
     if format is FindingsFormat.text:
         output.echo(render_findings(findings, group, list_all="--no-group") + summary)
         return
-    from lzcres_cli.cli.render import formats
 
     if format is FindingsFormat.github:
         for line in formats.as_annotations(findings):

@@ -1,39 +1,33 @@
 """The report of `lzcres add mcp --openapi`."""
 
-from typing import TYPE_CHECKING
-
-from lzcres_cli.core.i18n import _
+from lzcres_cli.author.scaffold.api_tools import Summary
+from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import printable, shorten
-
-if TYPE_CHECKING:
-    from lzcres_cli.author.scaffold.api_tools import Summary
 
 _MAX_NAMES = 8
 
 
-def render_summary(summary: "Summary") -> list[str]:
-    sections = [
-        (_("Skipped operations: {count}"), [f"{shorten(name, 120)}: {why}" for name, why in summary.skipped])
-    ]
-    if changes := summary.changes:
-        sections += [
-            (_("Added tools: {count}"), changes.added),
-            (_("Updated tools: {count}"), changes.updated),
-            (_("Removed tools: {count}"), changes.removed),
-            (_("Your edits that were kept, although the document changed: {count}"), changes.conflicts),
-            (
-                _("Tools that were kept because you edited them, but are no longer generated: {count}"),
-                changes.orphans,
-            ),
-        ]
-    lines = [] if changes else [_("Generated tools: {count:d}", count=summary.count)]
-    for title, items in sections:
-        if items:
-            lines += [title.format(count=len(items)), *(f"  {printable(item)}" for item in items)]
-    return lines
+def render_summary(summary: Summary) -> list[str]:
+    skipped = [f"{shorten(name, 120)}: {why}" for name, why in summary.skipped]
+    lines = _section(N_("Skipped operations: {count:d}"), skipped)
+    changes = summary.changes
+    if changes is None:
+        return [_("Generated tools: {count:d}", count=summary.count), *lines]
+    lines += _section(N_("Added tools: {count:d}"), changes.added)
+    lines += _section(N_("Updated tools: {count:d}"), changes.updated)
+    lines += _section(N_("Removed tools: {count:d}"), changes.removed)
+    kept = N_("Your edits that were kept, although the document changed: {count:d}")
+    orphans = N_("Tools that were kept because you edited them, but are no longer generated: {count:d}")
+    return lines + _section(kept, changes.conflicts) + _section(orphans, changes.orphans)
 
 
-def render_restrictions(summary: "Summary", path: str) -> list[str]:
+def _section(title: str, items: list[str]) -> list[str]:
+    if not items:
+        return []
+    return [_(title, count=len(items)), *(f"  {printable(item)}" for item in items)]
+
+
+def render_restrictions(summary: Summary, path: str) -> list[str]:
     """What agents will not get, and how to change that."""
     lines = []
     if summary.filters:

@@ -25,7 +25,7 @@ from lzcres_cli.mcp.protocol.messages import (
 )
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server import versions
-from lzcres_cli.mcp.server.source import ToolCall, ToolSource, text_result
+from lzcres_cli.mcp.server.source import ToolCall, ToolSource, no_answer, text_result
 from lzcres_cli.mcp.server.toolset import Budget, Toolset
 
 INVALID_PARAMS = -32602
@@ -192,6 +192,9 @@ class Server:
         name, arguments = read_call(params)
         try:
             toolset = await self.toolset(peer.user)
+        except LzcresError as error:
+            return no_answer(self.report(error))
+        try:
             resolved = toolset.resolve(name, arguments)
             if resolved is None:
                 raise RequestError(INVALID_PARAMS, toolset.unknown(name))

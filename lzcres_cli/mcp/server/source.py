@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.mcp.protocol.messages import OnProgress
+from lzcres_cli.mcp.protocol.messages import UNREACHABLE, OnProgress
 from lzcres_cli.mcp.protocol.tool import ServedTool
 
 
@@ -60,3 +60,13 @@ class ToolSource(ABC):
 
 def text_result(text: str, *, error: bool = False) -> JsonObject:
     return {"content": [{"type": "text", "text": text}], "isError": error}
+
+
+def marked(result: JsonObject, mark: str) -> JsonObject:
+    meta = result.get("_meta")
+    return result | {"_meta": (meta if isinstance(meta, dict) else {}) | {mark: True}}
+
+
+def no_answer(text: str) -> JsonObject:
+    """An error that is not the tool's own answer."""
+    return marked(text_result(text, error=True), UNREACHABLE)

@@ -62,7 +62,7 @@ def test_a_real_document_gives_valid_tools_and_a_second_run_changes_nothing(
 ):
     assert app.add(corpus / "openapi" / name).count >= count
     file = load(app.server_file)
-    assert (file.text("api"), file.text("auth") or None) == ("http://web:8080" + api, auth)
+    assert (file.api, file.auth.as_yaml() or None) == ("http://web:8080" + api, auth)
     assert problems(app) == []
     app.add(corpus / "openapi" / name)
     assert app.saved == {}

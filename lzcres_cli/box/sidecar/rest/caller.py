@@ -15,7 +15,7 @@ from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.i18n import sentences
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.messages import UNREACHABLE
-from lzcres_cli.mcp.server.source import ToolCall, text_result
+from lzcres_cli.mcp.server.source import ToolCall, marked, no_answer, text_result
 from lzcres_cli.project.server_file.auth import Auth
 from lzcres_cli.project.server_file.operation import Operation
 
@@ -42,7 +42,7 @@ class Caller:
         result = api_result(operation, reply, self._service.charset, self._secrets)
         if self._missing_secrets and reply.response.status_code in (401, 403):
             result = results.with_note(result, self._missing_secrets[0].message, essential=False)
-            return results.marked(result, UNREACHABLE)
+            return marked(result, UNREACHABLE)
         return result
 
     async def _send(self, operation: Operation, call: ToolCall) -> Reply:
@@ -57,4 +57,4 @@ class Caller:
     def _no_answer(self, message: str, hint: str) -> JsonObject:
         text = self._secrets.hide(sentences(message, hint))
         self._log(text)
-        return results.no_answer(text)
+        return no_answer(text)

@@ -15,7 +15,7 @@ from lzcres_cli.core.decode import marked_encoding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.messages import TRUNCATED, UNREACHABLE
-from lzcres_cli.mcp.server.source import text_result
+from lzcres_cli.mcp.server.source import marked, no_answer, text_result
 from lzcres_cli.project.server_file.operation import Operation
 from lzcres_cli.project.server_file.rest import is_charset
 
@@ -51,11 +51,11 @@ def api_result(operation: Operation, reply: Reply, charset: str, secrets: Secret
     except UnicodeError:
         if not failed and not operation.read_only:
             advice = _("The request succeeded, so do not send it again.")
-        return results.no_answer(_lines(status, headers, _undecodable(reply, encoding), advice))
+        return no_answer(_lines(status, headers, _undecodable(reply, encoding), advice))
     text = result["content"][0].get("text")
     if failed or text == "":
         result |= text_result(_lines(status, headers, text, advice), error=failed)
-        return results.marked(result, UNREACHABLE) if response.status_code in (502, 503, 504) else result
+        return marked(result, UNREACHABLE) if response.status_code in (502, 503, 504) else result
     note = _lines(status if response.status_code in _SHOWN_STATUSES else "", headers)
     return results.with_note(result, note, essential=_is_one_page(response)) if note else result
 
@@ -114,7 +114,7 @@ def _body_result(reply: Reply, encoding: str, secrets: Secrets, failed: bool) ->
     text, value = _compacted(secrets.hide_in_text(text, truncated=partial))
     limit = _MAX_ERROR_TEXT if failed else results.MAX_TEXT
     if partial or len(text) > limit:
-        return results.marked(text_result(results.truncated(text, limit)), TRUNCATED)
+        return marked(text_result(results.truncated(text, limit)), TRUNCATED)
     if value is None or failed:
         return text_result(text)
     return text_result(text) | {"structuredContent": value if isinstance(value, dict) else {"result": value}}

@@ -15,7 +15,7 @@ from lzcres_cli.core.i18n import _, sentences
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.failure import RpcError
 from lzcres_cli.mcp.protocol.tool import ServedTool
-from lzcres_cli.mcp.server.source import ToolCall, text_result
+from lzcres_cli.mcp.server.source import ToolCall, no_answer, text_result
 from lzcres_cli.project.server_file.placeholders import USER
 from lzcres_cli.project.server_file.stdio import StdioFile
 
@@ -81,7 +81,7 @@ class StdioSource(SidecarSource):
             unsure = results.may_have_changed() if sent and not call.tool.read_only else ""
             text = sentences(error.message, error.hint, unsure)
             self.setup.log(text)
-            result = results.no_answer(text)
+            result = no_answer(text)
         if not restarted:
             return result
         note = _(

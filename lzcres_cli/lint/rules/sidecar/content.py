@@ -15,7 +15,7 @@ def find_server_files(project: Project) -> list["ServerFile"]:
     documents = _documents(project)
     if not documents:
         return []
-    from lzcres_cli.project.server_file.kinds import server_file  # slow to import, and most projects have none
+    from lzcres_cli.project.server_file.kinds import server_file  # slow to import
 
     return [server_file(document) for document in documents.values()]
 

@@ -22,6 +22,7 @@ from lzcres_cli.project.server_file.meaning.wording import (
     Call,
     as_verb,
     first_verb,
+    is_report,
     sentences,
     singular,
     words,

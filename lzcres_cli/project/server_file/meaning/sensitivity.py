@@ -242,7 +242,8 @@ def _fields(schema: Any, parents: tuple[str, ...] = ()) -> Iterator[_Field]:
     if not isinstance(schema, Mapping) or len(parents) > _MAX_DEPTH:
         return
     choices = schema.get("anyOf")
-    for part in (schema.get("items"), *(choices if isinstance(choices, list) else ())):
+    parts = choices if isinstance(choices, list) else []
+    for part in (schema.get("items"), *parts):
         yield from _fields(part, parents)
     record = schema.get("properties")
     if isinstance(record, Mapping):
