@@ -142,7 +142,6 @@ def _report(error: BaseException) -> int:
 
 
 def main() -> NoReturn:
-    gc.set_threshold(50_000)  # imports and parsing make many objects and hardly any cycles
     output.prepare_streams()
     code = run(sys.argv[1:])
     gc.freeze()  # nothing is gained by collecting on the way out

@@ -14,7 +14,7 @@ URL_PASSWORD = re.compile(r"://[\w.%+-]{1,64}:([^\s/]{3,128})@")
 _TOKEN_SIGNS = (
     "sk-", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "akia", "aiza", "xox", "eyj",
 )  # fmt: skip
-_TOKEN = re.compile(
+_TOKEN = (
     r"(?a)(?<![A-Za-z0-9_-])(?:sk-[A-Za-z0-9_-]{24,200}|gh[pousr]_[A-Za-z0-9]{30,200}|github_pat_\w{30,200}"
     r"|AKIA[0-9A-Z]{16}|AIza[\w-]{35}|xox[abp]-[\w-]{20,200}|glpat-[\w-]{20,200}"
     r"|eyJ[\w-]{10,500}\.eyJ[\w-]{10,2000}\.[\w-]{20,1000})"
@@ -23,11 +23,9 @@ _TOKEN = re.compile(
 # Passwords in a command or a header. `dXNlc` is how examples such as `user:password` start in Base64.
 _PASSWORD = r"""['"]?([^\s'"`]{4,128})"""
 _IN_COMMANDS = {
-    "sshpass": re.compile(rf"sshpass -p ?{_PASSWORD}"),
-    "curl ": re.compile(rf"""curl [^\n]{{0,200}}?(?:-u|--user) ['"]?[\w.@-]{{1,64}}:{_PASSWORD}"""),
-    "authorization": re.compile(
-        r"""Authorization["']?: ["']?(?:Basic|Token) (?!dXNlc)([A-Za-z0-9+/=_-]{16,500})"""
-    ),
+    "sshpass": rf"sshpass -p ?{_PASSWORD}",
+    "curl ": rf"""curl [^\n]{{0,200}}?(?:-u|--user) ['"]?[\w.@-]{{1,64}}:{_PASSWORD}""",
+    "authorization": r"""Authorization["']?: ["']?(?:Basic|Token) (?!dXNlc)([A-Za-z0-9+/=_-]{16,500})""",
 }
 
 # Values that follow a label.
@@ -39,16 +37,16 @@ _ASSIGNED = re.compile(
 _BEARER = re.compile(r" ([A-Za-z0-9._~+/=%-]{16,500})")
 _KEY_BLOCK = re.compile(r"(?<=PRIVATE )KEY-----\s{1,20}([A-Za-z0-9+/=]{40,200})")
 # `page_token`, Feishu's `app_token` and most things called `key` are ids, not credentials.
-_ID_TOKEN = re.compile(r"(?:app|page|next|file|doc|node|folder|sheet|wiki|obj|parent|sync|publickey)[_-]?$")
+_ID_TOKEN = r"(?:app|page|next|file|doc|node|folder|sheet|wiki|obj|parent|sync|publickey)[_-]?$"
 _SECRET_KEY = re.compile(r"(?:api|access|secret|private)[_ -]?$")
 
 # Values that are no credentials.
-_PLACEHOLDER = (  # compiled when first needed, which is rare
+_PLACEHOLDER = (
     r"(?i)[<>{}()\[\]|]|^[$%/~.\\]|\*\*|\.\.\.|://|xxx|your|example|sample|dummy|fake|placeholder|redacted"
     r"|abcdef|1234567|0000|^(?:base|aes|sha|md|utf|rsa|argon|pbkdf|oauth)-?[0-9]+(?:-?[a-z]{1,3})?$"
     r"|^(?:my|new|old|test|demo|user|owner|super|secure|strong|change|me|pass|word|secret|token|key|abc|[\W\d_])++$"
 )
-_NAME_IN_CODE = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+")
+_NAME_IN_CODE = r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+"
 _TYPE_WORDS = ("string", "required", "optional", "false", "boolean", "hidden", "empty", "secret", "input")
 
 
@@ -111,14 +109,14 @@ def find_secrets(text: str) -> list[tuple[int, int]]:
 def _by_form(text: str, signs: dict[str, list[int]]) -> Iterator[tuple[int, int]]:
     for sign in _TOKEN_SIGNS:
         for offset in signs.get(sign, []):
-            match = _TOKEN.match(text, offset)
+            match = re.compile(_TOKEN).match(text, offset)
             if match and _is_real(re.sub("[._]", "-", match[0]), 20):
                 yield match.span()
     if "@" in text:
         yield from (match.span(1) for match in URL_PASSWORD.finditer(text) if _is_real(match[1], 6))
     for sign, pattern in _IN_COMMANDS.items():
         for offset in signs.get(sign, []):
-            match = pattern.match(text, offset)
+            match = re.compile(pattern).match(text, offset)
             if match and _is_real(match[1], 6):
                 yield match.span(1)
 
@@ -132,7 +130,9 @@ def _after_label(text: str, label: str, offset: int) -> tuple[int, int] | None:
     if match is None or "..." in match[1]:  # truncated for display
         return None
     before = text[max(0, offset - 15) : offset].lower()
-    if (label == "token" and _ID_TOKEN.search(before)) or (label == "key" and not _SECRET_KEY.search(before)):
+    if label == "token" and re.search(_ID_TOKEN, before):
+        return None
+    if label == "key" and not _SECRET_KEY.search(before):
         return None
     start, end = match.span(1)
     value = match[1].rstrip(",;.*\\")
@@ -148,7 +148,7 @@ def _is_real(value: str, min_length: int) -> bool:
     """Whether a value is neither a placeholder nor a word or a name from code."""
     if len(value) < min_length or not re.search("[0-9]", value) or not re.search("[A-Za-z]", value):
         return False
-    return not _NAME_IN_CODE.fullmatch(value) and not re.search(_PLACEHOLDER, value)
+    return not re.fullmatch(_NAME_IN_CODE, value) and not re.search(_PLACEHOLDER, value)
 
 
 def _is_simple_password(value: str) -> bool:

@@ -6,7 +6,6 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -89,11 +88,11 @@ def did_you_mean(name: str) -> str:
     return _("Did you mean {name}?", name=name)
 
 
-@dataclass(frozen=True, slots=True)
 class _Field:
     """A value in a message, which is quoted unless the field says otherwise."""
 
-    value: object
+    def __init__(self, value: object) -> None:
+        self.value = value
 
     def __str__(self) -> str:
         return str(self.value)

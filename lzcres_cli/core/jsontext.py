@@ -30,9 +30,16 @@ def loads(data: str | bytes, *, max_depth: int = MAX_DEPTH, **options: Any) -> A
         value = json.loads(data, **options)
     except RecursionError:
         raise ValueError("nested too deeply") from None
-    if any(depth == max_depth for depth, _level in enumerate(_levels(value))):
+    may_be_deep = _count_openings(data) >= max_depth
+    if may_be_deep and any(depth == max_depth for depth, _level in enumerate(_levels(value))):
         raise ValueError("nested too deeply")
     return value
+
+
+def _count_openings(data: str | bytes) -> int:
+    if isinstance(data, str):
+        return data.count("[") + data.count("{")
+    return data.count(b"[") + data.count(b"{")
 
 
 def dumps(value: object, **options: Any) -> str:
@@ -68,6 +75,8 @@ def _levels(value: object) -> Iterator[list[object]]:
     level = [value]
     while level:
         yield level
+        if not any(issubclass(kind, _HOLDERS) for kind in set(map(type, level))):
+            return  # most values are in the last level, and this is quicker than the loop
         children: list[object] = []
         for each in level:
             if isinstance(each, _HOLDERS):

@@ -8,7 +8,6 @@ Code that learns a secret calls `conceal`. After that, these mask it without bei
 Code that writes a file, sends a reply, or cuts text in some other way calls `masked` itself.
 """
 
-import html
 import re
 import threading
 from collections.abc import Callable, Collection, Iterator
@@ -23,7 +22,7 @@ _ESCAPE = (
 )
 _WORD_CHARACTER = re.compile(r"(?a)\w")
 # An escape or a colour code ends in a letter or a digit, but is no part of the word after it.
-_ESCAPE_END = re.compile(r"(?:\\[bfnrt]|\\u[0-9a-fA-F]{4}|\[[0-9;]*m)\Z")
+_ESCAPE_END = r"(?:\\[bfnrt]|\\u[0-9a-fA-F]{4}|\[[0-9;]*m)\Z"
 T = TypeVar("T")
 _concealed: set[str] = set()
 _renewed: dict[str, None] = {}  # oldest first
@@ -131,7 +130,7 @@ def _splits_a_word(text: str, start: int, end: int) -> bool:
             return len(pair) == 2 and pair.isdigit()
         return len(_WORD_CHARACTER.findall(pair)) == 2
 
-    return joined(end) or (joined(start) and not _ESCAPE_END.search(text[max(0, start - 16) : start]))
+    return joined(end) or (joined(start) and not re.search(_ESCAPE_END, text[max(0, start - 16) : start]))
 
 
 def _hide(text: str, spans: list[tuple[int, int]], replacement: str) -> str:
@@ -146,6 +145,8 @@ def _hide(text: str, spans: list[tuple[int, int]], replacement: str) -> str:
 
 def _character(escape: re.Match[str]) -> str:
     if escape["entity"]:
+        import html  # its table of entities is slow to load
+
         return html.unescape("&" + escape["entity"])
     code = escape["percent"] or escape["hex"]
     return chr(int(code, 16)) if code else escape["plain"] or "\\"

@@ -28,8 +28,6 @@ if sys.platform == "win32":
     from lzcres_cli.core.windows import CREATE_SUSPENDED, Job
 
 if TYPE_CHECKING:
-    import asyncio
-
     from anyio.abc import Process
 
 GRACE_SECONDS = 5  # between SIGTERM and SIGKILL
@@ -97,39 +95,7 @@ async def open_process(
                 await process.aclose()
 
 
-@asynccontextmanager
-async def running_async(
-    command: str | Sequence[str], *, terminal: bool = False, grace: float = GRACE_SECONDS, **options: Any
-) -> AsyncIterator["asyncio.subprocess.Process"]:
-    """Like `running`, for asyncio or anyio. Pipes are asyncio streams, and `limit` is their longest line."""
-    import asyncio
-
-    import anyio
-
-    child = _Child(command, terminal, options)
-    with anyio.CancelScope(shield=True):
-        if isinstance(child.command, str):
-            process = await asyncio.create_subprocess_shell(child.command, **child.options)
-        else:
-            process = await asyncio.create_subprocess_exec(*child.command, **child.options)
-    child.started(process.pid)
-    try:
-        yield process
-    finally:
-        try:
-            with anyio.CancelScope(shield=True):
-                for _step in child.stopping(grace):
-                    await asyncio.sleep(watchdog.POLL_SECONDS)
-        finally:
-            child.kill()
-            try:
-                with anyio.move_on_after(GRACE_SECONDS, shield=True):
-                    await wait_for_exit(process)
-            finally:
-                process._transport.close()  # type: ignore[attr-defined]  # no public way to close the pipes
-
-
-async def wait_for_exit(process: "Process | asyncio.subprocess.Process") -> int:
+async def wait_for_exit(process: "Process") -> int:
     """Return the exit code as a shell would. Unlike `wait`, this does not wait for the pipes to close."""
     import anyio
 

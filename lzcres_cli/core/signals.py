@@ -81,6 +81,7 @@ def run_until_stopped(main: Callable[[], Awaitable[int | None]]) -> int:
             if reaper:
                 reaper.cancel()
 
+    gc.freeze()  # what was loaded so far stays, so no collection needs to look at it
     gc.set_threshold(700)  # the command line's threshold suits short runs
     return anyio.run(supervise)
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from lzcres_cli.core.source import Edit, Source, Splice, spliced
 
-_LINE = re.compile(r"(?=[^\r\n])(?P<indent>[ \t]*)(?P<body>[^\r\n]*)(?P<end>\r\n?|\n|\Z)")
-_STRING_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*+"|'[^']*+'|(#.*)""")
+_LINE = r"(?=[^\r\n])(?P<indent>[ \t]*)(?P<body>[^\r\n]*)(?P<end>\r\n?|\n|\Z)"
+_STRING_OR_COMMENT = r""""(?:[^"\\]|\\.)*+"|'[^']*+'|(#.*)"""
 
 
 def as_edit(source: Source, splices: Iterable[Splice]) -> Edit:
@@ -30,8 +30,8 @@ def as_one(source: Source, edits: Iterable[Edit]) -> tuple[Edit, ...]:
 def hash_comments(lines: str, max_indent: int | None = None) -> str:
     """The `#` comments in whole lines of YAML or TOML, each on its own line."""
     kept = []
-    for line in _LINE.finditer(lines):
-        comment = "".join(_STRING_OR_COMMENT.findall(line["body"]))
+    for line in re.finditer(_LINE, lines):
+        comment = "".join(re.findall(_STRING_OR_COMMENT, line["body"]))
         if comment:
             kept.append(line["indent"][:max_indent] + comment + line["end"])
     return "".join(kept)

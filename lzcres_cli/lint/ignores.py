@@ -13,7 +13,7 @@ from lzcres_cli.lint.settings import LintSettings, find_settings
 from lzcres_cli.project.markdown import Fences
 from lzcres_cli.project.rules.files import UNKNOWN_RULE
 
-_COMMENT = re.compile(r"(?:#|<!--|//)[ \t]{0,10}lzcres:[ \t]{0,10}ignore(-file)?\[([^\]\n]{0,500})\]")
+_COMMENT = r"(?:#|<!--|//)[ \t]{0,10}lzcres:[ \t]{0,10}ignore(-file)?\[([^\]\n]{0,500})\]"
 _MAX_UNKNOWN = 20  # in one file
 
 
@@ -63,7 +63,7 @@ def _comments(source: Source) -> Iterator[tuple[Span, int | None]]:
     if "lzcres:" not in text:
         return
     fences = Fences(text)
-    for match in _COMMENT.finditer(text):
+    for match in re.finditer(_COMMENT, text):
         before = re.split(r"[\r\n]", text[max(0, match.start() - 200) : match.start()])[-1]
         if before.endswith("`") or fences.block_at(match.start()):
             continue  # the comment is an example inside Markdown code

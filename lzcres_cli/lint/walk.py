@@ -27,7 +27,6 @@ from lzcres_cli.lint.rules.subjects import (
     ToolUseSubject,
 )
 from lzcres_cli.lint.settings import LintSettings
-from lzcres_cli.project import tests
 from lzcres_cli.project.project import Project, Resource
 from lzcres_cli.project.provider import read_provider
 from lzcres_cli.project.reading import MAX_FILE_BYTES, read_document
@@ -54,7 +53,9 @@ def walk_project(subject: ProjectSubject, settings: LintSettings) -> list[Findin
     with collector.reporting_errors():
         has_tests = "tests" in project.tree.listing("")
         if has_tests:
-            scenarios = [read_document(project.tree, path) for path in tests.scenario_files(project.tree)]
+            from lzcres_cli.project.tests import scenario_files  # slow to import
+
+            scenarios = [read_document(project.tree, path) for path in scenario_files(project.tree)]
             collector.read_comments(*(scenario.source for scenario in scenarios))
             collector.check(TestsSubject(project, scenarios))
         if has_tests or server_files:
@@ -73,7 +74,7 @@ def _server_files(project: Project) -> "list[ServerFile]":
     names = [name for folder in folders for name in project.tree.listing(folder)]
     if not project.packed and not any(name.endswith(SUFFIX) for name in names):
         return []
-    from lzcres_cli.lint.rules.sidecar.content import find_server_files  # slow to import
+    from lzcres_cli.project.server_file.finding import find_server_files  # slow to import
 
     return find_server_files(project)
 

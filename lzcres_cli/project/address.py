@@ -6,14 +6,14 @@ from typing import Literal
 GATEWAY_IP = "172.18.0.1"
 TICKET_HEADER = "X-HC-USER-TICKET"
 DEFAULT_ENDPOINT = "/mcp"
-_PACKAGE_ID = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*(\.[a-z][a-z0-9]*(-[a-z0-9]+)*)*")
+_PACKAGE_ID = r"[a-z][a-z0-9]*(-[a-z0-9]+)*(\.[a-z][a-z0-9]*(-[a-z0-9]+)*)*"
 _RESOURCE_NAME = re.compile(r"[a-z0-9_-][a-z0-9._-]*")
 
 EndpointProblem = Literal["empty", "url", "no-slash", "fragment", "character"]
 
 
 def is_package_id(text: str) -> bool:
-    return bool(_PACKAGE_ID.fullmatch(text))
+    return bool(re.fullmatch(_PACKAGE_ID, text))
 
 
 def is_resource_name(text: str) -> bool:

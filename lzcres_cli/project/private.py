@@ -39,7 +39,7 @@ _KEY_STORE = re.compile(r"(?!.*(?:trust|cacerts)).+\.(?:p12|pfx|jks|keystore|kdb
 _LOGIN_FOLDER = re.compile(r"/\.(?:aws|azure|docker|kube|config/(?:gh|gcloud))/")
 _TRANSLATION = r"/_?(?:locales?|i18n|l10n|langs?|languages|translations?|messages)/"
 # A test folder, or code that is named like a test. A document such as `api-spec.md` is neither.
-_TEST_FILE = re.compile(
+_TEST_FILE = (
     r"/(?:tests?|__tests__|testdata|fixtures?)/"
     r"|[/._-](?:tests?|spec|fixtures?)(?:[/._-].*)?\.(?:py|[mc]?[jt]sx?|go|rb|rs|java|php|sh|bats)$"
 )
@@ -67,7 +67,7 @@ _PASSWORD_IN_TEXT = r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@|(?<!\S)password[ \t]+
 
 
 def is_test_file(path: str) -> bool:
-    return bool(_TEST_FILE.search("/" + path))
+    return bool(re.search(_TEST_FILE, "/" + path))
 
 
 def is_account_token(text: str) -> bool:

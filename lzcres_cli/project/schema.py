@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from lzcres_cli.core.assets import asset_folder
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest import UNKNOWN
 
 MAX_VIOLATIONS = 200
 _TYPE_NAMES = {

@@ -24,8 +24,8 @@ RULES_OUT = re.compile(r"(?<!\\)(?:\\\\)*(?:\$|\\[ZzB]|\(\?<?!)")
 
 _YAML = (".yml", ".yaml")
 _BACKUPS = (".bak", ".orig", ".swp", ".disabled", "~", "#")
-_STEPS = re.compile(r"""(?m)(?:^|^ *"|[{,] *["']?)steps["']? *[:：]""")
-_ACTION = re.compile(r"""[-{]\s*["']?(?:call|ask)["']? *[:：]|\n +(?:call|ask):|"(?:call|ask)" *:""")
+_STEPS = r"""(?m)(?:^|^ *"|[{,] *["']?)steps["']? *[:：]"""
+_ACTION = r"""[-{]\s*["']?(?:call|ask)["']? *[:：]|\n +(?:call|ask):|"(?:call|ask)" *:"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,12 +96,12 @@ def _is_foreign(path: str) -> bool:
 
 def _may_be_scenario(tree: Tree, path: str) -> bool:
     source, _problems = read_source(tree, path)
-    return source is None or bool(_STEPS.search(source.text) or _ACTION.search(source.text))
+    return source is None or bool(re.search(_STEPS, source.text) or re.search(_ACTION, source.text))
 
 
 def _is_scenario(tree: Tree, path: str) -> bool:
     source, _problems = read_source(tree, path)
-    return bool(source and _STEPS.search(source.text) and _ACTION.search(source.text))
+    return bool(source and re.search(_STEPS, source.text) and re.search(_ACTION, source.text))
 
 
 def snapshot_path(provider: str) -> str:

@@ -2,7 +2,6 @@
 
 import json
 
-from lzcres_cli.project.payload import content_digest
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.tree import Tree
 
@@ -10,6 +9,8 @@ WRITTEN_FILE = ".lzcres-written.json"
 
 
 def file_digest(tree: Tree, path: str) -> str | None:
+    from lzcres_cli.project.payload import content_digest  # hashlib is slow to import
+
     try:
         with tree.open(path) as file:
             return content_digest(file).hex()[:16]

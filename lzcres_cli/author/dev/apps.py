@@ -15,7 +15,8 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import shell_word
 from lzcres_cli.project.address import is_package_id, is_resource_name
 from lzcres_cli.project.lpk.archive import open_lpk
-from lzcres_cli.project.manifest.routing import APP_SERVICE, Routing
+from lzcres_cli.project.manifest import APP_SERVICE
+from lzcres_cli.project.manifest.routing import Routing
 from lzcres_cli.project.project import PACKAGE_FILE, PackedProject, Project
 from lzcres_cli.project.sidecar import Sidecar, sidecars
 from lzcres_cli.project.tree import FolderTree, display_path

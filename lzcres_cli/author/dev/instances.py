@@ -19,7 +19,7 @@ from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.secrets import mask
 from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.mcp.proxy.listener import LOOPBACK
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest import UNKNOWN
 from lzcres_cli.project.manifest.render import Value
 
 # Calls its argument when it is ready, then runs until cancelled.

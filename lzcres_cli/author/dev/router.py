@@ -6,7 +6,7 @@ from lzcres_cli.author.dev.events import RequestLog
 from lzcres_cli.author.dev.ingress import AcceptedRequest
 from lzcres_cli.core.i18n import _
 from lzcres_cli.mcp.proxy.forward import Destination, ProxyError
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest import UNKNOWN
 from lzcres_cli.project.manifest.routing import Route
 
 _VISIBLE_ASCII = bytes(range(0x21, 0x7F))

@@ -13,7 +13,7 @@ from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.reader import read_yaml
 from lzcres_cli.project.lpk.archive import LpkFormat
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest import UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.project import PACKAGE_FILE, PACKED_MANIFEST, STATIC_FIELDS, Project
 

@@ -15,7 +15,7 @@ from lzcres_cli.lint.rules.subjects import PackageSubject
 from lzcres_cli.project.address import is_package_id, lzcx_url
 from lzcres_cli.project.lpk.archive import LpkFormat, LpkTree, open_lpk
 from lzcres_cli.project.lpk.signature import Signature, read_signature
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest import UNKNOWN
 from lzcres_cli.project.project import PACKED_MANIFEST, PackedProject, Resource
 from lzcres_cli.project.provider import read_provider
 from lzcres_cli.project.runtime import DEFAULT_ROOT, ENTRY_FILES, PROVIDERS, SKILLS, resource_path

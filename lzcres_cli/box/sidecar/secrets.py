@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self, TypeVar, cast
 from urllib.parse import quote
 
@@ -133,7 +133,7 @@ def check_not_masked(arguments: object) -> None:
     """Reject the mask in a call, also inside Base64, which is how many APIs take the content of a file."""
 
     def check(text: str) -> str:
-        reject_mask(HIDDEN if _ENCODED_MASK.search(text) else text)
+        reject_mask(HIDDEN if _encoded_mask().search(text) else text)
         return text
 
     try:
@@ -170,4 +170,6 @@ def _loose(form: str) -> str:
     return _LINE_BREAKS.join(_BASE64_SIGNS.get(char, char) for char in form)
 
 
-_ENCODED_MASK = re.compile("|".join(map(_loose, _base64(HIDDEN.encode()))))
+@cache
+def _encoded_mask() -> re.Pattern[str]:
+    return re.compile("|".join(map(_loose, _base64(HIDDEN.encode()))))

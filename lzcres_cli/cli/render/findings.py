@@ -13,7 +13,7 @@ from lzcres_cli.core.secrets import redact
 
 _MIN_GROUP = 4  # fewer repeats are shown in full
 _MAX_EXAMPLES = {"error": 20, "warning": 5, "note": 5}
-_VALUE = re.compile(r"`[^`]*`|\d+(?:[.,]\d+)*")
+_VALUE = r"`[^`]*`|\d+(?:[.,]\d+)*"
 
 
 def render_finding(finding: Finding) -> str:
@@ -69,18 +69,18 @@ def render_findings(findings: Sequence[Finding], group: bool = True, list_all: s
 
 def _wording(finding: Finding) -> object:
     """What the repeats of a finding have in common: everything but the place and the values."""
-    return finding.rule, finding.severity, _VALUE.sub("", finding.message + finding.hint)
+    return finding.rule, finding.severity, re.sub(_VALUE, "", finding.message + finding.hint)
 
 
 def _repeats(same: list[Finding], list_all: str) -> Iterator[str]:
     """The count, and a line for some of the other findings, with what differs from the first."""
     first, *others = same
     shown = others[: _MAX_EXAMPLES[first.severity]]
-    columns = zip(*(_VALUE.findall(finding.message) for finding in same), strict=False)
+    columns = zip(*(re.findall(_VALUE, finding.message) for finding in same), strict=False)
     varying = [index for index, values in enumerate(columns) if len(set(values)) > 1]
     yield "    = " + paint(_("found {count:d} times, also at:", count=len(same)), first.severity)
     for finding in shown:
-        values = _VALUE.findall(finding.message)
+        values = re.findall(_VALUE, finding.message)
         differences = _(", ").join(dict.fromkeys(values[index] for index in varying))
         yield "      " + printable(f"{finding.where}: {differences}" if differences else finding.where)
     hidden = len(others) - len(shown)

@@ -14,7 +14,7 @@ from lzcres_cli.formats.yaml.reader import read_yaml
 _FENCE = re.compile(r"(?<![^\r\n])---[ \t]*(?=[\r\n]|\Z)")
 _NEAR_FENCE = re.compile(r"(?:[-\u2010-\u2015\u2212\uff0d]{2,}|\+\+\+|---[a-z]+)[ \t]*(?=[\r\n]|\Z)")
 _BLANK = " \t\r\n\xa0\u3000\u200b\u2060\ufeff"
-_PROSE = re.compile(r"\n[ \t\r]*\n(?:#+ |(?![\w-]+ *[:：])[^\s#-])")
+_PROSE = r"\n[ \t\r]*\n(?:#+ |(?![\w-]+ *[:：])[^\s#-])"
 _UNFENCED = re.compile(r"^(?:name|description)[ \t]*[:：]", re.MULTILINE)
 
 
@@ -62,7 +62,7 @@ def read_frontmatter(source: Source) -> Frontmatter:
     front.end = front.start + len(block)
     front.body_start = len(text) - len(body)
     front.root, problems = read_yaml(Patchwork(source, [(source, front.start, front.end, None)]), prose=True)
-    if front.root is None and _PROSE.search(block):  # the `---` is a horizontal rule in the body
+    if front.root is None and re.search(_PROSE, block):  # the `---` is a horizontal rule in the body
         return Frontmatter(problems=[*front.problems, _unclosed(source, first)])
     front.problems += problems
     return front

@@ -4,7 +4,6 @@ import json
 import math
 import re
 from dataclasses import dataclass
-from decimal import Decimal
 
 _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -21,11 +20,9 @@ _TIMESTAMP = re.compile(
     r"(?:\.[0-9]*)?(?:[ \t]*(?:Z|[-+][0-9]{1,2}(?::[0-9]{2})?))?)"
 )
 # Strings in js-yaml, but other types in the YAML 1.1 parsers that some agents use.
-_OLD_YAML = re.compile(
-    r"(?i:y|n|yes|no|on|off)|=|<<|[-+]?[0-9][0-9_:]*(?:\.[0-9_]*)?|[-+]?0[xb][0-9a-fA-F_]+"
-)
-_PLAIN = re.compile(r"(?:[^\W_]|[./_])(?:[^\s:#]|:(?=[^\s])|(?<! )#| (?=[^\s#]))*")
-_ESCAPED = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
+_OLD_YAML = r"(?i:y|n|yes|no|on|off)|=|<<|[-+]?[0-9][0-9_:]*(?:\.[0-9_]*)?|[-+]?0[xb][0-9a-fA-F_]+"
+_PLAIN = r"(?:[^\W_]|[./_])(?:[^\s:#]|:(?=[^\s])|(?<! )#| (?=[^\s#]))*"
+_ESCAPED = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,16 +72,18 @@ def js_string(value: Scalar) -> str:
         if not math.isfinite(value):
             return json.dumps(value)
         if value == 0 or 1e-6 <= abs(value) < 1e21:
+            from decimal import Decimal  # slow to import, and few values are fractions
+
             return format(Decimal(repr(value + 0.0)).normalize(), "f")
         return re.sub(r"e([-+])0", r"e\1", repr(value))
     return str(value)
 
 
 def double_quoted(text: str) -> str:
-    return _ESCAPED.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
+    return re.sub(_ESCAPED, lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
 
 
 def yaml_string(text: str) -> str:
     """Format `text` as a one-line value that all YAML parsers read back alike, quoted only if needed."""
-    bare = _PLAIN.fullmatch(text) and text.isprintable() and not _OLD_YAML.fullmatch(text)
+    bare = re.fullmatch(_PLAIN, text) and text.isprintable() and not re.fullmatch(_OLD_YAML, text)
     return text if bare and isinstance(typed(text), str) else double_quoted(text)

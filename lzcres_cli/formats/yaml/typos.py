@@ -12,13 +12,13 @@ from lzcres_cli.formats.yaml.scalars import double_quoted
 
 _LEAD = r" *(?:- +)*"
 _KEY = r"[A-Za-z_][A-Za-z0-9_.-]{0,80}"
-_WIDE_COLON = re.compile(rf"{_LEAD}({_KEY})( *[：﹕][ \u3000]*)")
+_WIDE_COLON = rf"{_LEAD}({_KEY})( *[：﹕][ \u3000]*)"
 # `- db:5432` is a valid list item, so after a dash only keys known to start an item are matched.
 _ITEM_LEAD = r" *(?:- +(?=(?:kind|source|location|backend|id|protocol):))?"
-_TIGHT_COLON = re.compile(rf"{_ITEM_LEAD}({_KEY})(:[\u3000\xa0]+ *|:(?=[^\s:])(?!//))")
-_WIDE_INDENT = re.compile(r" *(?:-(?=[\u3000\xa0]))?([\u3000\xa0][ \u3000\xa0]*)(?=\S)")
-_TAB_INDENT = re.compile(r"(?<![^\r\n])(?: *-)? *(\t[ \t]*+)(?=\S)")
-_VALUE = re.compile(rf"(?:{_LEAD}({_KEY}):[ \t]+| *- +)(?=\S)")
+_TIGHT_COLON = rf"{_ITEM_LEAD}({_KEY})(:[\u3000\xa0]+ *|:(?=[^\s:])(?!//))"
+_WIDE_INDENT = r" *(?:-(?=[\u3000\xa0]))?([\u3000\xa0][ \u3000\xa0]*)(?=\S)"
+_TAB_INDENT = r"(?<![^\r\n])(?: *-)? *(\t[ \t]*+)(?=\S)"
+_VALUE = rf"(?:{_LEAD}({_KEY}):[ \t]+| *- +)(?=\S)"
 _NESTED_KEY = r"[a-z_][a-z0-9_-]*:(?:\s|$)"
 _COMMENT = re.compile(r"[ \t]#(?:[ \t]|$)")
 _OUR_COMMENT = re.compile(r"[ \t]#[ \t]*lzcres:")
@@ -64,7 +64,7 @@ def _typo(kind: ProblemKind, text: Text, change: Splice, message: str, hint: str
 
 def _tab(text: Text, start: int, end: int) -> ReadProblem | None:
     """Report a tab in the indentation. There is no fix, because the tab's width changes the meaning."""
-    if not (match := _TAB_INDENT.match(text.text, start, end)):
+    if not (match := _match(_TAB_INDENT, text, start, end)):
         return None
     message = _("This line is indented with a tab, which YAML does not allow.")
     return ReadProblem("tab", text.span(*match.span(1)), message, _("Indent with spaces."))
@@ -72,15 +72,15 @@ def _tab(text: Text, start: int, end: int) -> ReadProblem | None:
 
 def punctuation(text: Text, start: int, end: int) -> Typo | None:
     """Find a full-width colon or space, or a colon with no space after it."""
-    if match := _WIDE_INDENT.match(text.text, start, end):
+    if match := _match(_WIDE_INDENT, text, start, end):
         spaces = match[1].replace("\u3000", "  ").replace("\xa0", " ")
         message = _("This line is indented with a full-width or no-break space, which YAML reads as text.")
         return _typo("punctuation", text, (*match.span(1), spaces), message, _("Indent with spaces."))
-    if match := _WIDE_COLON.match(text.text, start, end):
+    if match := _match(_WIDE_COLON, text, start, end):
         message = _(
             "{key} is followed by a full-width colon, so YAML does not read it as a key.", key=match[1]
         )
-    elif match := _TIGHT_COLON.match(text.text, start, end):
+    elif match := _match(_TIGHT_COLON, text, start, end):
         message = _(
             "The colon after {key} must be followed by an ordinary space, or YAML does not read it as a key.",
             key=match[1],
@@ -93,7 +93,7 @@ def punctuation(text: Text, start: int, end: int) -> Typo | None:
 
 
 def _unquoted(text: Text, start: int, end: int, prose: bool) -> Typo | ReadProblem | None:
-    if not (match := _VALUE.match(text.text, start, end)):
+    if not (match := _match(_VALUE, text, start, end)):
         return None
     key = match[1]
     begin = match.end()
@@ -159,3 +159,7 @@ def _why_quotes(value: str, keyed: bool) -> str | None:
     if re.search(r"[ \t]#.*\n", value):
         return _("` #` starts a comment here, so the next line does not belong to any key.")
     return None
+
+
+def _match(pattern: str, text: Text, start: int, end: int) -> re.Match[str] | None:
+    return re.compile(pattern).match(text.text, start, end)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:  # a run that meets none of these does not import them
 Contents = list[tuple[str, Kind]]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class PackageSubject:
     """The archive of a built package. Its contents are then checked as a project."""
 
@@ -35,7 +35,7 @@ class PackageSubject:
     signature: "Signature | None"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ProjectSubject:
     """The configuration of a project, or of a built package."""
 
@@ -45,7 +45,7 @@ class ProjectSubject:
     store: bool  # the user asked for the app store's requirements
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class AppSubject:
     """A project whose manifest could be parsed."""
 
@@ -64,7 +64,7 @@ class AppSubject:
         return [script for script in self.scripts if script.mention.service is service]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ServerFileSubject:
     """A sidecar's server file."""
 
@@ -72,7 +72,7 @@ class ServerFileSubject:
     file: "ServerFile"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class TestsSubject:
     """A project that has a `tests` folder."""
 
@@ -81,7 +81,7 @@ class TestsSubject:
     scenarios: list[Document]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ToolUseSubject:
     """A project whose tools may be known, from a server file or a snapshot."""
 
@@ -89,7 +89,7 @@ class ToolUseSubject:
     project: Project
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class FolderSubject:
     """The folder of a resource of any kind."""
 
@@ -111,7 +111,7 @@ class FolderSubject:
         return self.project.script_mentions(self.resource.folder)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class FileSubject:
     """A file of a skill or a provider, other than its SKILL.md or mcp.yml."""
 
@@ -131,7 +131,7 @@ class FileSubject:
         return self.source is not None and (self.is_document or "\ufffd" not in self.source.text[:1024])
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class SkillSubject:
     """A SKILL.md. It may be unreadable, and then `skill.source` is None."""
 
@@ -140,7 +140,7 @@ class SkillSubject:
     skill: SkillFile
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class NamesakeSubject:
     """A skill that has the same name as an earlier one beside it."""
 
@@ -150,7 +150,7 @@ class NamesakeSubject:
     policy: Policy
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ProviderSubject:
     """An mcp.yml."""
 

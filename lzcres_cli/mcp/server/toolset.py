@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from lzcres_cli.core.i18n import _, did_you_mean, sentences
 from lzcres_cli.core.jsontext import JsonObject, compact
@@ -10,8 +11,10 @@ from lzcres_cli.core.safe import nearest, shorten
 from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, FRONT_TOOLS, READ_TOOL, SEARCH_TOOL, unwrap
 from lzcres_cli.mcp.protocol.messages import SEARCH_INDEX, WHOLE_LIST
 from lzcres_cli.mcp.protocol.tool import ServedTool
-from lzcres_cli.mcp.search.index import SearchIndex
 from lzcres_cli.mcp.server.source import text_result
+
+if TYPE_CHECKING:
+    from lzcres_cli.mcp.search.index import SearchIndex
 
 DEFAULT_MATCHES = 5
 MAX_MATCHES = 50
@@ -104,7 +107,11 @@ class Toolset:
         return name in FRONT_TOOLS and (name not in self.tools or self.over_budget)
 
     @cached_property
-    def _index(self) -> SearchIndex:
+    def _index(self) -> "SearchIndex":
+        from lzcres_cli.mcp.search.index import (
+            SearchIndex,  # slow to import, and a short list needs no search
+        )
+
         return SearchIndex(self._findable, self._groups)
 
     def _search_result(self, arguments: JsonObject) -> JsonObject:

@@ -15,7 +15,7 @@ from lzcres_cli.project.tree import Tree, join
 _DIRECTIVE = re.compile(
     r"^(?P<indent>[ \t]*+)#@build(?![^\s])[^\S\n]*+(?P<word>\S*+)(?P<argument>[^\n]*)\n?", re.MULTILINE
 )
-_CONDITION = re.compile(
+_CONDITION = (
     r"(?:profile|env\.(?P<variable>[A-Za-z_][A-Za-z0-9_]*))(?:\s*(?P<operator>==|!=|=)\s*(?P<value>.*))?"
 )
 _MAX_PROBLEMS = 20
@@ -105,7 +105,7 @@ class _Preprocessor:
             branch.active = branch.outer_active and not branch.active
 
     def _evaluate(self, span: Span, condition: str) -> bool:
-        match = _CONDITION.fullmatch(condition)
+        match = re.fullmatch(_CONDITION, condition)
         if not match or not (match["variable"] or match["operator"]):
             message = _("Invalid `#@build` condition {condition}.", condition=condition)
             hint = _("Use `profile=dev`, `profile=release` or `env.KEY=VALUE`.")

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from lzcres_cli.core.findings import ReadProblem
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.source import Patchwork, Span, Text
+from lzcres_cli.project.manifest import UNKNOWN
 
-UNKNOWN = "\ue000"  # placeholder for text that is only known on the box
 _BLOCK_KEYWORDS = ("if", "range", "with", "define", "block")
 # As in Go, an unclosed comment or quote is an error. Treating it as text would take quadratic time.
 _COMMENT = r"-?\s*+/\*(?>(?s:.*?)\*/)\s*+-?"
 _LITERAL = r'"(?:[^"\\\n]|\\.)*+"|`[^`]*+`|' + r"'\\?[\"`}]'"
 _ACTION = re.compile(r"\{\{(?:" + _COMMENT + r"|(?!-?\s*+/\*)(?:" + _LITERAL + r'|[^}"`]|\}(?!\}))*+)\}\}')
-_KEYWORD = re.compile(r"(?:if|range|with|define|block|else|end|break|continue)\b")
+_KEYWORD = r"(?:if|range|with|define|block|else|end|break|continue)\b"
 _COMMENT_OR_ASSIGNMENT = re.compile(r"/\*|\$\w* *:?=")
 _SETTING = re.compile(r"\n[ \t]*+[^\s#{]")
 _LINE_END = re.compile(r"[ \t]*+(?:[\r\n]|\Z)")
@@ -51,7 +51,7 @@ def actions(text: str) -> Iterator[Action]:
         if trims_after:
             body = body[:-1]
         body = body.strip()
-        found = _KEYWORD.match(body)
+        found = re.match(_KEYWORD, body)
         keyword = found[0] if found else ""
         yield Action(start, match.end(), keyword, body[len(keyword) :].lstrip(), trims_before, trims_after)
         start = text.find("{{", match.end())

@@ -3,7 +3,7 @@
 import re
 
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest import UNKNOWN
 
 # Parts of `ctx` that cannot answer a request or change where it goes.
 _HARMLESS = re.compile(r"\bctx\.(?:headers|body|base64|flow|persist|dump|fs|params|request|safe_uid|id)\b")

@@ -17,7 +17,7 @@ from lzcres_cli.project.manifest.services import Service, read_services
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.tree import Tree
 
-_ROUTE = re.compile(r"=(?:https?|exec|file)://|location *:")
+_ROUTE = r"=(?:https?|exec|file)://|location *:"
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Manifest:
 
     @cached_property
     def routing(self) -> Routing:
-        may_hide_routes = self.generates_lines or bool(_ROUTE.search(self.skipped_text))
+        may_hide_routes = self.generates_lines or bool(re.search(_ROUTE, self.skipped_text))
         return read_routing(self.top, complete=self.document.root is not None and not may_hide_routes)
 
 

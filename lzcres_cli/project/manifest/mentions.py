@@ -7,9 +7,8 @@ from itertools import pairwise, zip_longest
 from typing import Literal, NamedTuple
 
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest import APP_SERVICE, UNKNOWN
 from lzcres_cli.project.manifest.manifest import Manifest
-from lzcres_cli.project.manifest.routing import APP_SERVICE
 from lzcres_cli.project.manifest.services import CONTENT_MOUNT, Service, command_words
 
 # Run directly; run by a shell; run by another interpreter; read; or used only if it exists.

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from lzcres_cli.core.net import reaches_this_machine
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest import APP_SERVICE, UNKNOWN
 from lzcres_cli.project.manifest.injects import may_divert, may_match
 
-APP_SERVICE = "app"
 _URL = re.compile(
     r"(?P<scheme>https?)://(?:[^/@]*@)?(?P<host>\[[^\]]*\]|[^/:?]*)(?::(?P<port>[^/?]*))?(?P<path>[^?]*).*",
     re.DOTALL,

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.project.manifest.routing import APP_SERVICE, Route, Routing
+from lzcres_cli.project.manifest import APP_SERVICE
+from lzcres_cli.project.manifest.routing import Route, Routing
 
 CONTENT_MOUNT = "/lzcapp/pkg/content"
 

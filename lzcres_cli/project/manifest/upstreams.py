@@ -1,17 +1,21 @@
 """Entries for `application.upstreams` that findings suggest: as text to paste, and as edits."""
 
+from typing import TYPE_CHECKING
+
 from lzcres_cli.core.source import Edit
 from lzcres_cli.formats.yaml.edit import append_item, remove_key, set_values
 from lzcres_cli.formats.yaml.scalars import double_quoted
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
-from lzcres_cli.project.manifest.manifest import Manifest
-from lzcres_cli.project.manifest.routing import Route
+from lzcres_cli.project.manifest import UNKNOWN
+
+if TYPE_CHECKING:  # a project without a manifest does not load its reader
+    from lzcres_cli.project.manifest.manifest import Manifest
+    from lzcres_cli.project.manifest.routing import Route
 
 _ROUTES = ("application", "routes")
 _UPSTREAMS = ("application", "upstreams")
 
 
-def whole_path_upstream(route: Route) -> str:
+def whole_path_upstream(route: "Route") -> str:
     """An upstream that replaces `route`: it keeps the whole path and starts the same command."""
     backend = _origin(route)
     if route.command:
@@ -19,18 +23,18 @@ def whole_path_upstream(route: Route) -> str:
     return _upstream(route.location, backend)
 
 
-def new_upstream(path: str, manifest: Manifest | None) -> str:
+def new_upstream(path: str, manifest: "Manifest | None") -> str:
     """An upstream for `path`. The backend is a placeholder unless the app has exactly one server."""
     return _upstream(path, _only_server(manifest) or "http://SERVICE:PORT")
 
 
-def _only_server(manifest: Manifest | None) -> str | None:
+def _only_server(manifest: "Manifest | None") -> str | None:
     routes = manifest.routing.routes if manifest else ()
     servers = {_origin(route) for route in routes if route.host and UNKNOWN not in route.target}
     return servers.pop() if len(servers) == 1 else None
 
 
-def new_upstream_edits(path: str, manifest: Manifest) -> tuple[Edit, ...]:
+def new_upstream_edits(path: str, manifest: "Manifest") -> tuple[Edit, ...]:
     """The edit that adds `new_upstream`, if its backend is known and its location is free."""
     backend = _only_server(manifest)
     is_taken = any(route.location == path for route in manifest.routing.routes)
@@ -40,7 +44,7 @@ def new_upstream_edits(path: str, manifest: Manifest) -> tuple[Edit, ...]:
     return append_item(manifest.document, _UPSTREAMS, item)
 
 
-def whole_path_edits(route: Route, manifest: Manifest) -> tuple[Edit, ...]:
+def whole_path_edits(route: "Route", manifest: "Manifest") -> tuple[Edit, ...]:
     """The edits that turn `route` into `whole_path_upstream`. They must be applied together."""
     if not route.upstream:
         return _to_upstream(route, manifest)
@@ -52,7 +56,7 @@ def whole_path_edits(route: Route, manifest: Manifest) -> tuple[Edit, ...]:
     return upstream_edits(route, manifest, values)
 
 
-def upstream_edits(route: Route, manifest: Manifest, values: dict[str, object]) -> tuple[Edit, ...]:
+def upstream_edits(route: "Route", manifest: "Manifest", values: dict[str, object]) -> tuple[Edit, ...]:
     """The edits that set some keys of an upstream."""
     place = _editable_place(route, manifest)
     if place is None:
@@ -61,7 +65,7 @@ def upstream_edits(route: Route, manifest: Manifest, values: dict[str, object]) 
     return set_values(manifest.document, places, after="backend")
 
 
-def _to_upstream(route: Route, manifest: Manifest) -> tuple[Edit, ...]:
+def _to_upstream(route: "Route", manifest: "Manifest") -> tuple[Edit, ...]:
     place = _editable_place(route, manifest)
     if place is None:
         return ()
@@ -74,11 +78,11 @@ def _to_upstream(route: Route, manifest: Manifest) -> tuple[Edit, ...]:
     return (*removed, *added) if removed and added else ()
 
 
-def _editable_place(route: Route, manifest: Manifest) -> tuple[str | int, ...] | None:
+def _editable_place(route: "Route", manifest: "Manifest") -> tuple[str | int, ...] | None:
     return manifest.top.place_of(route.node) if manifest.editable and route.node.verbatim else None
 
 
-def _origin(route: Route) -> str:
+def _origin(route: "Route") -> str:
     return f"{route.scheme.replace('exec', 'http')}://{route.host}:{route.port}".rstrip(":")
 
 

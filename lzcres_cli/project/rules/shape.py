@@ -13,7 +13,7 @@ from lzcres_cli.formats.yaml.edit import rename_key, set_text
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import Timestamp, double_quoted
 from lzcres_cli.formats.yaml.typos import punctuation
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest import UNKNOWN
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules import files
 from lzcres_cli.project.rules.fixes import convert_type, meant_value

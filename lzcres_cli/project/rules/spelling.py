@@ -10,7 +10,7 @@ from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.formats.yaml.edit import rename_key
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest import UNKNOWN
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules.rule import Rule
 from lzcres_cli.project.schema import mappings

@@ -130,5 +130,7 @@ def _effects(node: Node, call: Call) -> tuple[bool, bool]:
     says_destructive = values.flag(node, "destructive", False)
     if values.flag(node, "read_only", looks_like_a_read and not says_destructive):
         return True, False
+    if node.get("destructive"):
+        return False, says_destructive
     # If it writes although it looks like a read, nothing says what it writes.
-    return False, values.flag(node, "destructive", looks_like_a_read or is_destructive(call))
+    return False, looks_like_a_read or is_destructive(call)

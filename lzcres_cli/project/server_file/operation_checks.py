@@ -13,7 +13,6 @@ from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.rules.rule import Rule
 from lzcres_cli.project.server_file.argument import Argument, header_form, is_reserved_header
 from lzcres_cli.project.server_file.auth import Auth
-from lzcres_cli.project.server_file.meaning.sensitivity import why_sensitive
 from lzcres_cli.project.server_file.operation import (
     PLACEHOLDER,
     RESERVED_NAMES,
@@ -27,8 +26,6 @@ from lzcres_cli.project.server_file.operation import (
 from lzcres_cli.project.server_file.rules import API, EVIDENCE, TOOL_INVALID, TOOLS, example, unknown_key
 from lzcres_cli.project.server_file.values import entries
 
-_CREATE_TOKEN = "  - name: create_token\n    method: POST\n    path: /tokens\n"
-
 TOOL_OFF = Rule(
     "server-tool-unclear",
     "error",
@@ -37,15 +34,6 @@ TOOL_OFF = Rule(
     EVIDENCE,
     bad=example(API + TOOLS + "    disabled: false\n"),
     good=example(API + TOOLS + "    enabled: true\n"),
-)
-TOOL_SENSITIVE = Rule(
-    "server-tool-sensitive",
-    "warning",
-    N_("A tool that handles credentials, accounts or the whole configuration is on by default."),
-    N_("A model, or text that it reads, can use the tool to take over the app or to leak its secrets."),
-    N_("Inferred from the tool's name, path, description and arguments."),
-    bad=example(API + TOOLS + _CREATE_TOKEN),
-    good=example(API + TOOLS + _CREATE_TOKEN + "    enabled: false\n"),
 )
 
 
@@ -65,7 +53,6 @@ def check_operations(
         names.add(operation.name)
         yield from _check_placeholders(node, operation)
         yield from _check_required(node, operation)
-        yield from _check_sensitive(node, operation)
         for name, child in entries(node, "arguments").items():
             argument = operation.arguments[name]
             yield from _check_place(child, operation, argument, auth)
@@ -107,15 +94,6 @@ def _check_required(tool: Node, operation: Operation) -> Iterator[Finding]:
             close = nearest(item.raw, operation.arguments)
             hint = did_you_mean(close) if close else _("Add it to `arguments`.")
             yield TOOL_INVALID.at(item, message, hint, unsafe_edits=set_text(item, close))
-
-
-def _check_sensitive(tool: Node, operation: Operation) -> Iterator[Finding]:
-    if tool.get("enabled"):  # the author has decided
-        return
-    if reason := why_sensitive(operation.wording):
-        message = _("{name} is on, but {reason!s}.", name=operation.name, reason=reason)
-        hint = _("Set `enabled: false`, or `enabled: true` if agents should have it.")
-        yield TOOL_SENSITIVE.at(tool.entries["name"], message, hint)
 
 
 def _check_place(node: Node, operation: Operation, argument: Argument, auth: Auth) -> Iterator[Finding]:

@@ -7,7 +7,8 @@ import pytest
 from lzcres_cli.author.package.yaml_writer import write_yaml
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.reader import read_yaml
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN, mask_template
+from lzcres_cli.project.manifest import UNKNOWN
+from lzcres_cli.project.manifest.gotemplate import mask_template
 from lzcres_cli.project.manifest.routing import read_routing
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest import UNKNOWN
 from lzcres_cli.project.manifest.render import deployed_manifest
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.tree import FolderTree

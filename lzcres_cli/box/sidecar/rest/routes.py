@@ -27,7 +27,9 @@ class Routes:
         formats = all(each.slashes != "keep" for each in operation.arguments.values())
         actual = _readings(path, formats)
         neutral = _readings(_PLACEHOLDER.sub(_NEUTRAL, template), formats)
-        for pattern in self._patterns:
+        # Comparing the start rules out most routes quickly.
+        near = [each for reading in actual for each in self._patterns if reading.startswith(each.start)]
+        for pattern in near:
             if pattern.method not in (_routed_as(operation.method), "*") or not pattern.fits(actual):
                 continue
             if not pattern.fits(neutral):
@@ -46,18 +48,19 @@ class _Pattern:
         self.query = {pair for pair in _pairs(query) if "{" not in pair[1]}
         self.harmless = tool is not None and tool.enabled and tool.read_only
         self._parts = _WILDCARD.split(_shape(path))  # text and wildcards, in turn
+        self.start = self._parts[0]
         self._spanning = spanning
         arguments = tool.arguments.values() if tool else ()
         schemas = {each.key: each.schema for each in arguments if each.place == "path"}
         self._schemas = [schemas.get(each[1:-1], {}) for each in _PLACEHOLDER.findall(path)]
 
     def fits(self, paths: set[str]) -> bool:
-        return any(path.startswith(self._parts[0]) and self._regex.fullmatch(path) for path in paths)
+        return any(map(self._regex.fullmatch, paths))
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
         parts = self._parts
-        pattern = re.escape(parts[0])
+        pattern = re.escape(self.start)
         has_choices = self.harmless and any("enum" in schema for schema in self._schemas)
         schemas = iter(self._schemas)
         for index in range(1, len(parts), 2):

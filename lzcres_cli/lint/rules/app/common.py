@@ -8,7 +8,7 @@ from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
 from lzcres_cli.core.safe import nearest
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.rule import Rule
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
+from lzcres_cli.project.manifest import UNKNOWN
 from lzcres_cli.project.manifest.mentions import Script
 from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.rules import examples as ex

@@ -13,8 +13,8 @@ from lzcres_cli.lint.rules.app.programs import known_image
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import AppSubject
 from lzcres_cli.project.listening import addresses
+from lzcres_cli.project.manifest import APP_SERVICE
 from lzcres_cli.project.manifest.mentions import Script, content_path, script_uses
-from lzcres_cli.project.manifest.routing import APP_SERVICE
 from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_source

@@ -13,8 +13,9 @@ from lzcres_cli.lint.rules.app.services import unknown_service
 from lzcres_cli.lint.rules.project.manifest import ROUTE_INVALID
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import AppSubject
+from lzcres_cli.project.manifest import APP_SERVICE
 from lzcres_cli.project.manifest.mentions import Script
-from lzcres_cli.project.manifest.routing import APP_SERVICE, Route
+from lzcres_cli.project.manifest.routing import Route
 from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules.shape import VALUE_TYPE

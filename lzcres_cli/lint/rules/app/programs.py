@@ -8,9 +8,9 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import AppSubject
+from lzcres_cli.project.manifest import APP_SERVICE
 from lzcres_cli.project.manifest.images import OfficialImage, official_image
 from lzcres_cli.project.manifest.mentions import Script, Use, content_path, script_uses, uses
-from lzcres_cli.project.manifest.routing import APP_SERVICE
 from lzcres_cli.project.manifest.services import Service
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.reading import read_document

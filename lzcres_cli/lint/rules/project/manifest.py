@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
@@ -14,14 +15,16 @@ from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.formats.yaml.scalars import yaml_string
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import ProjectSubject
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
-from lzcres_cli.project.manifest.manifest import Manifest
-from lzcres_cli.project.manifest.routing import Route
+from lzcres_cli.project.manifest import UNKNOWN
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules import files
 from lzcres_cli.project.rules.shape import KEY_MISSING, VALUE_TYPE, check_shape, must_be
 from lzcres_cli.project.schema import Violation, load_schema
+
+if TYPE_CHECKING:  # a project without a manifest does not load its reader
+    from lzcres_cli.project.manifest.manifest import Manifest
+    from lzcres_cli.project.manifest.routing import Route
 
 ROUTE_INVALID = Rule(
     "route-invalid",
@@ -69,7 +72,7 @@ def _not_generated_yet(project: Project, building: bool) -> Iterator[Finding]:
         yield files.NOT_CHECKED.at(named or script, message, files.after_build())
 
 
-def _syntax(manifest: Manifest) -> Iterator[Finding]:
+def _syntax(manifest: "Manifest") -> Iterator[Finding]:
     # The builder rewrites a plain manifest, but packages a template unchanged.
     problems = manifest.document.problems if manifest.templated else manifest.document.errors
     for finding in files.report(problems):
@@ -80,7 +83,7 @@ def _syntax(manifest: Manifest) -> Iterator[Finding]:
             yield finding
 
 
-def _shape(manifest: Manifest, root: Node) -> Iterator[Finding]:
+def _shape(manifest: "Manifest", root: Node) -> Iterator[Finding]:
     reporters = {
         ("routes", "pattern"): _route,
         ("subdomain", "pattern"): _subdomain,
@@ -93,7 +96,7 @@ def _shape(manifest: Manifest, root: Node) -> Iterator[Finding]:
             yield finding
 
 
-def _public_paths(manifest: Manifest) -> Iterator[Finding]:
+def _public_paths(manifest: "Manifest") -> Iterator[Finding]:
     for node in manifest.routing.public:
         if "*" in node.raw:
             message = _(
@@ -107,7 +110,7 @@ def _public_paths(manifest: Manifest) -> Iterator[Finding]:
             yield PUBLIC_GLOB.at(node, message, hint, unsafe_edits=edits)
 
 
-def _upstreams(manifest: Manifest) -> Iterator[Finding]:
+def _upstreams(manifest: "Manifest") -> Iterator[Finding]:
     for route in manifest.routing.routes:
         if route.upstream and _lacks_backend(route):
             message = _(
@@ -117,7 +120,7 @@ def _upstreams(manifest: Manifest) -> Iterator[Finding]:
             yield ROUTE_INVALID.at(route.backend, message, hint)
 
 
-def _lacks_backend(upstream: Route) -> bool:
+def _lacks_backend(upstream: "Route") -> bool:
     if upstream.target:
         return upstream.scheme in ("", "exec") and not upstream.target.startswith((UNKNOWN, "$"))
     # Lazycat's own example has only a command, and a misspelled key has a rule of its own.

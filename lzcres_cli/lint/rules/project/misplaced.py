@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from lzcres_cli.core.findings import Finding, Severity
 from lzcres_cli.core.i18n import N_, _
@@ -11,9 +12,11 @@ from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project.buildfile import BUILD_FILE, DEFAULT_MANIFEST
-from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.project import PACKAGE_FILE
 from lzcres_cli.project.rules import examples as ex
+
+if TYPE_CHECKING:  # a project without a manifest does not load its reader
+    from lzcres_cli.project.manifest.manifest import Manifest
 
 KEY_MISPLACED = Rule(
     "key-misplaced",
@@ -72,7 +75,7 @@ def check_levels(subject: ProjectSubject) -> Iterator[Finding]:
         yield from misplaced_keys(subject.project.manifest)
 
 
-def misplaced_keys(manifest: Manifest) -> Iterator[Finding]:
+def misplaced_keys(manifest: "Manifest") -> Iterator[Finding]:
     """Report the keys that are at the wrong level of the manifest."""
     document = manifest.document if manifest.editable else None
     moves: list[tuple[tuple[str, ...], tuple[str, ...], str]] = [

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean
@@ -9,13 +10,15 @@ from lzcres_cli.formats.yaml.edit import rename_key
 from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import ProjectSubject
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
-from lzcres_cli.project.manifest.manifest import Manifest
+from lzcres_cli.project.manifest import UNKNOWN
 from lzcres_cli.project.project import STATIC_FIELDS, Project
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules.rule import Padded
 from lzcres_cli.project.rules.spelling import near_misses
 from lzcres_cli.project.schema import load_schema, mappings
+
+if TYPE_CHECKING:  # a project without a manifest does not load its reader
+    from lzcres_cli.project.manifest.manifest import Manifest
 
 STORE_REGISTRY = "registry.lazycat.cloud"
 MAX_ICON_BYTES = 204_800
@@ -82,11 +85,11 @@ KEY = Rule(
 
 _NUMBER = r"(?:0|[1-9][0-9]*)"
 _LABEL = rf"(?:{_NUMBER}|[0-9]*[A-Za-z-][0-9A-Za-z-]*)"
-_SEMVER = re.compile(
+_SEMVER = (
     rf"v?{_NUMBER}(?:\.{_NUMBER}){{2}}(?:-{_LABEL}(?:\.{_LABEL})*)?(?:\+[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*)?"
 )
 # Keys that our schema allows because they are documented or common, but the official linter does not.
-_UNKNOWN_TO_LINT = re.compile(r"\.lzc-sdk-version|application\.(?:user|run_as|vt)|services\..*\.run_as")
+_UNKNOWN_TO_LINT = r"\.lzc-sdk-version|application\.(?:user|run_as|vt)|services\..*\.run_as"
 _REPLACEMENTS = {
     "user_app": "multi_instance",
     "health_check": "healthcheck",
@@ -103,7 +106,7 @@ def check_store(subject: ProjectSubject) -> Iterator[Finding]:
         return  # the official linter skips these checks for a resource-only package
     metadata = project.metadata
     version = metadata.get("version")
-    if version and version.text and not _SEMVER.fullmatch(version.raw):
+    if version and version.text and not re.fullmatch(_SEMVER, version.raw):
         message = _("The store does not accept the version {version}.", version=version.raw)
         yield VERSION.at(version, message, _("Use three numbers without leading zeros, such as `1.4.0`."))
     locales = metadata.get("locales")
@@ -132,7 +135,7 @@ def _icon(project: Project) -> Iterator[Finding]:
         yield ICON.at(where, _("The icon is larger than 200 KiB."), hint)
 
 
-def _images(project: Project, manifest: Manifest) -> Iterator[Finding]:
+def _images(project: Project, manifest: "Manifest") -> Iterator[Finding]:
     for parent in (manifest.top.get("application"), *manifest.services.values()):
         node = parent.get("image") if parent else None
         if node is None or node.raw.startswith((STORE_REGISTRY, UNKNOWN)):
@@ -172,12 +175,12 @@ def _embedded(project: Project, node: Node, alias: str) -> Iterator[Finding]:
         )
 
 
-def _keys(project: Project, manifest: Manifest) -> Iterator[Finding]:
+def _keys(project: Project, manifest: "Manifest") -> Iterator[Finding]:
     for path, parent, schema in mappings(manifest.top, load_schema("lzc-manifest")):
         meant = dict(near_misses(parent, schema))
         for key, node in parent.entries.items():
             rules = schema["properties"].get(key)
-            if rules is None or _UNKNOWN_TO_LINT.fullmatch(f"{path}.{key}"):
+            if rules is None or re.fullmatch(_UNKNOWN_TO_LINT, f"{path}.{key}"):
                 message = _("The official linter does not recognize the key {key}.", key=key)
                 hint = did_you_mean(meant[node]) if node in meant else _("Remove it.")
                 edits = rename_key(parent, node, meant[node]) if node in meant else ()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _
@@ -10,9 +11,11 @@ from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import ProjectSubject
 from lzcres_cli.project.buildfile import LOCAL_IP, VARIABLE
-from lzcres_cli.project.manifest.manifest import Manifest
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules import examples as ex
+
+if TYPE_CHECKING:  # a project without a manifest does not load its reader
+    from lzcres_cli.project.manifest.manifest import Manifest
 
 NO_VALUE = Rule(
     "variable-no-value",
@@ -74,7 +77,7 @@ def _build_file(project: Project, source: Source, building: bool) -> Iterator[Fi
             yield NO_VALUE.at(span, message, hint)
 
 
-def _manifest(project: Project, manifest: Manifest) -> Iterator[Finding]:
+def _manifest(project: Project, manifest: "Manifest") -> Iterator[Finding]:
     for route in manifest.routing.routes:
         if route.scheme != "exec":
             yield from _not_expanded(route.backend)

@@ -1,6 +1,7 @@
 """Rules that check whether a request to a provider's endpoint reaches a server, and at which path."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import N_, _, did_you_mean, listed
@@ -11,9 +12,7 @@ from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.lint.rules.project.misplaced import misplaced_keys
 from lzcres_cli.lint.rules.rule import Rule, check
 from lzcres_cli.lint.rules.subjects import ProviderSubject
-from lzcres_cli.project.manifest.gotemplate import UNKNOWN
-from lzcres_cli.project.manifest.manifest import Manifest
-from lzcres_cli.project.manifest.routing import APP_SERVICE, Route
+from lzcres_cli.project.manifest import APP_SERVICE, UNKNOWN
 from lzcres_cli.project.manifest.upstreams import (
     new_upstream,
     new_upstream_edits,
@@ -27,6 +26,10 @@ from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules.files import NOT_CHECKED
 from lzcres_cli.project.rules.spelling import near_misses
 from lzcres_cli.project.schema import load_schema, mappings
+
+if TYPE_CHECKING:  # a project without a manifest does not load its reader
+    from lzcres_cli.project.manifest.manifest import Manifest
+    from lzcres_cli.project.manifest.routing import Route
 
 _ROUTING_KEYS = {"services", "routes", "upstreams", "location", "disable_trim_location", "use_backend_host"}
 _UPSTREAM = (
@@ -144,16 +147,16 @@ def check_endpoint(project: Project, provider: ProviderFile) -> Iterator[Finding
         yield from _check_host(route, manifest)
 
 
-def add_upstream(path: str, manifest: Manifest | None) -> str:
+def add_upstream(path: str, manifest: "Manifest | None") -> str:
     """The hint that tells the user which upstream to add for `path`."""
     return _("Add {rule:.300} to `application.upstreams`.", rule=f"- {new_upstream(path, manifest)}")
 
 
-def _location(route: Route) -> Node:
+def _location(route: "Route") -> Node:
     return route.node.get("location") or route.node
 
 
-def _has_routing_mistakes(manifest: Manifest) -> bool:
+def _has_routing_mistakes(manifest: "Manifest") -> bool:
     """Whether another rule already reports a mistake that affects the routes."""
     application = manifest.top.get("application")
     if application is None or not application.entries:
@@ -173,7 +176,7 @@ def _has_routing_mistakes(manifest: Manifest) -> bool:
     )
 
 
-def _unmatched(manifest: Manifest, node: Node, path: str) -> Finding:
+def _unmatched(manifest: "Manifest", node: Node, path: str) -> Finding:
     routes = manifest.routing.routes
     if not routes:
         message = _("No server handles {path}: the manifest has no routes.", path=path)
@@ -200,7 +203,7 @@ def _unmatched(manifest: Manifest, node: Node, path: str) -> Finding:
     return UNROUTED.at(node, message, add_upstream(path, manifest), unsafe_edits=edits)
 
 
-def _check_path(manifest: Manifest, route: Route, path: str) -> Iterator[Finding]:
+def _check_path(manifest: "Manifest", route: "Route", path: str) -> Iterator[Finding]:
     arrives = route.backend_path(path)
     if not route.trims or route.location == "/" or arrives == path or UNKNOWN in route.target:
         return
@@ -222,7 +225,7 @@ def _check_path(manifest: Manifest, route: Route, path: str) -> Iterator[Finding
         yield PREFIX_CUT.at(_location(route), message, hint, unsafe_edits=edits)
 
 
-def _check_host(route: Route, manifest: Manifest) -> Iterator[Finding]:
+def _check_host(route: "Route", manifest: "Manifest") -> Iterator[Finding]:
     if route.on_loopback and route.keeps_host:
         message = _(
             "The server receives the app's name in the Host header. "
@@ -236,7 +239,7 @@ def _check_host(route: Route, manifest: Manifest) -> Iterator[Finding]:
         yield HOST_FORWARDED.at(route.backend, message, hint, unsafe_edits=edits)
 
 
-def _check_service(project: Project, manifest: Manifest, route: Route) -> Iterator[Finding]:
+def _check_service(project: Project, manifest: "Manifest", route: "Route") -> Iterator[Finding]:
     if UNKNOWN in route.host or "$" in route.host or not project.package or "SERVICE" in route.target:
         return
     services = [APP_SERVICE, *manifest.services, *project.compose_services]

@@ -57,8 +57,8 @@ _INTERPRETERS = {
     "rb": "ruby", "pl": "perl", "php": "php",
 }  # fmt: skip
 _SHELLS = ("sh", "bash", "zsh")
-_SHELL_SHEBANG = re.compile(r"#![^\r\n]{0,100}[/ ](?:a|ba|da|k|z)?sh\b")
-_LOCAL_INTERPRETER = re.compile(r'#! ?"?((?:/Users/|/home/|/opt/homebrew/|[A-Za-z]:[\\/])[^\r\n"]{0,200})')
+_SHELL_SHEBANG = r"#![^\r\n]{0,100}[/ ](?:a|ba|da|k|z)?sh\b"
+_LOCAL_INTERPRETER = r'#! ?"?((?:/Users/|/home/|/opt/homebrew/|[A-Za-z]:[\\/])[^\r\n"]{0,200})'
 
 
 def _suffix(path: str) -> str:
@@ -75,7 +75,7 @@ def check_line_endings(
     text = source.text
     suffix = _suffix(path)
     has_shebang = text.startswith("#!")
-    is_shell = bool(_SHELL_SHEBANG.match(text)) if has_shebang else suffix in _SHELLS
+    is_shell = bool(re.match(_SHELL_SHEBANG, text)) if has_shebang else suffix in _SHELLS
     in_shebang = has_shebang and source.newline == "\r\n"
     if not (is_shell or (direct and in_shebang)):
         return
@@ -122,7 +122,7 @@ def _shebang(source: Source, interpreter: str | None, on_windows: bool) -> Itera
         message = _("A byte order mark or whitespace comes before `#!`, so Linux ignores the `#!` line.")
         edit = Edit(source.path, 0, start.end(), "", drop_bom=True)
         yield SHEBANG.at(first_line, message, _("Make `#!` the first two bytes of the file."), edits=(edit,))
-    elif local := _LOCAL_INTERPRETER.match(text):
+    elif local := re.match(_LOCAL_INTERPRETER, text):
         message = _("The interpreter {path} exists only on your computer.", path=local[1])
         line = "#!/usr/bin/env " + re.split(r"[\\/]", local[1])[-1].removesuffix(".exe")
         hint = _("Change it to {fix}.", fix=line)

@@ -20,11 +20,11 @@ from lzcres_cli.project.skill import SkillFile
 from lzcres_cli.project.tree import join
 
 _MAX_MISSING = 50
-_WRITES = re.compile(r"(?i)>\s*$|\b(?:tee|create|write|save|cp)\b|创建|保存|写入")
-_SAMPLES = re.compile(r"(?:assets|references?|examples?|templates?|docs|tests?)/")  # may never be run
+_WRITES = r"(?i)>\s*$|\b(?:tee|create|write|save|cp)\b|创建|保存|写入"
+_SAMPLES = r"(?:assets|references?|examples?|templates?|docs|tests?)/"  # may never be run
 _SCRIPT_FILE = re.compile(r"\.(?:sh|bash|zsh)$|(?:bin|scripts)/[^.]+$")
-_AGENT_FOLDER = re.compile(r"(?:^|/)\.\w+/(?:workspace/)?skills/|^\$\{?[A-Z]+_HOME\}?/skills/")
-_AGENT_VARIABLE = re.compile(r"\$\{?(?P<name>CLAUDE_PLUGIN_ROOT|(?P<host>CLAUDE|HERMES)_SKILL_DIR)\}?/")
+_AGENT_FOLDER = r"(?:^|/)\.\w+/(?:workspace/)?skills/|^\$\{?[A-Z]+_HOME\}?/skills/"
+_AGENT_VARIABLE = r"\$\{?(?P<name>CLAUDE_PLUGIN_ROOT|(?P<host>CLAUDE|HERMES)_SKILL_DIR)\}?/"
 _RUN = ex.skill(body="```sh\npython3 scripts/find.py milk\n```\n")
 _FIND = {f"{ex.SKILL_FOLDER}/scripts/find.py": "print('milk')\n"}
 
@@ -81,7 +81,7 @@ def _unable_to_start(subject: SkillSubject, runs: list[ScriptRun], files: set[st
             direct.setdefault(path, run)
     for path in sorted(files):
         if path in direct or _SCRIPT_FILE.search(path):
-            is_sample = path not in named and _SAMPLES.match(path.removeprefix(skill.folder).lstrip("/"))
+            is_sample = path not in named and re.match(_SAMPLES, path.removeprefix(skill.folder).lstrip("/"))
             yield from check_line_endings(skill.tree, path, "warning" if is_sample else "error")
     for path, run in direct.items():
         mode_may_change = subject.folder.is_generated or "chmod " in skill.body
@@ -93,9 +93,9 @@ def _tied_to_one_agent(subject: SkillSubject, runs: list[ScriptRun], files: set[
     host = subject.folder.policy.host
     for run in runs:
         hint = _("Use a path that is relative to the skill folder, and say so in the text.")
-        variable = _AGENT_VARIABLE.match(run.span.text)
+        variable = re.match(_AGENT_VARIABLE, run.span.text)
         if variable is None:
-            if _AGENT_FOLDER.search(run.prefix) and join(skill.folder, run.path) in files:
+            if re.search(_AGENT_FOLDER, run.prefix) and join(skill.folder, run.path) in files:
                 message = _(
                     "This command works only if the skill is installed in {folder}.", folder=run.prefix
                 )
@@ -146,4 +146,4 @@ def _missing(skill: SkillFile, run: ScriptRun, contents: Contents) -> Iterator[F
 
 def _is_written_first(body: str, path: str) -> bool:
     """Whether the skill has the agent create the script."""
-    return any(_WRITES.search(before[-60:].rpartition("\n")[2]) for before in body.split(path, 20)[:-1])
+    return any(re.search(_WRITES, before[-60:].rpartition("\n")[2]) for before in body.split(path, 20)[:-1])

@@ -16,19 +16,21 @@ _ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）|\[[^\[\]]*\]|【[^【】]*】"
 # In Chinese, these words have another meaning when they come first.
 _LEADING_SET = re.compile(r"^\s*(批量)?(设置|配置)(?!列表|详情|信息|项|文件|$)")
 _LEADING_BY = re.compile(r"^\s*(经由?(?![纬营验理])|凭(?![证据])|用(?![户量例]))")
+_LATIN_WORD = re.compile(r"2[Ff][Aa]|OAuth|[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]")
 _MAX_TEXT = 1000
-
-
-@cache
-def _word_pattern() -> re.Pattern[str]:
-    """Built on first use, since it is slow to compile."""
-    chinese = "|".join(sorted(_ENGLISH, key=len, reverse=True))
-    return re.compile(chinese + r"|[\u4e00-\u9fff]|2[Ff][Aa]|OAuth|[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]")
 
 
 def words(text: str) -> list[str]:
     """The lowercase words of a name or a sentence. Known Chinese terms become English."""
-    return [_ENGLISH.get(word) or word.lower() for word in _word_pattern().findall(text[:_MAX_TEXT])]
+    pattern = _LATIN_WORD if text.isascii() else _any_word()
+    return [_ENGLISH.get(word) or word.lower() for word in pattern.findall(text[:_MAX_TEXT])]
+
+
+@cache
+def _any_word() -> re.Pattern[str]:
+    """Built on first use, since it is slow to compile."""
+    chinese = sorted(_ENGLISH, key=len, reverse=True)
+    return re.compile("|".join([*chinese, r"[\u4e00-\u9fff]", _LATIN_WORD.pattern]))
 
 
 def singular(word: str) -> str:
@@ -37,6 +39,7 @@ def singular(word: str) -> str:
     return word[:-1] if re.fullmatch(r".{2,}[^su]s", word) else word
 
 
+@cache
 def as_verb(word: str) -> str:
     """`delete` for `deletes`. Any other word stays as it is."""
     stems = (word, word.removesuffix("s"), word.removesuffix("es"), word.removesuffix("ies") + "y")
