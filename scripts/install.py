@@ -11,7 +11,7 @@ from pathlib import Path
 
 import install_wine
 from lzcres_cli.author.package.vendor.npm import NpmPackage, add_tarball
-from programs import NODE, ROOT, conda, npm, npm_for_any_node, once, venv, wheels
+from programs import NODE, ROOT, conda, debian, npm, npm_for_any_node, once, venv, wheels
 
 
 def template_wheels(name: str, template: str) -> None:
@@ -56,6 +56,15 @@ FOR_TESTS = {
     "mcp-server-time": (venv, "mcp-server-time==2026.10.19"),
     "jupyter": (venv, "jupyter_server==2.21.3"),
     "changedetection": (venv, "changedetection.io==0.60.10"),
+    "gitea": (conda, "gitea"),
+    "mailpit": (conda, "mailpit"),
+    "syncthing": (conda, "syncthing"),
+    "downloaders": (debian, "qbittorrent-nox", "transmission-daemon", "aria2"),
+    "datasette": (venv, "datasette", "datasette-mcp"),
+    # A browser, and the bare Pythons that an image may have
+    "chromium": (debian, "chromium"),
+    "playwright": (venv, "playwright"),
+    **{f"python{version}": (conda, f"python={version}") for version in ("3.11", "3.12", "3.14")},
     # What the templates download
     "template-wheels": (template_wheels, "server"),
     "agent-wheels": (template_wheels, "agent"),

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -39,6 +40,26 @@ def conda(name: str, *packages: str, platform: str = "") -> Path:
             *(["--platform", platform] if platform else []),
         ]
         subprocess.run([manager, "create", "-q", "-y", "-p", folder, *channel, *packages], check=True)
+
+    return once(name, packages, install)
+
+
+def debian(name: str, *packages: str) -> Path:
+    """Debian's packages and the libraries that this system lacks, unpacked in .tools/NAME without root."""
+
+    def install(folder: Path) -> None:
+        if not shutil.which("apt-get"):
+            sys.exit(f"Installing {' '.join(packages)} needs Debian or Ubuntu.")
+        with tempfile.TemporaryDirectory() as state:
+            for part in ("lists", "archives"):
+                Path(state, part, "partial").mkdir(parents=True)
+            settings = [f"Dir::State::Lists={state}/lists", f"Dir::Cache={state}", "Debug::NoLocking=1"]
+            apt = ["apt-get", "-qq", *(f"-o{each}" for each in [*settings, "APT::Sandbox::User=root"])]
+            subprocess.run([*apt, "update"], check=True)
+            download = ["install", "--download-only", "--reinstall", "--no-install-recommends"]
+            subprocess.run([*apt, *download, *packages], check=True)
+            for archive in Path(state, "archives").glob("*.deb"):
+                subprocess.run(["dpkg-deb", "--extract", archive, folder], check=True)
 
     return once(name, packages, install)
 
