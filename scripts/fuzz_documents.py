@@ -13,7 +13,6 @@ import httpx2
 import yaml
 
 from lzcres_cli.author.openapi import address, loading, security
-from lzcres_cli.author.openapi.document import ApiDocument
 from lzcres_cli.author.openapi.tools import Selection, convert
 from lzcres_cli.author.scenarios import expect
 from lzcres_cli.author.scenarios.snapshot import compare, take_snapshot
@@ -132,8 +131,8 @@ def openapi(data: bytes) -> None:
     """A document is rejected with a message, or gives a valid server file whose tools have no findings."""
     Path("api.yml").write_text(_text(data, API), "utf-8")
     with suppress(UsageError):
-        document = ApiDocument(loading.load("api.yml"))
-        address.base_path(document), address.local_port(document), security.guess_auth(document)
+        document = loading.load("api.yml")
+        address.base_path(document), address.local_port(document), security.guess_access(document).auth
         if tools := convert(document, Selection(), security.credential_names(document, Auth()), {}, ()).tools:
             file = RestFile(_document(json.dumps({"version": 1, "api": "http://a", "tools": tools})))
             assert not _errors(file), _errors(file)

@@ -3,6 +3,7 @@
 With no name, it installs all that the extra tests use. The benchmarks install their peers themselves.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -11,7 +12,12 @@ from pathlib import Path
 
 import install_wine
 from lzcres_cli.author.package.vendor.npm import NpmPackage, add_tarball
-from programs import NODE, ROOT, conda, debian, npm, npm_for_any_node, once, venv, wheels
+from lzcres_cli.author.package.vendor.packages import our_pins
+from lzcres_cli.author.package.vendor.wheels import download
+from lzcres_cli.project.vendored import Runtime
+from programs import NODE, ROOT, conda, debian, node_path, npm, npm_for_any_node, once, venv, wheels
+
+MEMORY_SERVER = "@modelcontextprotocol/server-memory"
 
 
 def template_wheels(name: str, template: str) -> None:
@@ -22,11 +28,11 @@ def template_wheels(name: str, template: str) -> None:
     requirements = project / "app/requirements.txt"
     pins = re.findall(r"(?m)^[\w.-]+==\S+", requirements.read_text())
 
-    def download(folder: Path) -> None:
+    def fetch(folder: Path) -> None:
         pip = [python, "-m", "pip", "download", "-q", "--only-binary", ":all:"]
         subprocess.run([*pip, "-r", requirements, "-d", folder], check=True)
 
-    once(name, (f"python={version}", *pins), download)
+    once(name, (f"python={version}", *pins), fetch)
 
 
 def template_tarball(name: str, template: str) -> None:
@@ -34,6 +40,40 @@ def template_tarball(name: str, template: str) -> None:
     build = (ROOT / "templates" / template / "lzc-build.yml").read_text()
     spec = re.findall(r"\S+#sha512-\S+", build)[0]
     once(name, (spec,), lambda folder: add_tarball(NpmPackage.parse(spec), folder, folder))
+
+
+def box_wheels(name: str) -> None:
+    """The wheels that `lzcres vendor` packs for itself, for each Python."""
+    pins = our_pins("requirements.txt", "relay.txt")
+
+    def fetch(folder: Path) -> None:
+        for runtime in Runtime().choices():
+            download(["--no-deps", *pins], runtime, folder)
+
+    once(name, tuple(pins), fetch)
+
+
+def npm_cache(name: str, *packages: str) -> None:
+    """A cache from which npm can install each of these, with no network."""
+
+    def fetch(folder: Path) -> None:
+        for number, package in enumerate(packages):
+            options = ["--cache", str(folder / "cache"), "--ignore-scripts", "--no-audit", "--loglevel=error"]
+            command = ["npm", "install", "--prefix", str(folder / str(number)), *options, *package.split()]
+            subprocess.run(command, env={**os.environ, "PATH": node_path()}, check=True)
+
+    once(name, packages, fetch)
+
+
+def small_model(name: str, model: str) -> None:
+    """A model from Hugging Face, as llama.cpp reads it."""
+
+    def fetch(folder: Path) -> None:
+        python = venv("model-tools", "huggingface_hub", "gguf", "safetensors", "ml_dtypes") / "bin/python"
+        folder.mkdir()
+        subprocess.run([python, ROOT / "scripts/fetch_model.py", model, folder / "model.gguf"], check=True)
+
+    once(name, (model,), fetch)
 
 
 # Each folder of .tools, with its installer and what that installs.
@@ -56,16 +96,21 @@ FOR_TESTS = {
     "mcp-server-time": (venv, "mcp-server-time==2026.10.19"),
     "jupyter": (venv, "jupyter_server==2.21.3"),
     "changedetection": (venv, "changedetection.io==0.60.10"),
-    "gitea": (conda, "gitea"),
+    "gitea": (conda, "gitea=1.25"),
     "mailpit": (conda, "mailpit"),
     "syncthing": (conda, "syncthing"),
     "downloaders": (debian, "qbittorrent-nox", "transmission-daemon", "aria2"),
-    "datasette": (venv, "datasette", "datasette-mcp"),
+    "datasette": (venv, "datasette>=1.0a20", "datasette-mcp==0.3"),
+    # A real model that runs on two cores
+    "llama": (conda, "llama.cpp=*=cpu*"),
+    "model": (small_model, "HuggingFaceTB/SmolLM2-1.7B-Instruct"),
     # A browser, and the bare Pythons that an image may have
     "chromium": (debian, "chromium"),
     "playwright": (venv, "playwright"),
-    **{f"python{version}": (conda, f"python={version}") for version in ("3.11", "3.12", "3.14")},
-    # What the templates download
+    **{f"python{version}": (conda, f"python={version}") for version in ("3.11", "3.12", "3.14", "3.15")},
+    # What `vendor` and the templates download
+    "box-wheels": (box_wheels,),
+    "npm-cache": (npm_cache, *(f"{MEMORY_SERVER}@{version}" for version in ("2026.1.26", "2025.11.25"))),
     "template-wheels": (template_wheels, "server"),
     "agent-wheels": (template_wheels, "agent"),
     "opencode-tarball": (template_tarball, "agent-opencode"),

@@ -11,7 +11,9 @@ from hypothesis import HealthCheck, settings
 import programs
 from lzcres_cli.author.scaffold.files import project_files
 from lzcres_cli.core.masking import forget_secrets
+from support.box import Box
 from support.guard import sitecustomize as guard
+from support.packed import pip_from
 from support.project import PACKAGE, REPOSITORY, SCRIPTS, commit_all, write
 
 pytest_plugins = ["support.importer"]
@@ -97,6 +99,20 @@ def tool():
         return programs.TOOLS / path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def mirrors(tool):
+    """Variables that let pip and npm find what a build packs, with no network."""
+    wheels = " ".join(str(tool(name)) for name in ("box-wheels", "agent-wheels", "template-wheels"))
+    npm = {"npm_config_cache": str(tool("npm-cache/cache")), "npm_config_offline": "true"}
+    return pip_from(wheels) | npm | {"PATH": programs.node_path()}
+
+
+@pytest.fixture
+def box(tmp_path, mirrors):
+    with Box(tmp_path / "box", mirrors) as box:
+        yield box
 
 
 @pytest.fixture(scope="session")

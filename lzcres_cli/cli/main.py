@@ -93,7 +93,7 @@ def _take_language(arguments: list[str]) -> list[str]:
     return kept + arguments[end:]
 
 
-def _dispatch(arguments: list[str]) -> int:
+def dispatch(arguments: list[str]) -> int:
     arguments = _take_language(arguments)
     names_a_command = bool(arguments) and arguments[0] in COMMANDS
     command = root_command(completion=not names_a_command)  # its options are slow to make
@@ -108,7 +108,7 @@ def _dispatch(arguments: list[str]) -> int:
 def run(arguments: list[str]) -> int:
     """Run one command line and return its exit code."""
     try:
-        return _dispatch(arguments)
+        return dispatch(arguments)
     except (Exception, BaseExceptionGroup, KeyboardInterrupt) as error:
         if os.environ.get("LZCRES_DEBUG"):
             raise

@@ -40,6 +40,16 @@ MaxTools = Annotated[
     int | None,
     typer.Option(metavar="N", min=0, help=_("With more tools than this, offer search. Default: 100.")),
 ]
+Python = Annotated[
+    str | None, typer.Option(metavar="VERSION", help=_("The image's Python, if its name does not say."))
+]
+Libc = Annotated[
+    Literal["glibc", "musl"] | None,
+    typer.Option(metavar="glibc|musl", help=_("The image's C library, if its name does not say.")),
+]
+Tracked = Annotated[
+    bool, typer.Option("--tracked", help=_("Pack into files that git keeps, for a build without lzcres."))
+]
 Port = Annotated[
     int,
     typer.Option(

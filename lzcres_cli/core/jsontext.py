@@ -55,6 +55,11 @@ def compact(value: object) -> str:
     return dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def same_value(one: object, other: object) -> bool:
+    """Equality as in JSON, where `true` is not `1`."""
+    return one == other and isinstance(one, bool) == isinstance(other, bool)
+
+
 def number(text: str) -> float:
     value = float(text)
     if repr(value) == text:

@@ -73,12 +73,20 @@ def running(
 
 @asynccontextmanager
 async def open_process(
-    command: str | Sequence[str], *, terminal: bool = False, grace: float = GRACE_SECONDS, **options: Any
+    command: str | Sequence[str],
+    *,
+    terminal: bool = False,
+    daemons: bool = False,
+    grace: float = GRACE_SECONDS,
+    **options: Any,
 ) -> AsyncIterator["Process"]:
-    """Like `running`, for anyio. The process inherits the streams that `options` do not redirect."""
+    """Like `running`, for anyio. The process inherits the streams that `options` do not redirect.
+
+    With `daemons`, the processes that it has detached from itself are stopped too.
+    """
     import anyio  # slow to import, and `build` does not need it
 
-    child = _Child(command, terminal, {"stdin": None, "stdout": None, "stderr": None, **options})
+    child = _Child(command, terminal, {"stdin": None, "stdout": None, "stderr": None, **options}, daemons)
     with anyio.CancelScope(shield=True):
         process = await anyio.open_process(child.command, **child.options)
     child.started(process.pid)
@@ -107,7 +115,10 @@ async def wait_for_exit(process: "Process") -> int:
 class _Child:
     """The steps of starting and stopping a process that differ between systems."""
 
-    def __init__(self, command: str | Sequence[str], terminal: bool, options: dict[str, Any]) -> None:
+    def __init__(
+        self, command: str | Sequence[str], terminal: bool, options: dict[str, Any], daemons: bool = False
+    ) -> None:
+        self._daemons = daemons
         self.command = command
         self.options = dict(options)
         self._marker = ""
@@ -117,11 +128,11 @@ class _Child:
             self.options["creationflags"] = CREATE_SUSPENDED | group  # so that it starts inside the job
             return
         _watchdog_pipe()
-        if terminal:
+        if terminal or daemons:
             self._marker = os.urandom(8).hex()
             env = os.environ if options.get("env") is None else options["env"]
             self.options["env"] = {**env, watchdog.MARKER: self._marker}
-        else:
+        if not terminal:
             self.options["start_new_session"] = True
 
     def started(self, pid: int) -> None:
@@ -129,7 +140,7 @@ class _Child:
         if sys.platform == "win32":
             self._tree = Job(pid)
         else:
-            self._tree = watchdog.ProcessTree(pid, self._marker)
+            self._tree = watchdog.ProcessTree(pid, self._marker, self._daemons)
             _watched_processes[pid] = self._marker
             _report()
 

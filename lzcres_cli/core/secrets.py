@@ -1,6 +1,7 @@
 """Finds credentials in text, to report them and to keep them out of every report."""
 
 import re
+from typing import Any
 
 from lzcres_cli.core.credentials import URL_PASSWORD, find_secrets
 from lzcres_cli.core.errors import CheckFailed
@@ -18,6 +19,7 @@ _LABELLED = (
     r"""["'`*]{0,3} ?[:=：] {0,3}["'`]?"""
     r"(?![$<{\[]|[a-z]+[ .,])([!-~]{6,500})"
 )
+_SECRET_KEY = r"(?i)(?:passw(?:or)?d|secret|api_?key|ticket|(?<!page)(?<!page_)(?<!progress)token)$"
 
 
 def redact(text: str) -> str:
@@ -28,6 +30,18 @@ def redact(text: str) -> str:
     for start, end in [*find_secrets(text), *labelled]:
         text = text[:start] + "*" * (end - start) + text[end:]
     return text
+
+
+def without_secret_values(value: Any) -> Any:
+    """A JSON value with stars for each text whose key is named like a credential."""
+    if isinstance(value, list):
+        return [without_secret_values(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: "***" if isinstance(item, str) and re.search(_SECRET_KEY, key) else without_secret_values(item)
+        for key, item in value.items()
+    }
 
 
 def reject_mask(arguments: object) -> None:

@@ -19,9 +19,9 @@ _BUILD_NAME = re.compile(r"lzc-build[\w.-]*\.ya?ml")
 
 
 class Target(NamedTuple):
-    """A project, a built package, skills and providers outside any project, or a folder that is closed."""
+    """A project, a built package, what stands outside any project, or a folder that is closed."""
 
-    kind: Literal["project", "package", "standalone", "unsearched"]
+    kind: Literal["project", "package", "standalone", "server-file", "unsearched"]
     path: Path
     build_file: str | None = None  # None: the default build file, and the dev build file next to it
     resources: tuple[Resource, ...] | None = None  # check only these
@@ -168,4 +168,4 @@ def _for_file(path: Path, build_file: str | None) -> list[Target]:
         folders = (SERVERS_FOLDER, project.build.path("contentdir"))
         if name.endswith(SUFFIX) and any(each is not None and root / each == folder for each in folders):
             return [Target("project", root, project.build_file, part=path.relative_to(root).as_posix())]
-    return []
+    return [Target("server-file", folder, part=name)] if name.endswith(SUFFIX) else []

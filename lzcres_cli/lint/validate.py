@@ -20,6 +20,7 @@ from lzcres_cli.lint.project import (
 from lzcres_cli.lint.rules.project.exports import NOT_EXPORTED, NOT_FOLDER, SOURCE_MISSING
 from lzcres_cli.lint.rules.provider.endpoint import UNROUTED, UNSERVED
 from lzcres_cli.lint.settings import check_host, unread_settings
+from lzcres_cli.lint.walk import walk_server_file
 from lzcres_cli.project.buildfile import BUILD_FILE, DEV_BUILD_FILE
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.rules.files import NOT_CHECKED
@@ -91,6 +92,8 @@ def _findings(target: Target, options: LintOptions, drafts: Mapping[str, bytes])
 
         return lint_lpk(target.path, options.with_settings(target.folder), report)
     tree = DraftTree(target.path, {Path(label): data for label, data in drafts.items()})
+    if target.kind == "server-file":
+        return walk_server_file(tree, target.part or "", options.with_settings(tree.root).merged_settings)
     if target.kind == "standalone":
         return lint_standalone(tree, target.resources or (), options)
     project = Project(tree, target.build_file or BUILD_FILE)

@@ -69,6 +69,17 @@ def walk_project(subject: ProjectSubject, settings: LintSettings) -> list[Findin
     return collector.result()
 
 
+def walk_server_file(tree: Tree, path: str, settings: LintSettings) -> list[Finding]:
+    """Check a server file that is in no project."""
+    from lzcres_cli.project.server_file.kinds import server_file  # slow to import
+
+    file = server_file(read_document(tree, path))
+    collector = Collector(settings, on_disk=True)
+    collector.read_comments(file.document.source)
+    collector.check(ServerFileSubject(file))
+    return collector.result()
+
+
 def _server_files(project: Project) -> "list[ServerFile]":
     folders = [folder for folder in (SERVERS_FOLDER, project.build.path("contentdir")) if folder is not None]
     names = [name for folder in folders for name in project.tree.listing(folder)]

@@ -14,17 +14,29 @@ if TYPE_CHECKING:
 def is_singled_out(path: Path) -> bool:
     """Whether git ignores this very file. Build output, where the whole folder is ignored, does not count."""
     path = Path(os.path.realpath(path))
-    repository = next((folder for folder in path.parents if os.path.lexists(folder / ".git")), None)
-    folders = [folder for folder in path.parents if repository is None or folder.is_relative_to(repository)]
-    files = [(folder, folder / ".gitignore") for folder in folders]
-    if repository:
-        files.append((repository, _git_folder(repository) / "info/exclude"))
-    lists = [(folder, patterns) for folder, file in files if (patterns := _read(file))]
+    repository, folders, lists = _ignore_lists(path)
     if not _is_ignored(path, lists) or _is_ignored(path.with_name("any other file"), lists):
         return False
     if any(_is_ignored(folder, lists, is_folder=True) for folder in folders):
         return False
     return not (repository and _is_tracked(path, repository))
+
+
+def is_ignored_folder(path: Path) -> bool:
+    """Whether git ignores a folder, or one above it. The folder need not exist."""
+    path = Path(os.path.realpath(path))
+    repository, folders, lists = _ignore_lists(path)
+    return bool(repository) and any(_is_ignored(each, lists, is_folder=True) for each in (path, *folders))
+
+
+def _ignore_lists(path: Path) -> tuple[Path | None, list[Path], list[tuple[Path, bytes]]]:
+    """The repository, the folders above a path in it, and the patterns of each, nearest first."""
+    repository = next((folder for folder in path.parents if os.path.lexists(folder / ".git")), None)
+    folders = [folder for folder in path.parents if repository is None or folder.is_relative_to(repository)]
+    files = [(folder, folder / ".gitignore") for folder in folders]
+    if repository:
+        files.append((repository, _git_folder(repository) / "info/exclude"))
+    return repository, folders, [(folder, patterns) for folder, file in files if (patterns := _read(file))]
 
 
 def _is_ignored(path: Path, lists: list[tuple[Path, bytes]], is_folder: bool = False) -> bool:

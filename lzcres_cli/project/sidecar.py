@@ -8,6 +8,8 @@ from lzcres_cli.project.project import Project
 from lzcres_cli.project.server_file import SERVERS_FOLDER, SUFFIX
 from lzcres_cli.project.tree import join
 
+ACTION_FILE = ".github/lazycat-action.yml"
+HEALTH_EXEMPTION = "disable_auto_health_checking"
 VENDOR_FOLDER = "lzcres-vendor"  # inside the content folder
 START_SCRIPT = f"{CONTENT_MOUNT}/{VENDOR_FOLDER}/start.py"
 
@@ -38,3 +40,8 @@ def sidecars(project: Project) -> Iterator[Sidecar]:
         if file.endswith(SUFFIX):
             server_id = file.removeprefix(f"{CONTENT_MOUNT}/").removesuffix(SUFFIX)
             yield Sidecar(name, server_id, server_file_path(project, server_id))
+
+
+def is_released_by_action(project: Project) -> bool:
+    """Whether ca-x/lazycat-github-action builds the releases. Its runner has no lzcres."""
+    return project.tree.is_file(ACTION_FILE)

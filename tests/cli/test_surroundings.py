@@ -13,7 +13,6 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from lzcres_cli.author.package.vendor.wheels import WheelTarget
 from lzcres_cli.author.scaffold.files import project_files
 from lzcres_cli.cli.commands import COMMANDS
 from lzcres_cli.core.safe import width
@@ -69,11 +68,7 @@ def lines(demo, package):
         "tests/mcp/a.yml": "steps:\n  - call: 添加\n",
         "other/a.server.yml": "version: 1\napi: http://127.0.0.1:9\ntools:\n"
         "  - {name: a, method: GET, path: /a, description: 列出笔记}\n",
-        # Wheels of an earlier build, so that pip does not run.
         "requirements.txt": "",
-        "内容/lzcres-vendor/start.py": "",
-        "内容/lzcres-vendor/packages/app/a.whl": "",
-        "内容/lzcres-vendor/packages/app/requirements.txt": f"# {WheelTarget()}\n",
     }
     write(demo, {SKILL: TEXT, **root, **others})
     shutil.copy(package, demo)
@@ -97,7 +92,7 @@ def lines(demo, package):
             "relay": ([*export, *target[1:], "--port", "0", "echo", "a"], 0),
             "serve": (["other/a.server.yml", "--stdio"], 0),
             "test": (target[1:], 1),
-            "vendor": (["内容", "--requirements", "requirements.txt"], 0),
+            "vendor": (["内容", "--requirements", "requirements.txt", "--python", "3.13"], 0),
         }
         yield {name: ([name, *arguments], code) for name, (arguments, code) in table.items()}
 

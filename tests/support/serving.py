@@ -13,9 +13,9 @@ from pathlib import Path
 
 import httpx2
 
-from lzcres_cli.box.sidecar.run import BUDGET, make_source
+from lzcres_cli.box.sidecar.run import make_source
 from lzcres_cli.box.sidecar.secrets import Secrets
-from lzcres_cli.box.sidecar.source import Setup
+from lzcres_cli.box.sidecar.source import BUDGET, Setup
 from lzcres_cli.mcp.server.server import Peer, Server
 from lzcres_cli.project.server_file.kinds import load
 from support.project import LZCRES
@@ -66,11 +66,13 @@ def served(folder, text, *flags, token=TOKEN, **variables):
             process.terminate()
 
 
-def called(folder, text, url, calls, token=TOKEN):
+def called(folder, text, url, calls, token=TOKEN, secrets=None):
     """The results of calls, each a tool and its arguments, to a REST server file in this process."""
     file = folder / "app.server.yml"
     file.write_text(text, "utf-8")
-    source = make_source(load(file), Setup(folder, url, Secrets({"token": token}), lambda _line: None))
+    source = make_source(
+        load(file), Setup(folder, url, Secrets(secrets or {"token": token}), lambda _line: None)
+    )
     server = Server(source, BUDGET)
     peer = Peer(lambda _message: None, "2025-11-25")
 
@@ -100,12 +102,13 @@ async def sdk_client(url, mode, headers=ADMIN, **options):
 class _Handler(BaseHTTPRequestHandler):
     def respond(self):
         api = self.server
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode(errors="surrogateescape")
         headers = {name.lower(): value for name, value in self.headers.items()}
-        api.seen.append({"method": self.command, "path": self.path, "headers": headers, "body": body})
+        request = {"method": self.command, "path": self.path, "headers": headers, "body": body}
+        api.seen.append(request)
         if self.path.endswith("/slow"):
             api.release.wait(120)
-        status, headers, data = api.reply or (200, {}, json.dumps({"path": self.path}).encode())
+        status, headers, data = api.answer(request)
         self.send_response(status)
         for name, value in {
             "Content-Type": "application/json",
@@ -116,7 +119,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_PROPFIND = respond
 
     def log_message(self, *_arguments):
         pass
@@ -132,6 +135,9 @@ class Api(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.seen, self.reply, self.release = [], None, threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def answer(self, request):
+        return self.reply or (200, {}, json.dumps({"path": request["path"]}).encode())
 
     def handle_error(self, *_arguments):
         pass  # the client stops reading a long body

@@ -17,6 +17,7 @@ from lzcres_cli.project.address import is_package_id, is_resource_name
 from lzcres_cli.project.lpk.archive import open_lpk
 from lzcres_cli.project.manifest import APP_SERVICE
 from lzcres_cli.project.manifest.routing import Routing
+from lzcres_cli.project.manifest.services import CONTENT_MOUNT
 from lzcres_cli.project.project import PACKAGE_FILE, PackedProject, Project
 from lzcres_cli.project.sidecar import Sidecar, sidecars
 from lzcres_cli.project.tree import FolderTree, display_path
@@ -37,6 +38,7 @@ class AppConfig:
     containers: frozenset[str]  # the services that `--run` can name
     on_host_network: tuple[str, ...]
     sidecars: tuple[Sidecar, ...]
+    own_service: str  # the only other service that runs packed files, which a plain `--run` stands for
     multi_instance: bool
     not_emulated: tuple[str, ...]  # settings that change what a request gets on a box
     permissions: frozenset[str]
@@ -130,12 +132,23 @@ def read_config(project: Project, params: Params | None = None) -> AppConfig:
         containers=containers,
         on_host_network=tuple(on_host),
         sidecars=tuple(sidecars(project)),
+        own_service=_own_service(project),
         multi_instance=bool(manifest and manifest.top.text_at("application", "multi_instance") == "true"),
         not_emulated=tuple(key for key, used in skipped.items() if used),
         permissions=frozenset(node.raw for node in project.permissions),
         imports=frozenset(node.raw for node in project.imports if is_resource_name(node.raw)),
         endpoints=tuple(provider.endpoint for provider in project.providers if provider.endpoint),
     )
+
+
+def _own_service(project: Project) -> str:
+    ours = {each.service for each in sidecars(project)}
+    names = [
+        name
+        for name, service in project.services.items()
+        if name not in ours and service.routes and any(CONTENT_MOUNT in word for word in service.command)
+    ]
+    return names[0] if len(names) == 1 else ""
 
 
 def load_apps(paths: Sequence[Path], given: Mapping[str, str]) -> list[App]:
@@ -184,6 +197,19 @@ def _free_label(config: AppConfig, taken: set[str]) -> str:
         number += 1
         label = f"{wanted}{number}"
     return label
+
+
+def check_not_packed(apps: Sequence[App], flag: str, path: Path) -> None:
+    """Reject a place for test data that a build would put in the package."""
+    for app in (each for each in apps if each.path.is_dir()):
+        project = Project(FolderTree(app.path))
+        folders = [project.build.path("contentdir"), *(export.source for export in project.exports)]
+        for folder in (app.path / each for each in folders if each is not None):
+            if path.resolve().is_relative_to(folder.resolve()):
+                message = _(
+                    "{flag} is inside {folder:.200}, which is packed.", flag=flag, folder=display_path(folder)
+                )
+                raise UsageError(message, _("Choose a place outside it."))
 
 
 def find_app(apps: Sequence[App], name: str) -> App | None:

@@ -13,6 +13,7 @@ from lzcres_cli.core.i18n import _, language
 from lzcres_cli.core.processes import OWN_SCRIPTS
 from lzcres_cli.mcp.proxy.listener import LOOPBACK
 from lzcres_cli.project.manifest.services import CONTENT_MOUNT, Service
+from lzcres_cli.project.server_file import HOST_VARIABLE
 
 _BOX_PATH = re.compile(
     r"(?<![\w.~-])/lzcapp(?:(?P<content>/pkg/content)|(?P<resources>/run/resources)|/(?P<data>\w+))?"
@@ -66,7 +67,8 @@ def service_environment(
     """A service's `environment`, adapted to this machine. `private` stands in for the container's disk."""
     found = {}
     for name, value in service.environment.items():
-        if name not in box and name != "PORT":
+        # A local backend is not set up for the app's domain, as the one on a box is.
+        if name not in box and name not in ("PORT", HOST_VARIABLE):
             value = re.sub(r"\$\{(LAZYCAT_\w+)\}", lambda match: box.get(match[1], match[0]), value)
             found[name] = _local_value(name, value, service, folders, private)
     # A server trusts the identity headers, so it must not be reachable from the network.

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from lzcres_cli.core.findings import Finding
+from lzcres_cli.core.jsontext import JsonObject
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,16 @@ class Installed:
     first: bool
 
 
+@dataclass(frozen=True, slots=True)
+class McpCall:
+    """A message from an MCP client, and the response if it came in the same exchange."""
+
+    request: JsonObject
+    response: JsonObject | None
+    seconds: float
+    size: int  # of the response, in bytes
+
+
 @dataclass(slots=True)
 class RequestLog:
     """One request. The gateway fills in the fields as it handles the request."""
@@ -44,6 +55,8 @@ class RequestLog:
     backend_path: str = ""
     status: int = 0  # 0 if the client disconnected before the response
     reason: str = ""  # set if the response did not come from the backend
+    call: McpCall | None = None
+    is_upkeep: bool = False  # an MCP client opens a stream, or ends its session
 
 
 @dataclass(frozen=True, slots=True)

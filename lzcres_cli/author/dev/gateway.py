@@ -2,10 +2,12 @@
 
 import re
 
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
+from lzcres_cli.author.dev.conversation import Tap
 from lzcres_cli.author.dev.events import Emit, RequestLog
 from lzcres_cli.author.dev.ingress import Ingress, identity_headers, unsupported_proxy_target
 from lzcres_cli.author.dev.router import find_destination, no_backend
@@ -26,16 +28,23 @@ class Gateway:
         self._proxy = Proxy()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, receive)
+        tap = Tap(scope["method"], Headers(scope=scope), receive, send)
+        request = Request(scope, tap.receive)
         log = RequestLog(request.method, request.headers.get("host", ""), request_target(request))
+        log.is_upkeep = tap.is_upkeep
         # A client sends a proxy the absolute URL, which takes precedence over Host.
         if absolute := re.fullmatch(r"(?i:http)://([^/?]*)/?(.*)", log.path):
             log.host = absolute[1]
             log.path = "/" + absolute[2]
 
+        is_mcp = False
+
         def on_response(status: int) -> None:
+            nonlocal is_mcp
             log.status = status
-            self._emit(log)
+            is_mcp = not log.reason and tap.is_mcp()
+            if not is_mcp:  # a call is logged at its end, when its result is known
+                self._emit(log)
 
         try:
             _check_supported(request, log)
@@ -46,14 +55,17 @@ class Gateway:
             destination.remove_headers |= identity_headers(request.headers)
             destination.add_headers |= accepted.headers
             destination.response_headers[ANSWERED_BY_HEADER] = "app"
-            await self._proxy.forward(request, send, destination, on_response)
+            await self._proxy.forward(request, tap.send, destination, on_response)
         except ProxyError as error:
             log.reason = error.reason
             on_response(error.status)
             text = f"lzcres dev: {error.reason}\n"
             response = PlainTextResponse(text, error.status, {ANSWERED_BY_HEADER: "gateway"})
             await response(scope, receive, send)
-        if not log.status:
+        if is_mcp:
+            log.call = tap.call()
+            self._emit(log)
+        elif not log.status:
             log.reason = _("The client disconnected before the backend responded.")
             self._emit(log)
 

@@ -39,11 +39,15 @@ class Params:
             raise UsageError(message, hint)
         return manifest
 
+    def missing_in(self, text: str) -> list[str]:
+        """The required parameters without a value that a text uses."""
+        return [
+            name for index, name in enumerate(self.missing) if _MISSING.format(index=index) in text.lower()
+        ]
+
     def require(self, service: str, environment: Mapping[str, str]) -> None:
         """Raise UsageError if a service's environment uses a required parameter that has no value."""
-        text = "\n".join(environment.values()).lower()
-        used = [name for index, name in enumerate(self.missing) if _MISSING.format(index=index) in text]
-        if used:
+        if used := self.missing_in("\n".join(environment.values())):
             message = _(
                 "The service {service} needs a value for these deploy parameters: {ids!s}.",
                 service=service,

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import anyio
 
-from lzcres_cli.author.dev.apps import GUEST, OWNER, App, load_apps
+from lzcres_cli.author.dev.apps import GUEST, OWNER, App, check_not_packed, load_apps
 from lzcres_cli.author.dev.backends import assign_backends, require_app
 from lzcres_cli.author.dev.environment import command_environment, parse_overrides, search_path
 from lzcres_cli.author.dev.events import DevEvent, Emit, Notice, Ready, RequestLog, ServerOutput
@@ -21,6 +21,7 @@ from lzcres_cli.author.dev.ingress import Ingress, browser_host
 from lzcres_cli.author.dev.instances import Box, Component, Instances
 from lzcres_cli.author.dev.params import parse_params
 from lzcres_cli.author.dev.shell import is_secret_name
+from lzcres_cli.author.dev.trace import tracing
 from lzcres_cli.author.dev.view import ResourceView
 from lzcres_cli.author.dev.watch import Watcher
 from lzcres_cli.author.dev.writes import Activity, ContentGuard
@@ -28,7 +29,7 @@ from lzcres_cli.core.errors import UsageError, innermost
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.net import reaches_this_machine
 from lzcres_cli.core.processes import at_terminal, open_process, temporary_folder, wait_for_exit
-from lzcres_cli.core.secrets import mask
+from lzcres_cli.core.secrets import mask, without_secret_values
 from lzcres_cli.core.signals import on_stop_signal, run_until_stopped
 from lzcres_cli.mcp.client.wire import background
 from lzcres_cli.mcp.proxy.listener import listen, serving
@@ -46,14 +47,20 @@ class DevOptions:
     params: Sequence[str] = ()
     ticket_ttl: float | None = None
     variables: Sequence[str] = ()
+    data: Path | None = None
+    trace: Path | None = None
 
 
 def run_session(options: DevOptions, emit: Emit) -> int:
     """Run the emulator. Returns the command's exit code, or 128 plus the signal that stopped it."""
     session = _Emulator(options, emit)
     hint = _("Choose another `--port`, or omit it to use a free port.")
-    with listen(options.port, hint=hint) as listener, temporary_folder("lzcres-dev-") as folder:
-        return run_until_stopped(lambda: session.run(listener, folder))
+    with (
+        listen(options.port, hint=hint) as listener,
+        temporary_folder("lzcres-dev-") as folder,
+        tracing(options.trace) as trace,
+    ):
+        return run_until_stopped(lambda: session.run(listener, folder, trace))
 
 
 class _Emulator:
@@ -68,13 +75,18 @@ class _Emulator:
         self._caller = require_app(self._apps, options.caller) if options.caller is not None else None
         self._command = _find_program(options.command)
         self._ingress = Ingress(self._apps, options.ticket_ttl)
+        self._data = options.data and options.data.absolute()
+        for flag, path in (("--data", options.data), ("--trace", options.trace)):
+            if path:
+                check_not_packed(self._apps, flag, path)
         self._reporter = emit
         self._activity = Activity()
         self._guards: list[ContentGuard] = []
         self._ended = anyio.Event()
         self._outcome: int | BaseException = 0
 
-    async def run(self, listener: socket.socket, folder: Path) -> int:
+    async def run(self, listener: socket.socket, folder: Path, trace: Emit) -> int:
+        self._trace = trace
         self._port: int = listener.getsockname()[1]
         self._check_for_loops()
         async with background() as tasks:
@@ -105,7 +117,8 @@ class _Emulator:
         view = ResourceView(folder)
         for app in self._apps:  # one by one, so that their reports keep their order
             await self._start_and_wait([Watcher(app, view, self._emit).run])
-        box = Box(self._port, folder, view, self._emit, self._start_and_wait, self._overrides)
+        data = self._data or folder / "data"
+        box = Box(self._port, folder, data, view, self._emit, self._start_and_wait, self._overrides)
         instances = []
         for app in self._apps:
             guard = ContentGuard(app, folder / "content" / app.package, self._activity, self._emit)
@@ -157,7 +170,9 @@ class _Emulator:
 
     def _emit(self, event: DevEvent) -> None:
         try:
-            self._reporter(_masked(event, self._secrets))
+            event = _masked(event, self._secrets)
+            self._reporter(event)
+            self._trace(event)
         except Exception as error:  # such as a closed pipe, which must not interrupt the cleanup
             self._end(error)
 
@@ -180,7 +195,10 @@ def _masked(event: DevEvent, secrets: set[str]) -> DevEvent:
         return replace(event, line=mask(event.line, lines))
     if isinstance(event, RequestLog):
         path, route, sent, reason = mask([event.path, event.route, event.backend_path, event.reason], secrets)
-        return replace(event, path=path, route=route, backend_path=sent, reason=reason)
+        event = replace(event, path=path, route=route, backend_path=sent, reason=reason)
+        if call := event.call:
+            request, response = without_secret_values(mask([call.request, call.response], secrets))
+            event.call = replace(call, request=request, response=response)
     return event
 
 

@@ -11,11 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
+import anyio.to_thread
+
+from lzcres_cli.author import npm_server
 from lzcres_cli.author.dev.apps import App
 from lzcres_cli.author.dev.environment import Folders, search_path
 from lzcres_cli.author.dev.events import Emit, Notice
 from lzcres_cli.author.dev.shell import toolchain_folders
-from lzcres_cli.core.errors import CheckFailed
+from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.processes import open_process
 from lzcres_cli.core.safe import printable
@@ -23,9 +26,9 @@ from lzcres_cli.core.secrets import map_strings, redact
 from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.mcp.proxy.listener import LOOPBACK
 from lzcres_cli.project.server_file import SUFFIX
+from lzcres_cli.project.server_file.http import HttpFile
 from lzcres_cli.project.server_file.kinds import load
-from lzcres_cli.project.server_file.rest import RestFile
-from lzcres_cli.project.server_file.stdio import StdioFile
+from lzcres_cli.project.server_file.stdio import Npx, StdioFile
 from lzcres_cli.project.sidecar import Sidecar
 
 _API = re.compile(r"(?i:https?)://(?:[^/@]*@)?(\[[^\]]*\]|[^/:?#]*)[^/?#]*(.*)", re.DOTALL)
@@ -33,24 +36,31 @@ _API = re.compile(r"(?i:https?)://(?:[^/@]*@)?(\[[^\]]*\]|[^/:?#]*)[^/?#]*(.*)",
 
 @dataclass(frozen=True, slots=True)
 class LocalSidecar:
-    service: str
+    declared: Sidecar
     file: Path
     api_host: str | None  # None for a stdio server
     api_path: str
     variables: dict[str, str]
 
-    def command(self, api_origin: str, folders: Folders) -> list[str]:
+    @property
+    def service(self) -> str:
+        return self.declared.service
+
+    async def command(self, api_origin: str, folders: Folders, home: Path) -> list[str]:
         serve = [sys.executable, "-P", "-m", "lzcres_cli", "serve", "--listen", LOOPBACK]
         if self.api_host is not None:
             return [*serve, "--api", api_origin + self.api_path, str(self.file)]
-        return [*serve, "--cwd", str(self.file.parent), str(self._localized(folders))]
+        return [*serve, "--cwd", str(self.file.parent), str(await self._localized(folders, home))]
 
-    def _localized(self, folders: Folders) -> Path:
+    async def _localized(self, folders: Folders, home: Path) -> Path:
         """The server file, or a copy whose `command` and `env` have this machine's paths."""
         file = StdioFile(load(self.file).document)
         written = {"command": file.command, "env": file.env}
         # `serve` passes on few variables, and a tool such as npx finds nothing in the service's home.
         local = map_strings(written | {"env": toolchain_folders() | file.env}, folders.localize)
+        if file.npx:  # in the service's home, as on a box, because a server may keep its data beside its code
+            program = await anyio.to_thread.run_sync(_install_npm, file.npx, home / ".lzcres-server")
+            local["command"] = ["node", program, *list(local["command"])[file.npx.words :]]
         if local == written:
             return self.file
         folders.data.mkdir(parents=True, exist_ok=True)
@@ -68,19 +78,34 @@ async def prepare(app: App, sidecar: Sidecar, content: Callable[[], Path], emit:
             service=sidecar.service,
             name=name,
         )
-        hint = _("Create one with `lzcres add mcp ID --openapi` or `--stdio`.")
+        hint = _("Create one with `lzcres add mcp`.")
         raise CheckFailed(message, hint)
     file = load(path)
-    if not isinstance(file, StdioFile):
+    if isinstance(file, HttpFile):
         # `--api` is always passed, so that the host in the file is never contacted.
-        api = _API.fullmatch(RestFile(file.document).api.strip())
+        api = _API.fullmatch(file.url.strip())
         host, rest = (api[1].lower(), api[2]) if api else ("", "")
-        return LocalSidecar(sidecar.service, path, host.removesuffix(f".{app.package}.lzcapp"), rest, {})
+        return LocalSidecar(sidecar, path, host.removesuffix(f".{app.package}.lzcapp"), rest, {})
+    assert isinstance(file, StdioFile)
     variables = {}
     program = "".join(file.command[:1])
     if file.requirements and (program.startswith("python") or not shutil.which(program, path=search_path())):
         variables["PATH"] = await _install(file, path.parent, emit) + os.pathsep + search_path()
-    return LocalSidecar(sidecar.service, path, None, "", variables)
+    return LocalSidecar(sidecar, path, None, "", variables)
+
+
+def _install_npm(package: Npx, folder: Path) -> str:
+    """Return the path of its program. It is installed again only if the package has changed."""
+    done = folder / ".installed"
+    name, _space, program = done.read_text("utf-8").partition(" ") if done.exists() else ("", "", "")
+    if name != str(package):
+        try:
+            program = npm_server.install(package, folder, "--prefer-offline")
+        except npm_server.Unavailable as error:
+            message = _("Cannot install {packages!s}: {reason!s}", packages=package, reason=error.message)
+            raise UsageError(message) from None
+        done.write_text(f"{package} {program}", "utf-8")
+    return str(folder / program)
 
 
 async def _install(file: StdioFile, cwd: Path, emit: Emit) -> str:

@@ -9,7 +9,9 @@ from lzcres_cli.author.openapi.document import (
     ApiDocument,
     ApiOperation,
     Unsupported,
+    is_true,
     mapping,
+    name_in,
     sequence,
     string,
 )
@@ -20,6 +22,7 @@ from lzcres_cli.author.openapi.schemas import (
     flatten,
     infer_types,
     is_file,
+    is_open,
     writable_fields,
 )
 from lzcres_cli.core.i18n import _
@@ -32,6 +35,7 @@ from lzcres_cli.project.server_file.operation import PLACEHOLDER
 _JSON = "application/json"
 _FORM = "application/x-www-form-urlencoded"
 _MULTIPART = "multipart/form-data"
+_FILE: JsonObject = {"type": "string", "format": "binary"}
 _SEPARATORS = {
     "csv": ",", "ssv": " ", "tsv": "\t", "pipes": "|", "spaceDelimited": " ", "pipeDelimited": "|",
 }  # fmt: skip
@@ -55,6 +59,7 @@ class ApiArgument:
     schema: JsonObject
     required: bool = False
     options: JsonObject = field(default_factory=dict)
+    is_file: bool = False
 
 
 class Request:
@@ -65,10 +70,12 @@ class Request:
         self._operation = operation
         self._credentials = credentials
         self.media_type = _JSON
+        self._is_open = False
+        self.left_out: list[str] = []  # optional parameters that a tool cannot send
         resolved = map(
             document.resolve, operation.shared_parameters + sequence(operation.fields.get("parameters"))
         )
-        parameters = {(string(each.get("in")), string(each.get("name"))): each for each in resolved}
+        parameters = {(string(each.get("in")), name_in(each)): each for each in resolved}
         self.path, self.arguments = self._path_arguments(parameters)
         for (place, name), parameter in parameters.items():
             self.arguments += self._parameter(place, name, parameter)
@@ -82,7 +89,7 @@ class Request:
         for depth in range(_MAX_DEPTH if budget else 0, -1, -1):
             with suppress(TooLarge):
                 converter = Converter(self._document, depth, budget)
-                schemas = [converter.convert(each.schema, keep_null) for each in self.arguments]
+                schemas = [self._converted(converter, each, keep_null) for each in self.arguments]
                 break
         default_place = "body" if self._operation.method in BODY_METHODS else "query"
         arguments: JsonObject = {}
@@ -97,10 +104,20 @@ class Request:
                 required.append(name)
         result = {
             "body": self.media_type != _JSON and self.media_type,
+            "open_body": self._is_open,
             "required": required,
             "arguments": arguments,
         }
         return {key: value for key, value in result.items() if value}
+
+    def _converted(self, converter: Converter, argument: ApiArgument, keep_null: bool) -> JsonObject:
+        schema = converter.convert(argument.schema, keep_null)
+        if not argument.is_file:
+            return schema
+        about = {"description": schema["description"]} if "description" in schema else {}
+        return (
+            {"type": "array", "items": dict(_FILE)} if "array" in infer_types(argument.schema) else _FILE
+        ) | about
 
     def _path_arguments(self, parameters: dict[tuple[str, str], JsonObject]) -> tuple[str, list[ApiArgument]]:
         """Return the path and its arguments. In `/frame?src={src}`, `src` becomes a query argument."""
@@ -132,6 +149,9 @@ class Request:
             )
             schema = self._schema(declared)
             options = self._path_options(name, schema) if "string" in infer_types(schema) else {}
+            if "object" in infer_types(schema):
+                options |= self._object_separator(declared, bare)
+            path = path.replace(f"{{{name}}}", _prefix(declared, schema, bare) + f"{{{name}}}")
             arguments.append(ApiArgument(name, "path", schema, options=options))
         return path, arguments
 
@@ -163,7 +183,7 @@ class Request:
         }
 
     def _parameter(self, place: str, name: str, parameter: JsonObject) -> Iterator[ApiArgument]:
-        required = parameter.get("required") in (True, "true")
+        required = is_true(parameter.get("required"))
         if place == "querystring":  # OpenAPI 3.2: one schema for the whole query
             content = mapping(mapping(parameter.get("content")).get(_FORM))
             yield from self._fields(flatten(self._document, content.get("schema")), "query", required)
@@ -171,20 +191,33 @@ class Request:
             return
         elif place == "cookie" and required:
             raise Unsupported(_("requires the cookie {name}", name=name))
-        elif place == "query" or (place == "header" and _is_free_header(name)):
+        elif place == "cookie":
+            self.left_out.append(name)
+        elif place == "query":
             schema = self._schema(parameter)
-            options = self._separator(parameter, schema) if place == "query" else {}
+            yield ApiArgument(name, place, schema, required, self._separator(parameter, schema))
+        elif place == "header" and _is_free_header(name):
+            schema = self._schema(parameter)
+            options = self._object_separator(parameter, name) if "object" in infer_types(schema) else {}
             yield ApiArgument(name, place, schema, required, options)
 
+    def _object_separator(self, parameter: JsonObject, name: str) -> JsonObject:
+        """For an object in a path or a header."""
+        if is_true(parameter.get("explode")):
+            raise _unsupported_style(name, "explode")
+        return {"separator": ","}
+
     def _separator(self, parameter: JsonObject, schema: JsonObject) -> JsonObject:
-        """The `separator` option of a list or an object, if it needs one."""
+        """The `separator` option of a list or an object in a query or a form, if it needs one."""
         style = string(parameter.get("style"))
+        kinds = infer_types(schema)
+        is_exploded = is_true(parameter.get("explode", style in ("", "form")))
         separator = None
-        if "array" not in infer_types(schema):
-            separator = "[]" if style == "deepObject" else None
-        elif "swagger" in self._document.root:
+        if style == "deepObject" and "array" not in kinds:
+            separator = "[]"
+        elif "array" in kinds and "swagger" in self._document.root:
             separator = _SEPARATORS.get(string(parameter.get("collectionFormat")) or "csv")
-        elif not parameter.get("explode", style in ("", "form")):
+        elif not is_exploded and {"array", "object"} & set(kinds):
             separator = _SEPARATORS.get(style, ",")
         return {"separator": separator} if separator else {}
 
@@ -195,38 +228,54 @@ class Request:
         content = {
             key.partition(";")[0].strip().lower(): each for key, each in mapping(body.get("content")).items()
         }
-        if not content or (self._operation.method in ("GET", "HEAD") and body.get("required") is not True):
+        is_required = is_true(body.get("required"))
+        if not content or (self._operation.method in ("GET", "HEAD") and not is_required):
             return []
         media_type = min(content, key=_preference)
-        schema = flatten(self._document, self._document.resolve(content[media_type]).get("schema"))
-        required = body.get("required") is not False
+        media = self._document.resolve(content[media_type])
+        schema = flatten(self._document, media.get("schema"))
+        may_be_empty = body.get("required") is False
         is_json = "json" in media_type or media_type == "*/*"
         self.media_type = (
             _JSON if is_json and "*" in media_type else media_type.replace("text/*", "text/plain")
         )
+        description = body.get("description") or schema.get("description")
         if media_type in (_FORM, _MULTIPART):
-            fields = list(self._fields(schema, "body", required))
-            texts = [each for each in fields if not is_file(self._document, each.schema)]
-            needs_file = any(each.required and each not in texts for each in fields)
-            if needs_file or (not texts and media_type == _MULTIPART):
-                raise Unsupported(_("file upload"))
-            for each in texts:
-                each.options = self._separator(each.schema, each.schema)
-            if texts:
-                return texts
+            if fields := self._form_fields(schema, mapping(media.get("encoding")), not may_be_empty):
+                return fields
+            if media_type == _MULTIPART:
+                raise Unsupported(_("a multipart body that names no fields"))
             schema["type"] = "object"
         elif is_json and not is_file(self._document, schema):
-            fields = [] if "anyOf" in schema else list(self._fields(schema, "body", required))
+            fields = [] if "anyOf" in schema else list(self._fields(schema, "body", not may_be_empty))
             if fields and "object" in infer_types(schema):
+                self._is_open = is_open(schema)
                 return fields
         elif _is_text(media_type):
-            schema = flatten(self._document, {"type": "string", "description": schema.get("description")})
+            schema = flatten(self._document, {"type": "string"})
+        elif media_type.startswith("multipart/"):
+            raise Unsupported(_("a multipart body that names no fields"))
         else:
-            raise Unsupported(_("file upload"))
+            self.media_type = media_type if len(content) == 1 and not is_json else "*/*"
+            schema = flatten(self._document, {"type": "string", "description": description})
+            return [ApiArgument("file", "whole-body", schema, not may_be_empty, is_file=True)]
         if "anyOf" in schema and schema["properties"]:
             schema["required"] = []
-        schema["description"] = body.get("description") or schema.get("description")
-        return [ApiArgument("body", "whole-body", schema, body.get("required") is True)]
+        return [ApiArgument("body", "whole-body", schema | {"description": description}, is_required)]
+
+    def _form_fields(self, schema: JsonObject, encodings: JsonObject, required: bool) -> list[ApiArgument]:
+        fields = list(self._fields(schema, "body", required))
+        self._is_open = bool(fields) and is_open(schema)
+        for each in fields:
+            encoding = mapping(encodings.get(each.name))
+            is_typeless = not infer_types(each.schema) and "anyOf" not in each.schema
+            # Since OpenAPI 3.1, a part without a type is a file.
+            each.is_file = is_file(self._document, each.schema) or (
+                is_typeless and self.media_type == _MULTIPART
+            )
+            if not each.is_file:
+                each.options = self._separator(encoding or each.schema, each.schema)
+        return fields
 
     def _swagger_body(self, parameters: dict[tuple[str, str], JsonObject]) -> JsonObject:
         """Convert Swagger 2's `body` and `formData` parameters to a request body."""
@@ -245,7 +294,7 @@ class Request:
         if len(bodies) > 1:  # not allowed, but some generators list each field as a body
             fields = {name: mapping(each.get("schema")) | each for name, each in bodies.items()}
             schema = {"properties": fields}
-        required = {"required": True} if body.get("required") is True else {}
+        required = {"required": True} if is_true(body.get("required")) else {}
         content = {each: {"schema": schema} for each in media_types or [_JSON]}
         return {"description": body.get("description"), "content": content} | required
 
@@ -253,6 +302,20 @@ class Request:
         for name, each in writable_fields(self._document, schema).items():
             if name:
                 yield ApiArgument(name, place, each, required and name in schema["required"])
+
+
+def _prefix(parameter: JsonObject, schema: JsonObject, name: str) -> str:
+    """What the `matrix` or `label` style puts before a value in a path."""
+    style = string(parameter.get("style"))
+    if style not in ("matrix", "label"):
+        return ""
+    if is_true(parameter.get("explode")) and {"array", "object"} & set(infer_types(schema)):
+        raise _unsupported_style(name, style)
+    return f";{name}=" if style == "matrix" else "."
+
+
+def _unsupported_style(name: str, style: str) -> Unsupported:
+    return Unsupported(_("{name} has a style that cannot be sent: {style}", name=name, style=style))
 
 
 def _is_free_header(name: str) -> bool:

@@ -2,8 +2,8 @@
 
 import html
 import re
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 from urllib.parse import unquote
 
 from lzcres_cli.core.i18n import _, sentences
@@ -34,6 +34,17 @@ def string(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
+def is_true(value: object) -> bool:
+    """Authors of YAML also write `yes`, and some generators write `"true"`."""
+    return value is True or (isinstance(value, str) and value.lower() in ("true", "yes"))
+
+
+def name_in(part: JsonObject) -> str:
+    """A part's `name`, which YAML may have read as a number."""
+    name = part.get("name")
+    return str(name) if type(name) is int else string(name)
+
+
 def prose(value: object, limit: int) -> str:
     """Return Markdown or HTML as one line of plain text, truncated at a sentence if possible."""
     text = re.sub(r"(?s)```.*?(?:```|\Z)", " ", string(value)[: limit * 10])
@@ -52,6 +63,7 @@ class ApiOperation:
     path: str
     fields: JsonObject
     shared_parameters: list[Any]
+    servers: list[Any] = field(default_factory=list)  # its own or its path's, which replace the document's
 
     def __str__(self) -> str:
         return f"{self.method} {self.path}"
@@ -73,8 +85,21 @@ class ApiOperation:
         return [tag for tag in sequence(tags) or [tags] if string(tag).strip()]
 
 
+class Files(Protocol):
+    """The texts that a document was read from."""
+
+    @property
+    def notes(self) -> list[str]: ...
+
+    def place_of(self, written: str) -> str | None: ...
+
+    def content(self, reference: str) -> object: ...
+
+
 class ApiDocument:
-    def __init__(self, root: JsonObject) -> None:
+    def __init__(self, root: JsonObject, files: Files | None = None) -> None:
+        self._files = files
+        self._missing: dict[str, None] = {}  # references that were followed, and lead nowhere
         self.root = root
         self.info = mapping(root.get("info"))
         self.operations: list[ApiOperation] = []
@@ -83,8 +108,18 @@ class ApiDocument:
             if not path.startswith("x-"):
                 self._read_path(path, item)
 
+    @property
+    def notes(self) -> list[str]:
+        """What could not be read as it is written, in the parts that were used so far."""
+        notes = list(self._files.notes) if self._files else []
+        for reference in self._missing:
+            place = self._files and self._files.place_of("#" + reference.partition("#")[2])
+            message = _("{reference:.200} does not exist, so any value is accepted.", reference=reference)
+            notes.append(f"{place}: {message}" if place else message)
+        return notes
+
     def resolve(self, value: object) -> JsonObject:
-        """Follow `$ref` inside the document. The keys beside a `$ref` override those of its target."""
+        """Follow `$ref`. The keys beside a `$ref` override those of its target."""
         found = mapping(value)
         for _step in range(_MAX_REFERENCE_CHAIN):
             reference = string(found.get("$ref"))
@@ -94,15 +129,17 @@ class ApiDocument:
         raise Unsupported(_("circular `$ref`"))
 
     def _target(self, reference: str) -> JsonObject:
-        if not reference.startswith("#"):
+        file, _sign, pointer = reference.partition("#")
+        if file and self._files is None:
             raise Unsupported(_("`$ref` to another file: {reference}", reference=reference))
-        found: Any = self.root
-        for part in reference[1:].removeprefix("/").split("/"):
+        found: Any = self._files.content(file) if file and self._files else self.root
+        for part in filter(None, pointer.split("/")):
             if isinstance(found, list):
                 found = {str(index): item for index, item in enumerate(found)}
             keys = (part, unquote(part).replace("~1", "/").replace("~0", "~"))
             found = next((found[key] for key in keys if key in mapping(found)), None)
         if found is None:
+            self._missing[reference] = None
             raise MissingTarget(_("`$ref` to a missing part: {reference}", reference=reference))
         return mapping(found)
 
@@ -117,6 +154,8 @@ class ApiDocument:
         methods = {key: fields for key, fields in item.items() if key.lower() in _METHODS}
         for method, fields in (methods | mapping(item.get("additionalOperations"))).items():
             try:
-                self.operations.append(ApiOperation(method.upper(), path, self.resolve(fields), shared))
+                own = self.resolve(fields)
+                servers = sequence(own.get("servers")) or sequence(item.get("servers"))
+                self.operations.append(ApiOperation(method.upper(), path, own, shared, servers))
             except Unsupported as reason:
                 self.unreadable.append((f"{method.upper()} {path}", str(reason)))

@@ -1,24 +1,17 @@
 """Recognizes an operation in a later version of its document, even if its path or its id has changed."""
 
-import json
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from lzcres_cli.author.openapi.document import ApiOperation, string
 from lzcres_cli.author.openapi.names import segments, tool_names
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.mcp.protocol.names import short_hash
+from lzcres_cli.mcp.protocol.names import fingerprint
 from lzcres_cli.project.server_file.operation import PLACEHOLDER
 
 DOCUMENT_PATH = "x-path"  # the path in the document, if the tool has another
 ID_MARK = "x-id"
 _MARKS = (ID_MARK, "route", "name", "description")  # the surest first
-
-
-def fingerprint(value: object) -> str:
-    """A hash of a value. Like YAML, it does not distinguish `1` from `1.0`."""
-    return short_hash(re.sub(r"(?<=\d)\.0\b", "", json.dumps(value, sort_keys=True, default=str)))
 
 
 def tool_key(method: str, path: str) -> str:

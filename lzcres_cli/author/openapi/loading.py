@@ -1,44 +1,50 @@
-"""Loads an API document from a file or a URL, as JSON or YAML."""
+"""Loads an API document from a file or a URL, and the files that it refers to."""
 
-import json
 import os
 import re
 import time
-from typing import Any
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from urllib.parse import unquote, urljoin, urlsplit
 
-import yaml
-
+from lzcres_cli.author.openapi.document import ApiDocument, Unsupported
+from lzcres_cli.author.openapi.parsing import Parsed, parse
 from lzcres_cli.core.decode import decode_document
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.net import is_loopback
 from lzcres_cli.core.safe import printable, shorten
-from lzcres_cli.formats.yaml.scalars import Timestamp, typed
 
 MAX_BYTES = 16 << 20
+_MAX_FILES = 2000
+_MAX_REDIRECTS = 5
 _TIMEOUT = 60
-_CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
+
+Headers = Sequence[tuple[str, str]]
 
 
-def load(location: str) -> dict[str, Any]:
-    """Return a Swagger 2 or OpenAPI 3 document. Nothing but `location` is read."""
-    is_url = re.match(r"(?i)https?://", location)
-    # A URL may contain a password or a token.
-    label = re.sub(r"(?<=//)[^/]*@|\?.*", "", location) if is_url else location
-    data = _download(location, label) if is_url else _read(location, label)
-    if len(data) > MAX_BYTES:
-        raise UsageError(_("{path:.200} is larger than 16 MiB, the limit for an API document.", path=label))
-    text = _CONTROL.sub(" ", decode_document(label, data))
-    hint = _("Pass the API's JSON or YAML document. It is often at `/openapi.json` or `/swagger.json`.")
-    if text.lstrip().startswith("<"):
-        raise UsageError(_("{path:.200} is a web page, not an OpenAPI document.", path=label), hint)
-    document = _parse(text, label)
-    if not isinstance(document, dict) or not {"openapi", "swagger", "swaggerVersion"} & document.keys():
+def load(location: str, headers: Headers = ()) -> ApiDocument:
+    """A Swagger 2 or OpenAPI 3 document. `headers` are sent to its origin only."""
+    files = _Files(location, headers)
+    parsed = files.read(location)
+    _check_kind(parsed)
+    return ApiDocument(parsed.value, files)
+
+
+def _check_kind(parsed: Parsed) -> None:
+    label = parsed.label
+    root = parsed.value if isinstance(parsed.value, dict) else {}
+    if "item" in root and "postman" in str(root.get("info")):
+        hint = _(
+            "Export the API as OpenAPI, or write its tools yourself: `lzcres add mcp ID --service NAME`."
+        )
+        raise UsageError(_("{path:.200} is a Postman collection, not an OpenAPI document.", path=label), hint)
+    if not {"openapi", "swagger", "swaggerVersion"} & root.keys():
         message = _(
             "{path:.200} is not an OpenAPI document: it has no `openapi` or `swagger` key.", path=label
         )
-        raise UsageError(message, hint)
-    stated = document.get("openapi") or document.get("swagger") or document.get("swaggerVersion")
+        raise UsageError(message, _where_to_find_it())
+    stated = root.get("openapi") or root.get("swagger") or root.get("swaggerVersion")
     version = "?" if isinstance(stated, dict | list) else str(stated)
     if not re.match(r"v?[23](\.|\Z)", version):
         message = _(
@@ -47,89 +53,159 @@ def load(location: str) -> dict[str, Any]:
             version=version,
         )
         raise UsageError(message)
-    return document
 
 
-def _read(path: str, label: str) -> bytes:
+def _where_to_find_it() -> str:
+    return _("Pass the API's JSON or YAML document. It is often at `/openapi.json` or `/swagger.json`.")
+
+
+class _Files:
+    """The document, and the files in its folder or on its origin. Nothing else is ever read."""
+
+    def __init__(self, location: str, headers: Headers) -> None:
+        self._is_url = bool(re.match(r"(?i)https?://", location))
+        self._main = location
+        self._base = location  # after any redirect
+        self._headers = headers
+        self._room = MAX_BYTES
+        self._failures: dict[str, str] = {}
+        self._parsed: dict[str, Parsed] = {}
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for parsed in self._parsed.values() for note in parsed.notes]
+
+    def place_of(self, written: str) -> str | None:
+        return next(filter(None, (parsed.place_of(written) for parsed in self._parsed.values())), None)
+
+    def read(self, location: str) -> Parsed:
+        label = _without_secrets(location) if self._is_url else location
+        data = self._download(location, label) if self._is_url else _read(location)
+        self._room -= len(data)
+        if self._room < 0:
+            raise UsageError(
+                _("{path:.200} is larger than 16 MiB, the limit for an API document.", path=label)
+            )
+        text = decode_document(label, data)
+        if text.lstrip().startswith("<"):
+            message = _("{path:.200} is a web page, not an OpenAPI document.", path=label)
+            raise UsageError(message, _where_to_find_it())
+        self._parsed[location] = parse(text, label)
+        return self._parsed[location]
+
+    def content(self, reference: str) -> object:
+        """The value of the file that a reference names, relative to the document. Raises Unsupported."""
+        location = self._locate(reference)
+        if location not in self._parsed and location not in self._failures:
+            try:
+                if len(self._parsed) + len(self._failures) >= _MAX_FILES:
+                    raise UsageError(_("The document has more than {limit:d} files.", limit=_MAX_FILES))
+                _rebase(self.read(location).value, reference)
+            except (UsageError, OSError) as error:
+                self._failures[location] = str(error)
+        if location in self._failures:
+            raise Unsupported(_("`$ref` cannot be read: {reason!s}", reason=self._failures[location]))
+        return self._parsed[location].value
+
+    def _locate(self, reference: str) -> str:
+        try:
+            if self._is_url:
+                location = urljoin(self._base, reference)
+                if _origin(location) == _origin(self._base):
+                    return self._main if location == self._base else location
+            elif not urlsplit(reference).scheme and not reference.startswith(("//", "\\\\")):
+                folder = Path(self._main).parent
+                path = folder / unquote(reference)
+                if path.resolve() == Path(self._main).resolve():
+                    return self._main
+                if path.resolve().is_relative_to(folder.resolve()):
+                    return os.path.normpath(path)
+        except (ValueError, OSError, RuntimeError):
+            pass
+        shown = _without_secrets(reference)
+        raise Unsupported(_("`$ref` outside the document's folder or origin: {reference}", reference=shown))
+
+    def _download(self, url: str, label: str) -> bytes:
+        import httpx2  # slow to import, and most documents are files
+
+        is_main = url == self._main
+        try:
+            uses_proxy = not is_loopback(httpx2.URL(url).host)
+            with httpx2.Client(headers=self._headers, timeout=_TIMEOUT, trust_env=uses_proxy) as client:
+                for _hop in range(_MAX_REDIRECTS):
+                    with client.stream("GET", url) as response:
+                        target = urljoin(url, response.headers.get("location", ""))
+                        if response.status_code == 200:
+                            self._base = url if is_main else self._base
+                            return _body(response.iter_bytes())
+                        if not response.has_redirect_location or _origin(target) != _origin(url):
+                            hint = _download_hint(response.status_code, target if target != url else None)
+                            raise _cannot_download(label, f"HTTP {response.status_code}", hint)
+                    url = target
+        except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, ValueError, TimeoutError) as error:
+            raise _cannot_download(
+                label, str(error) or type(error).__name__, _download_hint(0, None)
+            ) from None
+        raise _cannot_download(label, _("too many redirects"), _download_hint(0, None))
+
+
+def _rebase(value: object, own: str) -> None:
+    """Make each reference in a file relative to the document, as `own` is."""
+    pending = [value]
+    seen = set()  # an alias is shared
+    while pending:
+        item = pending.pop()
+        if not isinstance(item, dict | list) or id(item) in seen:
+            continue
+        seen.add(id(item))
+        pending += item.values() if isinstance(item, dict) else item
+        if isinstance(item, dict) and isinstance(reference := item.get("$ref"), str):
+            if reference.startswith("#"):
+                item["$ref"] = own + reference
+            elif not re.match(r"/|\w+:", reference):
+                item["$ref"] = own[: own.rfind("/") + 1] + reference
+
+
+def _origin(url: str) -> tuple[str, str | None, int | None]:
+    parts = urlsplit(url)
+    return parts.scheme.lower(), parts.hostname, parts.port
+
+
+def _without_secrets(url: str) -> str:
+    return re.sub(r"(?<=//)[^/]*@|\?.*", "", url)
+
+
+def _read(path: str) -> bytes:
     if not os.path.exists(path):
-        raise UsageError(_("{path:.200} does not exist.", path=label))
+        raise UsageError(_("{path:.200} does not exist.", path=path))
     if not os.path.isfile(path):
-        raise UsageError(_("{path:.200} is not a regular file.", path=label))
+        raise UsageError(_("{path:.200} is not a regular file.", path=path))
     with open(path, "rb") as file:
         return file.read(MAX_BYTES + 1)
 
 
-def _download(url: str, label: str) -> bytes:
-    import httpx2  # slow to import, and most documents are files
-
-    hint = _("Check the URL, or save the document to a file and pass that file.")
+def _body(chunks: Iterable[bytes]) -> bytes:
     data = bytearray()
     deadline = time.monotonic() + _TIMEOUT
-    try:
-        uses_proxy = not is_loopback(httpx2.URL(url).host)
-        with httpx2.stream("GET", url, timeout=_TIMEOUT, trust_env=uses_proxy) as response:
-            if response.has_redirect_location:
-                target = response.url.join(response.headers["location"]).copy_with(query=None, userinfo=b"")
-                hint = _("It redirects to {url:.200}. Pass that URL if it is the document.", url=str(target))
-            if response.status_code != 200:
-                raise _cannot_download(label, f"HTTP {response.status_code}", hint)
-            for chunk in response.iter_bytes():
-                data += chunk
-                if len(data) > MAX_BYTES:
-                    break
-                if time.monotonic() > deadline:
-                    raise httpx2.ReadTimeout("timed out")
-    except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, ValueError) as error:
-        raise _cannot_download(label, str(error) or type(error).__name__, hint) from None
+    for chunk in chunks:
+        data += chunk
+        if len(data) > MAX_BYTES:
+            break
+        if time.monotonic() > deadline:
+            raise TimeoutError("timed out")
     return bytes(data)
+
+
+def _download_hint(status: int, redirect: str | None) -> str:
+    if status in (401, 403):
+        return _("The document needs a login. Send one with `-H 'Authorization: ...'`, or save it to a file.")
+    if redirect:
+        return _(
+            "It redirects to {url:.200}. Pass that URL if it is the document.", url=_without_secrets(redirect)
+        )
+    return _("Check the URL, or save the document to a file and pass that file.")
 
 
 def _cannot_download(url: str, reason: str, hint: str) -> UsageError:
     message = _("Cannot download {url:.200}: {reason!s}", url=url, reason=printable(shorten(reason, 200)))
     return UsageError(message, hint)
-
-
-def _parse(text: str, label: str) -> object:
-    try:
-        try:
-            return json.loads(text, strict=False)
-        except ValueError:
-            # YAML also reads JSON that has trailing commas.
-            return _value(yaml.compose(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), {})
-    except RecursionError:
-        raise UsageError(_("{path:.200} is nested too deeply.", path=label)) from None
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        reason = printable(str(getattr(error, "problem", None) or error))
-        message = _(
-            "{path:.200} is not valid JSON or YAML (line {line:d}): {reason!s}",
-            path=label,
-            line=mark.line + 1 if mark else 1,
-            reason=reason,
-        )
-        raise UsageError(message) from None
-
-
-def _value(node: yaml.Node | None, seen: dict[int, Any]) -> Any:
-    """Convert a node as YAML 1.2, where `on` and dates are strings. Aliases are shared, never expanded."""
-    if node is None or id(node) in seen:
-        return seen.get(id(node))
-    if isinstance(node, yaml.ScalarNode):
-        value = node.value if node.style else typed(node.value)
-        return node.value if isinstance(value, Timestamp) else value
-    seen[id(node)] = None  # an alias inside its own anchor is null
-    if isinstance(node, yaml.SequenceNode):
-        seen[id(node)] = [_value(item, seen) for item in node.value]
-    else:
-        seen[id(node)] = _mapping(node, seen)
-    return seen[id(node)]
-
-
-def _mapping(node: yaml.Node, seen: dict[int, Any]) -> dict[str, Any]:
-    result = {key.value: _value(item, seen) for key, item in node.value if isinstance(key.value, str)}
-    merged = result.pop("<<", None)
-    bases = merged if isinstance(merged, list) else [merged]
-    for base in bases:
-        if isinstance(base, dict):
-            result = base | result
-    return result

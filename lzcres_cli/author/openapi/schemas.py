@@ -7,7 +7,16 @@ validates each request anyway.
 import re
 from typing import Any
 
-from lzcres_cli.author.openapi.document import ApiDocument, MissingTarget, mapping, prose, sequence, string
+from lzcres_cli.author.openapi.document import (
+    ApiDocument,
+    MissingTarget,
+    is_true,
+    mapping,
+    prose,
+    sequence,
+    string,
+)
+from lzcres_cli.core import jsontext
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.patterns import is_portable
 
@@ -68,7 +77,7 @@ def flatten(document: ApiDocument, value: object) -> JsonObject:
         required += sequence(part.get("required"))
         merged = part | merged
     # Swagger authors often write `required: true` on the property itself.
-    required += [name for name, field in properties.items() if mapping(field).get("required") is True]
+    required += [name for name, field in properties.items() if is_true(mapping(field).get("required"))]
     return merged | {"properties": properties, "required": required}
 
 
@@ -82,7 +91,8 @@ def infer_types(schema: JsonObject) -> list[str]:
     if "items" in schema:
         return ["array"]
     values = sequence(schema.get("enum")) or [schema.get("const")]
-    return [kind for kind, classes in _TYPES.items() if all(type(each) in classes for each in values)][:1]
+    types = {float if isinstance(each, float) else type(each) for each in values}
+    return [kind for kind, classes in _TYPES.items() if types <= set(classes)][:1]
 
 
 def is_file(document: ApiDocument, schema: JsonObject) -> bool:
@@ -90,9 +100,19 @@ def is_file(document: ApiDocument, schema: JsonObject) -> bool:
     return any(
         each.get("type") == "file"
         or each.get("format") in ("binary", "file")
-        or (each.get("contentMediaType") == "application/octet-stream" and "contentEncoding" not in each)
+        or (_is_binary(string(each.get("contentMediaType"))) and "contentEncoding" not in each)
         for each in (schema, flatten(document, schema.get("items")))
     )
+
+
+def _is_binary(media_type: str) -> bool:
+    return bool(media_type) and not re.search("^text/|json|xml|yaml|jwt", media_type)
+
+
+def is_open(schema: JsonObject) -> bool:
+    """Whether a flattened schema says that an object may have more fields than it lists."""
+    has_subtypes = "discriminator" in schema or "anyOf" in schema
+    return has_subtypes or schema.get("additionalProperties", False) is not False
 
 
 def writable_fields(document: ApiDocument, schema: JsonObject) -> dict[str, JsonObject]:
@@ -153,6 +173,8 @@ class Converter:
                 }
             elif infer_types(values := flatten(self._document, schema.get("additionalProperties"))):
                 result["additionalProperties"] = self.convert(values, parents=parents)
+            if fields and is_open(schema):
+                result["additionalProperties"] = True
             if required:
                 result["required"] = required
         return result
@@ -160,6 +182,17 @@ class Converter:
 
 def _outline(kind: str) -> JsonObject:
     return {"type": kind, "items": {}} if kind == "array" else {"type": kind}
+
+
+def _as_kind(kind: str, value: Any) -> Any:
+    """A scalar in the type that the schema states. Documents often quote numbers, and leave texts bare."""
+    if kind == "string" and isinstance(value, bool | int | float):
+        return jsontext.compact(value)
+    if kind in ("integer", "number") and re.fullmatch(r"-?[0-9]{1,9}(\.0+)?", str(value)):
+        return int(float(value))
+    if kind == "boolean" and value in ("true", "false"):
+        return value == "true"
+    return float(value) if isinstance(value, float) else value
 
 
 def _constraints(kind: str, schema: JsonObject) -> JsonObject:
@@ -171,7 +204,8 @@ def _constraints(kind: str, schema: JsonObject) -> JsonObject:
         return bool(abs(value) < 2**31 - 1)  # larger bounds only name the type
 
     result: JsonObject = {}
-    values = [each for each in sequence(schema.get("enum")) or [schema.get("const")] if each is not None]
+    written = sequence(schema.get("enum")) or [schema.get("const")]
+    values = [_as_kind(kind, each) for each in written if each is not None]
     if 0 < len(values) <= _MAX_ENUM and all(map(fits, values)):
         result["enum"] = list(dict.fromkeys(values))
     if kind == "string" and schema.get("format") in _FORMATS:
@@ -179,10 +213,12 @@ def _constraints(kind: str, schema: JsonObject) -> JsonObject:
     if kind == "string" and fits(pattern := schema.get("pattern")) and _is_usable(string(pattern)):
         result["pattern"] = pattern
     for bound in _BOUNDS.get(kind, ()):
-        value = schema.get(bound)
-        if fits(value) if bound in ("minimum", "maximum") else fits(value, (int,)) and schema[bound] > 0:
+        is_size = bound not in ("minimum", "maximum")
+        value = _as_kind("integer" if is_size else kind, schema.get(bound))
+        if (fits(value, (int,)) and value > 0) if is_size else fits(value):
             result[bound] = value
-    if fits(default := schema.get("default")) and default in result.get("enum", [default]):
+    default = _as_kind(kind, schema.get("default"))
+    if fits(default) and default in result.get("enum", [default]):
         result["default"] = default
     return result
 

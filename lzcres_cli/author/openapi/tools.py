@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from lzcres_cli.author.openapi.address import own_base
 from lzcres_cli.author.openapi.arguments import Request
 from lzcres_cli.author.openapi.document import (
     ApiDocument,
@@ -16,17 +17,16 @@ from lzcres_cli.author.openapi.document import (
     sequence,
     string,
 )
+from lzcres_cli.author.openapi.fields import FieldChooser
 from lzcres_cli.author.openapi.identity import DOCUMENT_PATH, tool_key, unique_marks
 from lzcres_cli.author.openapi.names import identifier_words, segments, tool_names, words
 from lzcres_cli.author.openapi.review import Reviewer, Verdict, with_related_reasons
 from lzcres_cli.author.openapi.selection import Selection
 from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
+from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.project.server_file.meaning.effects import READ_METHODS
 from lzcres_cli.project.server_file.meaning.sensitivity import Reason
 
-_WRITING = ("POST", "PUT", "PATCH", "DELETE")
 _NO_GROUP = re.compile(r"|api|default|v\d+")  # tags that frameworks give to every operation
 _STREAM = re.compile(r"text/event-stream|multipart/x-mixed-replace|video/|audio/")
 # The numbers of nested schemas that a tool may have, tried in turn until the server file is small enough.
@@ -40,6 +40,8 @@ class Conversion:
     tools: list[JsonObject] = field(default_factory=list)
     groups: dict[str, str] = field(default_factory=dict)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # each operation and the reason
+    unavailable: dict[str, str] = field(default_factory=dict)  # what each skipped one does, by name
+    notes: list[str] = field(default_factory=list)  # what the tools lack
     routes: list[str] = field(default_factory=list)  # `METHOD /path` of every operation
     matched: dict[str, set[str]] = field(default_factory=dict)  # the marks of what each pattern matches
     # The rest is by `tool_key`.
@@ -56,6 +58,8 @@ class _Candidate:
     request: Request | None = None
     fields: JsonObject = field(default_factory=dict)  # those of the tool that describe the request
     problem: str = ""
+    is_repeat: bool = False
+    extras: JsonObject = field(default_factory=dict)  # `base` and `fields`
 
 
 def convert(
@@ -90,29 +94,43 @@ def convert(
             result.left_out.add(key)
         elif candidate.request is None:
             result.skipped.append((str(operation), candidate.problem))
+            if not candidate.is_repeat:
+                result.unavailable[heads[key]["name"]] = prose(heads[key]["description"], 100)
         else:
-            chosen.append((heads[key] | verdict.fields(operation.method), candidate))
+            if cookies := candidate.request.left_out:
+                message = _(
+                    "{operation}: the cookie {names!s} is not sent.",
+                    operation=operation,
+                    names=listed(cookies),
+                )
+                result.notes.append(message)
+            chosen.append((heads[key] | verdict.fields(operation.method) | candidate.extras, candidate))
             if verdict.reason:
                 result.reasons[key] = verdict.reason
     result.tools = _within_budget(chosen)
     result.groups = _groups(document, result.tools)
+    result.notes += document.notes
     return result
 
 
 def _candidates(document: ApiDocument, credentials: set[str]) -> dict[str, _Candidate]:
     """One for each operation, in order. Those that have a request are under their `tool_key`."""
     candidates: dict[str, _Candidate] = {}
+    chooser = FieldChooser(document)
     gettable = {each.path for each in document.operations if each.method == "GET"}
     for number, operation in enumerate(document.operations):
         key = tool_key(operation.method, operation.path)
+        is_repeat = key in candidates or (operation.method == "HEAD" and operation.path in gettable)
         try:
             _check_supported(document, operation)
-            if key in candidates or (operation.method == "HEAD" and operation.path in gettable):
+            if is_repeat:
                 raise Unsupported(_("same request as another operation"))
             request = Request(document, operation, credentials)
-            candidates[key] = _Candidate(operation, request, request.fields(_BUDGETS[0]))
+            extras = {"base": own_base(document, operation.servers), "fields": chooser.fields(operation)}
+            extras = {name: value for name, value in extras.items() if value}
+            candidates[key] = _Candidate(operation, request, request.fields(_BUDGETS[0]), extras=extras)
         except Unsupported as reason:
-            candidates[f"skipped {number}"] = _Candidate(operation, problem=str(reason))
+            candidates[f"skipped {number}"] = _Candidate(operation, problem=str(reason), is_repeat=is_repeat)
     return candidates
 
 
@@ -166,7 +184,7 @@ def _route(tool: JsonObject) -> str | None:
 
 
 def _check_supported(document: ApiDocument, operation: ApiOperation) -> None:
-    if operation.method not in READ_METHODS + _WRITING:
+    if operation.method in ("TRACE", "CONNECT") or not re.fullmatch("[A-Z][A-Z-]*", operation.method):
         raise Unsupported(_("unsupported method"))
     responses = mapping(operation.fields.get("responses"))
     successes = [response for status, response in responses.items() if status.startswith("2")]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from lzcres_cli.author.openapi.document import ApiDocument, mapping, string
-from lzcres_cli.author.openapi.identity import ID_MARK, find_moves, fingerprint, key_of, tool_key
+from lzcres_cli.author.openapi.identity import ID_MARK, find_moves, key_of, tool_key
 from lzcres_cli.author.openapi.selection import Selection
 from lzcres_cli.author.openapi.tools import convert
 from lzcres_cli.author.scaffold.excluded import own_routes, route_key, update_excluded
@@ -14,6 +14,7 @@ from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import quoted, shell_word
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.emit import block
+from lzcres_cli.mcp.protocol.names import fingerprint
 from lzcres_cli.project.server_file.meaning.sensitivity import why_sensitive
 from lzcres_cli.project.server_file.rest import RestFile
 
@@ -24,6 +25,7 @@ class Summary:
 
     count: int = 0
     skipped: list[tuple[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what the tools lack
     off: list[tuple[str, str]] = field(default_factory=list)  # each tool that this run turned off, and why
     filters: str = ""  # those of earlier runs that this one did not repeat, as on a command line
     changes: ToolChanges | None = None  # None for a new file
@@ -63,7 +65,12 @@ class ApiTools:
         self._tools = [tool for tool in self._conversion.tools if route_key(key_of(tool)) not in barred]
         self._reasons = {key: str(reason) for key, reason in self._conversion.reasons.items()}
         self.groups = self._conversion.groups
-        self.summary = Summary(len(self._tools), self._conversion.skipped, filters=self._standing_filters())
+        self.summary = Summary(
+            len(self._tools),
+            self._conversion.skipped,
+            self._conversion.notes,
+            filters=self._standing_filters(),
+        )
 
     def append_to(self, source: Source) -> Source:
         lines = [*block({"tools": with_reasons(self._tools, self._reasons)}), ""]
@@ -107,9 +114,6 @@ class ApiTools:
                 raise UsageError(message, hint)
         if not conversion.tools:
             reasons = [f"{quoted(name)}: {reason}" for name, reason in conversion.skipped[:5]]
-            if any("$ref" in reason for reason in reasons):
-                hint = _("If the document has several files, join them first, as with `redocly bundle`.")
-                reasons.append(hint)
             raise UsageError(_("The document has no operation that can become a tool."), "\n".join(reasons))
 
     def _newly_filtered(self) -> list[str]:
@@ -148,5 +152,6 @@ class ApiTools:
             if identifier := string(fields[key].get("operationId")):
                 self._records[key] += f" {ID_MARK}={fingerprint(identifier)}"
         self.record["tools"] = self._records
+        self.record["skipped"] = self._conversion.unavailable
         source, self.record["excluded"] = update_excluded(source, self._conversion.routes, self._own_routes)
         return source

@@ -87,6 +87,11 @@ class PendingChanges:
             hint = _("Write that part of the file without anchors, includes or conditions, and try again.")
             raise UsageError(message, hint)
 
+    def planned(self) -> dict[str, bool]:
+        """Each path that `save` would write, and whether it is new."""
+        edited = {path: not self._project.tree.exists(path) for path in self.edited}
+        return dict.fromkeys([*self.new, *(f"{path}/" for path in self.copies)], True) | edited
+
     def save(self) -> dict[str, bool]:
         """Write all files or none. Returns each path that was written, and whether it is new."""
         tree = self._project.tree

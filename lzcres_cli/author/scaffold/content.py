@@ -5,7 +5,7 @@ import re
 from lzcres_cli.author.scaffold.add import OUTPUT_FOLDERS, Addition
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.formats.yaml.edit import surround_lines
+from lzcres_cli.formats.yaml.edit import remove_key, surround_lines
 from lzcres_cli.project.buildfile import BUILD_FILE, DEV_BUILD_FILE, project_path
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.server_file import SERVERS_FOLDER, SUFFIX
@@ -40,8 +40,11 @@ def _is_generated(project: Project, content: str) -> bool:
     return bool(project.build.script) and (is_output or (bool(content) and project.script_mentions(content)))
 
 
-def add_build_step(addition: Addition, server_path: str) -> None:
-    """Make each build file pack the sidecar, after whatever its buildscript does."""
+def add_build_step(addition: Addition, server_path: str, tracked: bool) -> None:
+    """Make each build file pack the sidecar, after whatever its buildscript does.
+
+    Tracked files are packed already. At most, they have to be copied into a generated content folder.
+    """
     changes = addition.changes
     servers = server_path.rpartition("/")[0]
     if addition.project.build.path("contentdir") is None:
@@ -64,10 +67,41 @@ def add_build_step(addition: Addition, server_path: str) -> None:
         text = (script and script.text) or ""
         option = "" if folder == servers else f" --servers {_word(servers)}"
         found = _STEP.search(text)
-        if not found:
+        if tracked:
+            _use_tracked(addition, path, text, servers, folder)
+        elif not found:
             _append_step(addition, path, text, f"lzcres vendor {_word(folder)}{option}")
         elif option and "--servers" not in text:
             changes.set(path, ("buildscript",), text[: found.end()] + option + text[found.end() :])
+
+
+def packs_more(project: Project) -> bool:
+    """Whether the buildscript's `lzcres vendor` also packs something other than sidecars."""
+    return bool(
+        re.search(
+            _STEP.pattern + r"[^;&|\n]* (?:-r|--requirements|--relay|--npm)\b", project.build.script or ""
+        )
+    )
+
+
+def _use_tracked(addition: Addition, path: str, script: str, servers: str, content: str) -> None:
+    copy = "" if content == servers else f"cp -R {_word(servers + '/.')} {_word(content)}"
+    step = re.search(_STEP.pattern + r"[^;&|\n]*", script)
+    if step is None:
+        if copy and copy not in script:
+            _append_step(addition, path, script, copy)
+        return
+    before = script[: step.start()]
+    after = script[step.end() :]
+    if copy or after.strip():
+        rest = f"{before}{copy or 'true'} {after}".strip()
+    else:
+        rest = re.sub(r"(?:\ntest \$\? -eq 0)? *&& *\Z", "", before).strip()
+    document = addition.changes.document(path)
+    if rest:
+        addition.changes.set(path, ("buildscript",), rest)
+    else:
+        addition.changes.edit(path, document, remove_key(document, ("buildscript",)))
 
 
 def _word(path: str) -> str:

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
-from lzcres_cli.author.openapi.identity import fingerprint, tool_key
+from lzcres_cli.author.openapi.identity import tool_key
 from lzcres_cli.author.scaffold.merge import applied, set_top
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.edit import append_items, remove_keys
 from lzcres_cli.formats.yaml.reader import parse_document
+from lzcres_cli.mcp.protocol.names import fingerprint
 from lzcres_cli.project.server_file.rest import RestFile
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lzcres_cli.author.openapi.document import mapping
-from lzcres_cli.author.openapi.identity import ID_MARK, fingerprint, key_of, read_record
+from lzcres_cli.author.openapi.identity import ID_MARK, key_of, read_record
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
@@ -27,6 +27,7 @@ from lzcres_cli.formats.yaml.edit import (
 from lzcres_cli.formats.yaml.emit import Commented
 from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.formats.yaml.reader import parse_document
+from lzcres_cli.mcp.protocol.names import fingerprint
 
 
 @dataclass(slots=True)

@@ -1,15 +1,17 @@
 """`add mcp` with a server file: writes the file, and everything that runs and describes it."""
 
 from abc import ABC, abstractmethod
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from lzcres_cli.author.openapi.document import mapping
 from lzcres_cli.author.scaffold.add import Addition, check_name
-from lzcres_cli.author.scaffold.api_skill import Subject, add_skill
+from lzcres_cli.author.scaffold.api_skill import add_skill
 from lzcres_cli.author.scaffold.changes import invalid_file
-from lzcres_cli.author.scaffold.content import add_build_step, choose_server_path
+from lzcres_cli.author.scaffold.content import add_build_step, choose_server_path, packs_more
 from lzcres_cli.author.scaffold.merge import set_top
-from lzcres_cli.author.scaffold.sidecar import add_sidecar, require_manifest
+from lzcres_cli.author.scaffold.service import require_manifest
+from lzcres_cli.author.scaffold.sidecar import add_sidecar, choose_image
+from lzcres_cli.author.scaffold.skill_text import Subject
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, sentences
 from lzcres_cli.core.jsontext import JsonObject
@@ -20,9 +22,19 @@ from lzcres_cli.project.reading import MAX_FILE_BYTES
 from lzcres_cli.project.server_file import RECORD_KEY
 from lzcres_cli.project.server_file.checks import check_server_file
 from lzcres_cli.project.server_file.file import ServerFile
-from lzcres_cli.project.server_file.placeholders import TOKEN
+from lzcres_cli.project.sidecar import is_released_by_action
+from lzcres_cli.project.vendored import Runtime, read_record, stated_runtime, unknown_python
 
 FileT = TypeVar("FileT", bound=ServerFile)
+
+
+class Packaging(NamedTuple):
+    """The options of `add mcp` that every kind of server file has."""
+
+    endpoint: str | None
+    image: str | None
+    runtime: Runtime
+    tracked: bool
 
 
 class ServerAddition(ABC, Generic[FileT]):
@@ -37,6 +49,7 @@ class ServerAddition(ABC, Generic[FileT]):
         self.path = choose_server_path(addition.project, server_id)
         self.exists = addition.project.tree.exists(self.path)
         self.warnings: list[str] = []  # shown even if no file changes
+        self.tracked = False  # whether the sidecar is packed now, and not in each build
         self._id = server_id
         document = addition.changes.document(self.path)
         if document.source is None or (self.exists and document.errors):
@@ -60,7 +73,9 @@ class ServerAddition(ABC, Generic[FileT]):
     def create(self, settings: JsonObject) -> None:
         """Start a new file with those settings that have a value."""
         comment = _("`lzcres serve` runs this file. Your edits are kept when you run `lzcres add mcp` again.")
-        lines = block({"version": 1} | {key: value for key, value in settings.items() if value})
+        lines = block(
+            {"version": 1} | {key: value for key, value in settings.items() if value or value is False}
+        )
         self.source = Source(self.source.path, "\n".join([f"# {comment}", *lines, ""]))
 
     def set(self, key: str, value: object) -> None:
@@ -75,7 +90,7 @@ class ServerAddition(ABC, Generic[FileT]):
                 )
                 raise UsageError(message, finding.hint)
 
-    def finish(self, endpoint: str | None, image: str | None) -> str:
+    def finish(self, options: Packaging) -> str:
         """Add the rest of the changes, and return the provider's folder."""
         addition = self.addition
         file = self.kind(parse_document(self.source))
@@ -83,8 +98,11 @@ class ServerAddition(ABC, Generic[FileT]):
         if any(problem.kind == "limit" for problem in file.document.problems):
             raise _too_large()
         self.check(file)
-        folder, endpoint = add_sidecar(addition, self._id, endpoint, image, file.uses(TOKEN))
-        add_build_step(addition, self.path)
+        image = choose_image(addition.project, self._id, file, options.image)
+        self._remember_runtime(file, image, options.runtime)
+        folder, endpoint = add_sidecar(addition, self._id, file, options.endpoint, image)
+        self.tracked = self._is_tracked(options.tracked)
+        add_build_step(addition, self.path, self.tracked)
         skill = mapping(self.record.get("skill"))
         self.record["skill"] = add_skill(addition, self._id, endpoint, self.skill_subject(file), skill)
         self._write_record(file)
@@ -95,6 +113,28 @@ class ServerAddition(ABC, Generic[FileT]):
             advice = _("To allow every user, set `access: users` in {path!s}.", path=self.path)
             addition.notices.append(sentences(self.why_admins_only(file), advice))
         return folder
+
+    @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    def _remember_runtime(self, file: FileT, image: str, given: Runtime) -> None:
+        """lzcres itself runs on any Python, but other packages are compiled for one."""
+        stated = given.over(stated_runtime(self.record.get("runtime"), image))
+        if file.requirements and not stated.over(Runtime.of_image(image)).python:
+            raise unknown_python(image)
+        known = {key: value for key, value in stated._asdict().items() if value}
+        self.record["runtime"] = known and {"image": image, **known}
+
+    def _is_tracked(self, asked: bool) -> bool:
+        project = self.addition.project
+        if packs_more(project):
+            if asked:
+                message = _("The buildscript's `lzcres vendor` also packs other things.")
+                raise UsageError(message, _("Run that command once with `--tracked`, and remove it there."))
+            return False
+        was_tracked = read_record(project.tree, self.folder).get("tracked") is True
+        return asked or was_tracked or is_released_by_action(project)
 
     def _write_record(self, file: FileT) -> None:
         record = {key: value for key, value in self.record.items() if value}

@@ -1,62 +1,65 @@
-"""`add mcp --openapi`: a server file for the REST API that a document describes."""
-
-import re
+"""`add mcp --openapi` and `--service`: a server file for a REST API."""
 
 from lzcres_cli.author.openapi.address import base_path, local_port
 from lzcres_cli.author.openapi.document import ApiDocument, prose, string
-from lzcres_cli.author.openapi.loading import load
-from lzcres_cli.author.openapi.security import credential_names, guess_auth
+from lzcres_cli.author.openapi.security import Access, credential_names, guess_access
 from lzcres_cli.author.openapi.selection import Selection
-from lzcres_cli.author.scaffold.api_skill import Subject
 from lzcres_cli.author.scaffold.api_tools import ApiTools, Summary
-from lzcres_cli.author.scaffold.provider import ServerAddition
-from lzcres_cli.author.scaffold.sidecar import api_origin
-from lzcres_cli.core.errors import UsageError
-from lzcres_cli.core.i18n import _
+from lzcres_cli.author.scaffold.http_provider import HttpAddition, read_auth
+from lzcres_cli.author.scaffold.service import api_origin
+from lzcres_cli.author.scaffold.skill_text import Subject
+from lzcres_cli.box.sidecar.rest.definitions import served_tool
+from lzcres_cli.box.sidecar.source import BUDGET
+from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.source import Source
+from lzcres_cli.core.templates import render
 from lzcres_cli.formats.yaml.edit import set_value
 from lzcres_cli.formats.yaml.reader import parse_document
-from lzcres_cli.project.server_file.auth import Auth
-from lzcres_cli.project.server_file.placeholders import TOKEN, USER, placeholders_in
 from lzcres_cli.project.server_file.rest import RestFile
 
 
-class RestAddition(ServerAddition[RestFile]):
+class RestAddition(HttpAddition[RestFile]):
     kind = RestFile
-    _about = ""
 
     def from_openapi(
-        self, location: str, service: str | None, auth: list[str], selection: Selection
+        self, document: ApiDocument, service: str | None, auth: list[str], selection: Selection
     ) -> Summary:
         given = read_auth(auth)
-        document = ApiDocument(load(location))
-        self._about = string(document.info.get("description"))
-        effective = given or (self.old.auth if self.exists else guess_auth(document))
-        tools = ApiTools(document, self.old, self.record, selection, credential_names(document, effective))
+        access = Access(given or self.old.auth) if given or self.exists else guess_access(document)
+        tools = ApiTools(document, self.old, self.record, selection, credential_names(document, access.auth))
         if self.exists:
             self.source = tools.merge()
-            self._update_address(document, service)
-            self._update_auth(given)
+            self.update_address(service, local_port(document))
+            self.update_auth(given)
             self._add_groups(tools.groups)
         else:
-            origin = api_origin(self.addition.project, service, local_port(document))
-            api = origin + (base_path(document) or "")
+            api = api_origin(self.addition.project, service, local_port(document)) + (
+                base_path(document) or ""
+            )
+            self._explain_address(document, api)
+            name = prose(document.info.get("title"), 60)
             self.create(
                 {
-                    "name": prose(document.info.get("title"), 60),
-                    "api": api,
-                    "auth": effective.as_yaml(),
-                    "access": "users" if effective.uses(USER) else "admins",
+                    "name": name,
+                    **self.connection(api, access.auth),
+                    "login": access.login,
                     "groups": tools.groups,
                 }
             )
             self.source = tools.append_to(self.source)
-            self._explain_address(document, api)
             if not given:
-                self._explain_auth(effective)
-        self.record = tools.record
-        if service:
-            self.record["service"] = service
+                self._explain_access(access)
+        self.record = tools.record | {"about": prose(document.info.get("description"), 300)}
+        self.remember(service)
         return tools.summary
+
+    def from_nothing(self, service: str, auth: list[str]) -> None:
+        """For an API with no document: a file with one tool, and comments on how to write more."""
+        self.create(self.connection(api_origin(self.addition.project, service, None), read_auth(auth)))
+        self.source = Source(self.source.path, self.source.text + render("starter", {})["tools.yml"])
+        message = _("Write the app's tools in {path!s}, then run this command again.", path=self.path)
+        self.addition.notices.append(message)
+        self.remember(service)
 
     def check(self, file: RestFile) -> None:
         # If every tool is off, the author needs the file in order to turn one on.
@@ -65,27 +68,9 @@ class RestAddition(ServerAddition[RestFile]):
 
     def skill_subject(self, file: RestFile) -> Subject:
         tools = [each for each in file.operations if each.enabled]
-        return Subject("api-skill", file.name, self._about, tools, file.groups)
-
-    def why_admins_only(self, file: RestFile) -> str:
-        if file.uses(TOKEN):
-            return _("All callers share one token, so only administrators may use this provider.")
-        return _("The app cannot tell callers apart, so only administrators may use this provider.")
-
-    def _update_address(self, document: ApiDocument, service: str | None) -> None:
-        """Apply a `--service` that differs from the last one."""
-        api = re.fullmatch(r"\w+://[^/]*(?P<path>.*)", self.old.api)
-        if service and api and service != self.record.get("service"):
-            origin = api_origin(self.addition.project, service, local_port(document))
-            self.set("api", origin + api["path"])
-
-    def _update_auth(self, auth: Auth) -> None:
-        if not auth:
-            return
-        if auth != self.old.auth:
-            self.set("auth", auth.as_yaml())
-        if self.old.auth.uses(USER) and not auth.uses(USER):  # callers now share one account
-            self.set("access", "admins")
+        definitions = [served_tool(each, file.definitions).definition for each in tools]
+        searched = not BUDGET.fits(definitions)
+        return Subject(file.name, string(self.record.get("about")), tools, file.groups, searched)
 
     def _add_groups(self, groups: dict[str, str]) -> None:
         known = {tool.group for tool in self.old.operations} | self.old.groups.keys()
@@ -103,27 +88,15 @@ class RestAddition(ServerAddition[RestFile]):
                 path=self.path,
             )
             notices.append(message)
-        if api.startswith("http://app:"):
-            message = _("The app must listen on 0.0.0.0, because the sidecar runs in another container.")
-            notices.append(message)
 
-    def _explain_auth(self, guessed: Auth) -> None:
-        if guessed:
+    def _explain_access(self, guessed: Access) -> None:
+        if guessed.login:
             message = _(
-                "It authenticates with {auth}. To change that, pass `--auth`.", auth=guessed.as_yaml()
+                "It logs in at {path}. To use a token instead, pass `--auth`.", path=guessed.login["path"]
             )
+        elif guessed.auth:
+            auth = listed(guessed.auth.credentials)
+            message = _("It authenticates with {auth!s}. To change that, pass `--auth`.", auth=auth)
         else:
             message = _("The document names no authentication. If the API needs a token, pass `--auth`.")
         self.addition.notices.append(message)
-
-
-def read_auth(texts: list[str]) -> Auth:
-    """The values of `--auth`. One that is rejected may contain a real token, so it is not printed."""
-    auth = Auth.parse(texts)
-    hint = _("Write it as `Authorization: Bearer {token}` or `?key={token}`. The box fills in the token.")
-    for credential in auth.credentials:
-        if not credential.is_well_formed:
-            raise UsageError(_("`--auth` is not a header or a query parameter."), hint)
-        if not placeholders_in(credential.value):
-            raise UsageError(_("`--auth` must contain `{token}` or `{user}`, not a real token."), hint)
-    return auth

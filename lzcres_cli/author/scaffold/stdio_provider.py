@@ -4,15 +4,15 @@ import re
 import shlex
 
 from lzcres_cli.author.openapi.document import sequence
-from lzcres_cli.author.openapi.identity import fingerprint
-from lzcres_cli.author.scaffold.api_skill import Subject
 from lzcres_cli.author.scaffold.provider import ServerAddition
+from lzcres_cli.author.scaffold.skill_text import Subject
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.project.server_file.stdio import StdioFile
+from lzcres_cli.mcp.protocol.names import fingerprint
+from lzcres_cli.project.server_file.stdio import StdioFile, read_npx
 
 _REQUIREMENT = re.compile(r"[A-Za-z0-9][\w.-]*(\[[\w., -]*\])? *([<>=!~][\w.*+!<>=~, -]*)?", re.ASCII)
-_NOT_IN_DEFAULT_IMAGE = ("npx", "node", "npm", "bunx", "docker")
+_NOT_IN_DEFAULT_IMAGE = ("npm", "bunx", "docker")
 _SHELL_OPERATORS = ("|", "&&", "||", ";", ">", "<")
 
 
@@ -24,6 +24,10 @@ class StdioAddition(ServerAddition[StdioFile]):
         requirements = list(dict.fromkeys(implied + requirements))
         _check_requirements(requirements)
         program = words[0]
+        if program == "npx" and not read_npx(words):
+            raise UsageError(
+                _("Cannot tell which package `npx` would run."), _("Write it as `npx -y PACKAGE@VERSION`.")
+            )
         if self.exists:
             self._update_command(words)
             self._update_requirements(requirements)
@@ -34,7 +38,12 @@ class StdioAddition(ServerAddition[StdioFile]):
         else:
             self.record |= {"command": fingerprint(words), "with": requirements}
             self.create({"command": words, "with": requirements, "access": "admins"})
-        if not (requirements or self.old.requirements or has_image or program.startswith("python")):
+        if not (
+            requirements
+            or self.old.requirements
+            or has_image
+            or program.startswith(("python", "npx", "node"))
+        ):
             message = _(
                 "{program} must be in the image. If it is a Python package, add it with `--with`.",
                 program=program,
@@ -42,7 +51,7 @@ class StdioAddition(ServerAddition[StdioFile]):
             self.addition.notices.append(message)
 
     def skill_subject(self, file: StdioFile) -> Subject:
-        return Subject("stdio-skill", file.name, packages=[_package(each) for each in file.requirements])
+        return Subject(file.name)
 
     def why_admins_only(self, file: StdioFile) -> str:
         return _("All users' processes share the same files, so only administrators may use this provider.")

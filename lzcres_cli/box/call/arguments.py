@@ -6,16 +6,18 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from lzcres_cli.core.decode import decode_document
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, did_you_mean, listed
 from lzcres_cli.core.jsontext import ExactNumber, JsonObject
-from lzcres_cli.core.safe import argument_text, nearest
+from lzcres_cli.core.safe import argument_text, nearest, quoted
 from lzcres_cli.formats.json_schema import Resolver, properties_of, types_of
 from lzcres_cli.mcp.client.exchange import parse_json
 from lzcres_cli.mcp.protocol.caller import KINDS, SECRET_VARIABLE, Caller, caller_meta
+from lzcres_cli.mcp.protocol.files import MAX_FILE_BYTES, File, is_file_schema, too_large
 from lzcres_cli.mcp.protocol.validation import describe_errors
 from lzcres_cli.project.address import is_package_id
 
@@ -158,14 +160,26 @@ def allowed_types(branches: Sequence[JsonObject]) -> list[str]:
 
 def _value(key: str, texts: list[str], branches: list[JsonObject], resolver: Resolver) -> Any:
     types = allowed_types(branches)
+    items = resolver.branches(*(branch.get("items") for branch in branches))
+    if any(map(is_file_schema, branches + items)) and all(text.startswith("@") for text in texts):
+        files = [_attached(text.removeprefix("@")).as_argument() for text in texts]
+        return files if "array" in types or len(files) > 1 else files[0]
     first = _scalar(texts[0], types)
     is_complete = _TYPE_OF[type(first)] in types or texts[0].lstrip().startswith("[")
     if "array" in types and (len(texts) > 1 or not is_complete):
-        item_types = allowed_types(resolver.branches(*(branch.get("items") for branch in branches)))
-        return [_scalar(text, item_types) for text in texts]
+        return [_scalar(text, allowed_types(items)) for text in texts]
     if len(texts) > 1:
         raise UsageError(_("{key} was given more than once, but it is not an array.", key=key))
     return first
+
+
+def _attached(name: str) -> File:
+    path = Path(name).expanduser()
+    if not path.is_file():
+        raise UsageError(_("{path:.200} is not a regular file.", path=name))
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UsageError(f"{quoted(name, 200)}: {too_large()}")
+    return File(argument_text(path.name), path.read_bytes())
 
 
 def _scalar(text: str, types: list[str]) -> Any:

@@ -1,5 +1,6 @@
 """Serves a server file until the process is stopped."""
 
+import os
 import socket
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -17,12 +18,11 @@ from lzcres_cli.mcp.server.http_request import HttpError, HttpRequest
 from lzcres_cli.mcp.server.server import Server
 from lzcres_cli.mcp.server.stdin import read_lines
 from lzcres_cli.mcp.server.stdio import serve_stdio
-from lzcres_cli.mcp.server.toolset import Budget
 from lzcres_cli.project.server_file.file import ServerFile
+from lzcres_cli.project.server_file.proxy import ProxyFile
 from lzcres_cli.project.server_file.rest import RestFile
 from lzcres_cli.project.server_file.stdio import StdioFile
 
-BUDGET = Budget(max_tools=40, max_bytes=32_000)
 USER_HEADER = "X-HC-User-ID"
 ROLE_HEADER = "X-HC-User-Role"
 LOCAL_USER = "local"
@@ -36,6 +36,10 @@ def make_source(file: ServerFile, setup: Setup) -> SidecarSource:
             from lzcres_cli.box.sidecar.stdio.source import StdioSource  # the MCP client is slow to import
 
             return StdioSource(file, setup)
+        case ProxyFile():
+            from lzcres_cli.box.sidecar.proxy import ProxySource  # the MCP client is slow to import
+
+            return ProxySource(file, setup)
     raise TypeError(type(file).__name__)
 
 
@@ -49,7 +53,8 @@ def authorize(admins_only: bool, request: HttpRequest) -> str:
             "Send it through the box or `lzcres dev`, which add them."
         )
         raise HttpError(401, message)
-    if admins_only and role.upper() != "ADMIN":
+    # Under `multi_instance`, each user has a copy of the app, with secrets that they entered themselves.
+    if admins_only and role.upper() != "ADMIN" and user != os.environ.get("LAZYCAT_APP_DEPLOY_UID"):
         raise HttpError(403, _("Only administrators of the box may use this server (`access: admins`)."))
     return user
 

@@ -11,9 +11,10 @@ import anyio.to_thread
 
 from lzcres_cli.box.discovery.resources import Problem, Provider, Resources, discover, missing_import
 from lzcres_cli.box.discovery.updates import changes
+from lzcres_cli.box.toolbox.extras import Extras
 from lzcres_cli.box.toolbox.link import LiveLink
 from lzcres_cli.box.toolbox.links import Links
-from lzcres_cli.box.toolbox.provider import Offer
+from lzcres_cli.box.toolbox.provider import Offer, ProviderClient
 from lzcres_cli.core.errors import LzcresError
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.client.connection import Connection
@@ -40,6 +41,7 @@ class ImportedTools(ToolSource):
     """
 
     changing = True
+    offers = ("prompts", "resources")
     same_user = False  # if set, a new ticket cannot change the tools of a provider that works
 
     def __init__(
@@ -66,6 +68,7 @@ class ImportedTools(ToolSource):
         self._tools: list[ServedTool] | None = None
         self._listed = False
         self._unannounced = False
+        self._extras = Extras(self._offering)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -93,7 +96,18 @@ class ImportedTools(ToolSource):
         return self._tools
 
     async def call(self, call: ToolCall) -> JsonObject:
-        return await self._links.call(call)
+        result = await self._links.call(call)
+        self._extras.learn_links(call.tool.group, result)
+        return result
+
+    async def request(self, method: str, params: JsonObject, user: str) -> JsonObject | None:
+        await self.refresh()
+        return await self._extras.request(method, params)
+
+    def _offering(self) -> list[ProviderClient]:
+        """Those whose prompts and resources pass. A filter that hides all of an app's tools hides it."""
+        is_filtered = self._offer.policy != Policy()
+        return [client for client in self._links.clients if client.tools or not is_filtered]
 
     async def refresh(self) -> None:
         """Notice a new ticket now, wait briefly for the providers that it opens, and announce their tools."""

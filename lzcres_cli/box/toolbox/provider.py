@@ -1,7 +1,7 @@
 """One provider's tools, named and filtered for a model. Nothing that leaves here contains a ticket."""
 
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import anyio
 
@@ -22,7 +22,7 @@ from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.client.target import Target, make_target
 from lzcres_cli.mcp.client.wire import Wire
 from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, Call
-from lzcres_cli.mcp.protocol.messages import MODERN_VERSION, at
+from lzcres_cli.mcp.protocol.messages import MODERN_VERSION, at, capability_for
 from lzcres_cli.mcp.protocol.names import function_names
 from lzcres_cli.mcp.protocol.policy import Policy, is_destructive
 from lzcres_cli.mcp.protocol.tool import ServedTool
@@ -30,6 +30,7 @@ from lzcres_cli.mcp.server.source import ToolCall
 from lzcres_cli.project.runtime import PROVIDERS
 
 MAX_INSTRUCTIONS = 4000
+_READ_SECONDS = 120
 T = TypeVar("T")
 
 
@@ -133,6 +134,18 @@ class ProviderClient:
         route = self._resolve(call)
         result = await self._gate.run(route, send) if isinstance(route, Route) else route
         return self._safe(result)
+
+    async def read_list(self, kind: str) -> list[Any]:
+        """All `prompts`, `resources` or `resources/templates`. Raises LzcresError."""
+        if self.session is None or not self.session.offers(capability_for(kind)):
+            return []
+        listing = await self.wire.within(self.wire.timeout, self.session.read_list(kind))
+        return self._safe(listing.items)
+
+    async def request(self, method: str, params: JsonObject) -> JsonObject:
+        """Get a prompt or a resource. Raises LzcresError."""
+        assert self.session
+        return self._safe(await self.wire.within(_READ_SECONDS, self.session.request(method, params)))
 
     def _resolve(self, call: ToolCall) -> Route | JsonObject:
         current = self.tools.get(call.tool.name)

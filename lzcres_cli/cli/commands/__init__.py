@@ -36,6 +36,7 @@ COMMANDS = {
     "bridge": CommandEntry(_BOX, N_("Serve imported providers over stdio"), on_box=True),
     "relay": CommandEntry(_BOX, N_("Run an unmodified agent for one user"), on_box=True),
 }
+BOX_COMMANDS = [name for name, entry in COMMANDS.items() if entry.on_box]
 
 
 def is_full_install() -> bool:

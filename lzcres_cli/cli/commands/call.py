@@ -1,6 +1,7 @@
 """`lzcres call`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated, Literal
 
 import anyio
@@ -14,6 +15,8 @@ from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.render.call import render_result, render_tool
 from lzcres_cli.cli.render.failure import render_failure
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
+from lzcres_cli.core.atomic import write_atomic
+from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
@@ -33,6 +36,8 @@ def register(app: typer.Typer) -> None:
         epilog=examples(
             'lzcres call add_task title="Buy milk"',
             "lzcres call add_task --describe",
+            "lzcres call attach index=7 attachment=@scan.pdf",
+            "lzcres call get_receipt id=3 -o receipt.pdf",
             "lzcres call cloud.lazycat.app.demo list_tasks include_done=true --format json",
             "lzcres call add_task --json @task.json --url http://127.0.0.1:8000/mcp",
         ),
@@ -50,6 +55,12 @@ def call(
     ],
     whole: Annotated[
         str | None, typer.Option("--json", metavar="ARGS", help=_("Arguments as a JSON object, or @FILE."))
+    ] = None,
+    saved: Annotated[
+        Path | None,
+        typer.Option(
+            "-o", "--output", metavar="FILE", help=_("Save the reply, or the file that it links to.")
+        ),
     ] = None,
     describe: Annotated[
         bool, typer.Option("--describe", help=_("Show the tool's arguments without calling it."))
@@ -71,6 +82,10 @@ def call(
     tool = argument_text(tool)
     given = read_given(pairs, whole)
     meta = read_caller(caller)
+    if saved and (saved.is_dir() or not saved.parent.is_dir()):  # found before the tool has run
+        raise UsageError(
+            _("Cannot save to {path:.200}.", path=saved), _("Name a file in a folder that exists.")
+        )
     conceal_secrets(options.connection)
     definition = None
     result = None
@@ -80,7 +95,10 @@ def call(
         if describe:
             definition = anyio.run(find_tool, target, tool)
         else:
-            outcome = anyio.run(call_tool, target, tool, given, _show_progress, meta)
+            outcome = anyio.run(call_tool, target, tool, given, _show_progress, meta, saved is not None)
+            if saved and outcome.file is not None:
+                write_atomic(saved, outcome.file)
+                output.notice(_("Saved {path:.200} ({size:d} bytes).", path=saved, size=len(outcome.file)))
             result = outcome.result
             failure = outcome.failure
             findings = _review(target, outcome)
@@ -96,6 +114,8 @@ def call(
             output.echo(render_tool(definition))
         if result is not None and isinstance(failure, InvalidResult):
             output.echo_json(result)  # its content cannot be read
+        elif result is not None and saved and ok:
+            _show_notes(result)
         elif result is not None:
             _show_result(tool, result)
         if findings:
@@ -123,6 +143,14 @@ def _show_result(tool: str, result: JsonObject) -> None:
         output.print_error(_("The tool {tool} reported an error.", tool=tool))
     elif not result.get("content") and result.get("structuredContent") is None:
         output.notice(_("The tool {tool} ran and returned nothing.", tool=tool))
+
+
+def _show_notes(result: JsonObject) -> None:
+    """Print what a sidecar says about a file after its link, such as that it is masked."""
+    kinds = [block["type"] for block in result["content"]]
+    if "resource_link" in kinds:
+        for block in result["content"][kinds.index("resource_link") + 1 :]:
+            output.notice(printable_lines(block["text"]))
 
 
 def _show_progress(done: float, total: float | None, message: str | None) -> None:

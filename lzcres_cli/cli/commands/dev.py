@@ -80,6 +80,16 @@ def dev(
             help=_("Set a variable for the servers, over the manifest's value. Default value: your shell's."),
         ),
     ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", file_okay=False, help=_("Keep the apps' data here, so that it outlasts `dev`.")
+        ),
+    ] = None,
+    trace: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help=_("Add each request and response to this file, as JSON lines.")),
+    ] = None,
     ticket_ttl: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help=_("Make each ticket expire. Default: when `dev` stops.")),
@@ -112,6 +122,8 @@ def dev(
         params=param or (),
         ticket_ttl=ticket_ttl,
         variables=env or (),
+        data=data,
+        trace=trace,
     )
     with DevReporter(interactive=command is None) as reporter:
         code = run_session(options, reporter.emit)

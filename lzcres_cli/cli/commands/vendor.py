@@ -1,19 +1,19 @@
 """`lzcres vendor`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from lzcres_cli.author.package.vendor.npm import NpmPackage
-from lzcres_cli.author.package.vendor.pack import pack
-from lzcres_cli.cli.commands import COMMANDS
+from lzcres_cli.author.package.vendor.pack import Order, pack
+from lzcres_cli.cli.commands import BOX_COMMANDS
 from lzcres_cli.cli.helptext import Command, examples
-from lzcres_cli.cli.output import echo, print_error
-from lzcres_cli.core.errors import UsageError
+from lzcres_cli.cli.options import Libc, Python, Tracked
+from lzcres_cli.cli.output import echo
+from lzcres_cli.cli.render.vendor import show_packed
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.safe import printable
+from lzcres_cli.project.vendored import given_runtime
 
 
 def register(app: typer.Typer) -> None:
@@ -22,6 +22,7 @@ def register(app: typer.Typer) -> None:
         help=_("Pack lzcres and Python packages so that a service starts offline."),
         epilog=examples(
             "lzcres vendor content",
+            "lzcres vendor content --tracked",
             "lzcres vendor app --requirements app/requirements.txt",
             "lzcres vendor app --relay",
         ),
@@ -40,12 +41,9 @@ def vendor(
         Path | None,
         typer.Option(metavar="DIR", help=_("Copy the server files in this folder to the content folder.")),
     ] = None,
-    python: Annotated[
-        str | None,
-        typer.Option(
-            metavar="VERSION", help=_("The image's Python version. Default: from its name, or 3.13.")
-        ),
-    ] = None,
+    python: Python = None,
+    libc: Libc = None,
+    tracked: Tracked = False,
     relay: Annotated[bool, typer.Option("--relay", help=_("Pack what `lzcres relay` needs."))] = False,
     npm: Annotated[
         list[str] | None,
@@ -55,32 +53,9 @@ def vendor(
         ),
     ] = None,
 ) -> None:
-    if python is not None and not re.fullmatch(r"3\.\d\d", python):
-        raise UsageError(
-            _("Invalid Python version {version}.", version=python), _("For example, use `3.13`.")
-        )
     programs = [NpmPackage.parse(each) for each in npm or ()]
-    commands = [name for name, entry in COMMANDS.items() if entry.on_box]
-    sets = pack(folder, commands, requirements, servers, python, relay, programs)
+    runtime = given_runtime(python, libc)
+    record = pack(Order(folder, BOX_COMMANDS, runtime, requirements, servers, relay, programs, tracked))
     for program in programs:
         echo(_("Packed the npm package {name}", name=program))
-    for each in sets:
-        if each.failure:
-            message = _(
-                "Cannot download the wheels for {name}: {reason!s}",
-                name=each.packages.name,
-                reason=printable(each.failure),
-            )
-            hint = _(
-                "The first start on the box will download them, which needs internet access. "
-                "To avoid that, build again while online, or set `PIP_INDEX_URL` to a mirror."
-            )
-            print_error(message, hint, "warning")
-        else:
-            message = _(
-                "Packed the wheels for {name}: {count:d} ({target!s})",
-                name=each.packages.name,
-                count=each.wheels,
-                target=each.packages.target,
-            )
-            echo(message)
+    show_packed(record, folder)

@@ -1,6 +1,11 @@
-"""The report of `lzcres add mcp --openapi`."""
+"""The report of `lzcres add`."""
 
+from collections.abc import Sequence
+
+from lzcres_cli.author.scaffold.add import Addition
 from lzcres_cli.author.scaffold.api_tools import Summary
+from lzcres_cli.cli.output import echo, paint
+from lzcres_cli.cli.render.findings import render_counts
 from lzcres_cli.core.i18n import N_, _
 from lzcres_cli.core.safe import printable, shorten
 
@@ -10,6 +15,7 @@ _MAX_NAMES = 8
 def render_summary(summary: Summary) -> list[str]:
     skipped = [f"{shorten(name, 120)}: {why}" for name, why in summary.skipped]
     lines = _section(N_("Skipped operations: {count:d}"), skipped)
+    lines += _section(N_("Parts of the document that were not carried over: {count:d}"), summary.notes)
     changes = summary.changes
     if changes is None:
         return [_("Generated tools: {count:d}", count=summary.count), *lines]
@@ -51,3 +57,37 @@ def render_restrictions(summary: Summary, path: str) -> list[str]:
         "To turn one on, change its `enabled: false` to `enabled: true` in {path!s}.", path=printable(path)
     )
     return [*lines, message]
+
+
+def save(
+    addition: Addition, report: Sequence[str] = (), *, dry_run: bool = False, check: bool = True
+) -> None:
+    """Write the changes, and say what was done."""
+    saved = addition.changes.planned() if dry_run else addition.changes.save()
+    references = [path for path in saved if "/references/" in path]
+    if len(references) > 3:
+        saved = {path: new for path, new in saved.items() if path not in references}
+        saved[references[0].rpartition("/")[0] + "/"] = all(
+            path in addition.changes.new for path in references
+        )
+    for path, new in saved.items():
+        shown = printable(path)
+        message = _("Created {path!s}", path=shown) if new else _("Updated {path!s}", path=shown)
+        if dry_run:
+            message = (
+                _("Would create {path!s}", path=shown) if new else _("Would update {path!s}", path=shown)
+            )
+        echo(paint(message, "good"))
+    notices = addition.notices if saved else [_("Already in the project. No files were changed.")]
+    for line in (*report, *map(printable, notices)):
+        echo(line)
+    if check and not dry_run:
+        show_errors(addition)
+
+
+def show_errors(addition: Addition) -> None:
+    if errors := [finding for finding in addition.findings() if finding.severity == "error"]:
+        message = _(
+            "The project has {errors!s}. Run `lzcres validate` for details.", errors=render_counts(errors)
+        )
+        echo(message)

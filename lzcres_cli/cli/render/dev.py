@@ -9,6 +9,7 @@ from lzcres_cli.author.dev.events import (
     DevEvent,
     Installed,
     InstallProgress,
+    McpCall,
     Notice,
     Ready,
     RequestLog,
@@ -17,10 +18,15 @@ from lzcres_cli.author.dev.events import (
 from lzcres_cli.cli.output import Style, echo, notice, paint, print_error, progress, unpainted
 from lzcres_cli.cli.render.findings import render_counts, render_findings
 from lzcres_cli.core.i18n import _, ngettext
+from lzcres_cli.core.jsontext import compact
 from lzcres_cli.core.safe import printable, shorten
+from lzcres_cli.core.secrets import redact
 from lzcres_cli.core.shell import Shell, assignment, current_shell
+from lzcres_cli.mcp.protocol.messages import at
 
 MAX_BUFFERED = 1000
+_CALLS = ("tools/call", "resources/read", "prompts/get")
+_ROUTING_STATUSES = (404, 405, 421)
 _WINDOWS_SHELLS: dict[Shell, str] = {"cmd": "cmd", "powershell": "PowerShell"}
 
 
@@ -43,7 +49,8 @@ class DevReporter(ExitStack):
         self._end_bar()
         match event:
             case RequestLog():
-                self._log(_request_line(event))
+                if line := _log_line(event):
+                    self._log(line)
             case ServerOutput(name, line):
                 self._log(f"{_paint(name + ' |', 'dim')} {printable(unpainted(line).expandtabs())}")
             case Notice(message):
@@ -144,12 +151,50 @@ def _show_installed(result: Installed) -> None:
     notice(line)
 
 
+def _log_line(log: RequestLog) -> str | None:
+    """A call, a page or a problem. What an MCP client does to connect and stay connected is left out."""
+    if log.reason:
+        return _request_line(log)
+    call = log.call
+    if call is None:
+        return None if log.is_upkeep else _request_line(log)
+    method = str(call.request.get("method"))
+    # A client tries `server/discover` first, and an older server may answer it in any way.
+    if call.response is None and log.status >= 300 and method != "server/discover":
+        return _request_line(log)
+    return _call_line(log.user, call) if method in _CALLS else None
+
+
+def _call_line(user: str, call: McpCall) -> str:
+    """For example `owner  add_task {"title":"Milk"}  ok  12 ms  86 B`."""
+    params = call.request.get("params")
+    what = str(at(params, "name") or at(params, "uri"))
+    if call.request["method"] != "tools/call":
+        what = f"{call.request['method']} {what}"
+    if arguments := at(params, "arguments"):
+        what += " " + compact(arguments)
+    result = at(call.response, "result")
+    blocks = at(result, "content")
+    first = at(blocks[0], "text") if isinstance(blocks, list) and blocks else ""
+    if call.response is None:
+        outcome = _paint(_("no result yet"), "warning")  # it was cancelled, or comes by another stream
+    elif result is None or at(result, "isError"):
+        reason = " ".join(str(at(call.response, "error", "message") or first or "").split())
+        outcome = f"{_paint(_('error'), 'error')}: {printable(redact(shorten(reason, 160)))}"
+    else:
+        outcome = _paint("ok", "good")
+    size = f"{call.size} B" if call.size < 1000 else f"{call.size / 1000:.1f} kB"
+    cost = _paint(f"{call.seconds * 1000:.0f} ms  {size}", "dim")
+    return f"{user}  {printable(shorten(redact(what[:4000]), 200))}  {outcome}  {cost}"
+
+
 def _request_line(log: RequestLog) -> str:
     """Format a request, for example `200 POST app.x.lzcx/mcp (owner)  /mcp=http://web:8000 -> /`."""
     line = f"{log.method} {shorten(log.host + log.path, 200)}"
     if log.user:
         line += f" ({log.user})"
     routing = [log.route, f"-> {shorten(log.backend_path, 200)}" if log.backend_path else ""]
-    parts = (line, " ".join(filter(None, routing)), log.reason)
+    is_misrouted = bool(log.reason) or log.status in _ROUTING_STATUSES or log.call is not None
+    parts = (line, " ".join(filter(None, routing)) if is_misrouted else "", log.reason)
     status = _paint(str(log.status or "---"), _status_style(log.status))
     return f"{status} {printable('  '.join(filter(None, parts)))}"

@@ -17,6 +17,10 @@ class Commented:
     comment: str
 
 
+class Verbatim(str):
+    """One line that is written as a `|-` block, where nothing that a template puts in it has a meaning."""
+
+
 def uncommented(value: Any) -> Any:
     """The value that the text reads back as."""
     if isinstance(value, dict):
@@ -35,6 +39,8 @@ def block(value: dict[str, Any] | list[Any], margin: int = 0) -> Iterator[str]:
                 first, *rest = block(item, margin + 2)
                 yield f"{indent}- {first.lstrip(' ')}"
                 yield from rest
+            elif isinstance(item, Verbatim):
+                yield from (f"{indent}- |-", f"{indent}  {item}")
             else:
                 yield f"{indent}- {inline(item)}"
         return
@@ -42,6 +48,8 @@ def block(value: dict[str, Any] | list[Any], margin: int = 0) -> Iterator[str]:
         if _is_filled(item):
             yield f"{indent}{yaml_string(key)}:"
             yield from block(item, margin + 2)
+        elif isinstance(item, Verbatim):
+            yield from (f"{indent}{yaml_string(key)}: |-", f"{indent}  {item}")
         else:
             yield f"{indent}{yaml_string(key)}: {inline(item)}"
 

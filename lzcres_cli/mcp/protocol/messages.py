@@ -16,7 +16,9 @@ MODERN_VERSION = "2026-07-28"
 META = "io.modelcontextprotocol/"
 TOOL_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 INITIALIZED = "notifications/initialized"
+READ_RESOURCE = "resources/read"
 HEALTH = "lzcres/health"  # a method, and the experimental capability that offers it
+STANDBY_TOOL = "why_unavailable"  # all that a sidecar lists if it could not start
 WHOLE_LIST = "lzcres/whole-list"  # in the `_meta` of `tools/list`: asks for every tool, and confirms it
 SEARCH_INDEX = "lzcres/search"  # beside it, if a model has to search: what the search knows about the tools
 TRUNCATED = "lzcres/truncated"  # in a result's `_meta`
@@ -41,6 +43,12 @@ def parse(data: str | bytes) -> JsonObject | None:
     else:
         valid = "result" in message or "error" in message
     return message if valid and message.get("jsonrpc") == "2.0" else None
+
+
+def capability_for(method: str) -> str:
+    """The capability that a server needs for a request about prompts or resources."""
+    kind = method.partition("/")[0]
+    return "completions" if kind == "completion" else kind
 
 
 def is_request(message: JsonObject) -> bool:

@@ -6,6 +6,7 @@ The only exception is a hash collision: the name that sorts later gets a differe
 
 import hashlib
 import itertools
+import json
 import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -93,3 +94,8 @@ def _assign(
             names[key] = next(name for name in candidates if name not in taken)
             taken.add(names[key])
     return names
+
+
+def fingerprint(value: object) -> str:
+    """A hash of a value. Like YAML, it does not distinguish `1` from `1.0`."""
+    return short_hash(re.sub(r"(?<=\d)\.0\b", "", json.dumps(value, sort_keys=True, default=str)))

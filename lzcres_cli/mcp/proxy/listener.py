@@ -4,8 +4,10 @@ import asyncio
 import errno
 import os
 import socket
+import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from typing import Any
 
 import anyio
 import uvicorn
@@ -17,6 +19,7 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.oserrors import os_reason
 
 LOOPBACK = "127.0.0.1"
+_MAX_CONNECTIONS = 400  # a process may usually open 1,024 files, and each call needs a second one
 
 
 def listen(port: int, host: str = LOOPBACK, *, hint: str = "") -> socket.socket:
@@ -38,6 +41,28 @@ def listen(port: int, host: str = LOOPBACK, *, hint: str = "") -> socket.socket:
     return listener
 
 
+class Protocol(H11Protocol):
+    """Closes the oldest idle connections when there are many, since each one is an open file."""
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self.opened = time.monotonic()
+        if len(self.connections) > _MAX_CONNECTIONS:
+            others = (each for each in self.connections if isinstance(each, Protocol) and each is not self)
+            if idle := [each for each in others if each.is_idle]:
+                min(idle, key=lambda each: each.opened).transport.close()
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.transport.is_closing() and (self.cycle is None or self.cycle.response_complete)
+
+
+def _report_unless_out_of_files(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """asyncio tries again by itself, but would print a traceback for each waiting connection."""
+    if getattr(context.get("exception"), "errno", None) not in (errno.EMFILE, errno.ENFILE):
+        loop.default_exception_handler(context)
+
+
 class _ServerWithoutSignals(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -49,7 +74,7 @@ async def serving(
     app: ASGIApp,
     listener: socket.socket,
     on_error: Callable[[Exception], object],
-    protocol: type[H11Protocol] = H11Protocol,
+    protocol: type[Protocol] = Protocol,
 ) -> AsyncIterator[None]:
     """Serve `app` while the block runs, then close all connections. `on_error` gets its exceptions."""
 
@@ -74,6 +99,7 @@ async def serving(
         timeout_keep_alive=120,  # longer than the usual client timeouts, so that clients close first
     )
     server = _ServerWithoutSignals(config)
+    asyncio.get_running_loop().set_exception_handler(_report_unless_out_of_files)
     # uvicorn needs asyncio, and a task that no cancel scope reaches: it stops only through its flags.
     task = asyncio.create_task(server.serve([listener]))
     try:

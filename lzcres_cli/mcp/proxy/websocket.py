@@ -9,14 +9,15 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any
 
 from starlette.requests import Request
-from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from lzcres_cli.mcp.proxy.listener import Protocol
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 TakeOver = Callable[[], AbstractAsyncContextManager[Streams]]
 _STATE_KEY = "lzcres.take_over"
 
 
-class UpgradableProtocol(H11Protocol):
+class UpgradableProtocol(Protocol):
     """Lets the application take over a connection. Pass it to `serving` to proxy WebSockets."""
 
     def connection_made(self, transport: Any) -> None:

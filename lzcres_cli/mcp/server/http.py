@@ -1,11 +1,13 @@
 """Serves Streamable HTTP, as an ASGI application that answers on any path."""
 
 import math
+import re
 import secrets
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import anyio
@@ -23,6 +25,7 @@ from lzcres_cli.mcp.server.server import Peer, RequestError, Server
 Send = Callable[[Event], Awaitable[None]]
 KEEPALIVE_SECONDS = 15.0  # proxies close a connection that is silent for long
 _MAX_QUEUED = 1000  # notifications for a client that does not read them
+_PIECE = 1 << 16
 _STREAM = "text/event-stream"
 _MODERN_STATUS = {messages.METHOD_NOT_FOUND: 404, messages.MISSING_CAPABILITY: 400}
 
@@ -75,7 +78,7 @@ class HttpApp:
             reply.close()
 
     async def _post(self, request: HttpRequest, reply: "_Reply", user: str, session: str | None) -> None:
-        message = core.read_message(await request.body())
+        message = core.read_message(await request.text())
         if not messages.is_request(message):
             cancelled = core.cancelled_id(message)
             if session and cancelled is not None:
@@ -192,10 +195,26 @@ class _Reply:
             await self.whole(_MODERN_STATUS.get(code, 200) if self.modern else 200, self._response)
 
     async def whole(self, status: int, message: JsonObject | None = None) -> None:
+        if message and (blob := _large_blob(message)):
+            await self._with_blob(status, message, blob)
+            return
         body = _encode(message) if message else b""
         kind = {"Content-Type": "application/json"} if message else {}
         await self._start(status, {**kind, "Content-Length": str(len(body))})
         await self._send({"type": "http.response.body", "body": body})
+
+    async def _with_blob(self, status: int, message: JsonObject, blob: str) -> None:
+        """Send a file in pieces. Serialising and sending it whole would copy it four times."""
+        marker = secrets.token_hex(16)
+        result = message["result"]
+        small = message | {"result": result | {"contents": [result["contents"][0] | {"blob": marker}]}}
+        head, _marker, tail = _encode(small).partition(marker.encode())
+        length = len(head) + len(blob) + len(tail)
+        await self._start(status, {"Content-Type": "application/json", "Content-Length": str(length)})
+        pieces = (blob[start : start + _PIECE].encode() for start in range(0, len(blob), _PIECE))
+        for piece in chain([head], pieces):
+            await self._send({"type": "http.response.body", "body": piece, "more_body": True})
+        await self._send({"type": "http.response.body", "body": tail})
 
     async def open_stream(self) -> None:
         await self._stream(b": connected\n\n")
@@ -211,6 +230,14 @@ class _Reply:
             (name.lower().encode(), value.encode()) for name, value in {**self.headers, **headers}.items()
         ]
         await self._send({"type": "http.response.start", "status": status, "headers": pairs})
+
+
+def _large_blob(message: JsonObject) -> str | None:
+    """The Base64 in a result of `resources/read` that is one large file."""
+    contents = at(message, "result", "contents")
+    blob = at(contents[0], "blob") if isinstance(contents, list) and len(contents) == 1 else None
+    is_large = isinstance(blob, str) and len(blob) > _PIECE
+    return blob if is_large and re.fullmatch("[A-Za-z0-9+/=]*+", str(blob)) else None
 
 
 def _encode(message: JsonObject) -> bytes:

@@ -1,6 +1,8 @@
 """Reads an HTTP request to the server, and rejects those that are invalid or come from another site."""
 
 import base64
+import io
+import json
 import re
 from collections.abc import Awaitable, Callable, MutableMapping
 from contextlib import suppress
@@ -10,7 +12,7 @@ from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.net import is_loopback
 from lzcres_cli.mcp.protocol.headers import VERSION_HEADER, Mirror
-from lzcres_cli.mcp.protocol.messages import HEADER_MISMATCH, INVALID_REQUEST
+from lzcres_cli.mcp.protocol.messages import HEADER_MISMATCH, INVALID_REQUEST, PARSE_ERROR
 from lzcres_cli.mcp.server.server import RequestError
 
 Event = MutableMapping[str, Any]  # an ASGI scope or event
@@ -61,19 +63,26 @@ class HttpRequest:
         if not own or (address and is_loopback(address[0]) and not _is_our_host(host)):
             raise HttpError(403, _("Requests from the origin {origin} are not allowed.", origin=origin))
 
-    async def body(self) -> bytes:
+    async def text(self) -> str:
+        """The body. It is decoded here, so that a large one is not held as bytes while it is parsed."""
         if (self.header("Content-Type") or "").partition(";")[0].strip().lower() != "application/json":
             raise HttpError(415, _("Send `Content-Type: application/json`."))
-        body = bytearray()
+        too_large = _("The message is larger than {limit:d} MiB.", limit=MAX_BODY_BYTES >> 20)
+        if int((self.header("Content-Length") or "0")[:20]) > MAX_BODY_BYTES:
+            raise HttpError(413, too_large)
+        body = io.BytesIO()
         while True:
             event = await self._receive()
-            body += event.get("body", b"")
-            if len(body) > MAX_BODY_BYTES:
-                raise HttpError(
-                    413, _("The message is larger than {limit:d} MiB.", limit=MAX_BODY_BYTES >> 20)
-                )
+            body.write(event.get("body", b""))
+            if body.tell() > MAX_BODY_BYTES:
+                raise HttpError(413, too_large)
             if not event.get("more_body"):
-                return bytes(body)
+                break
+        data = body.getvalue()
+        try:
+            return data.decode(json.detect_encoding(data), "surrogatepass")
+        except UnicodeError:
+            raise RequestError(PARSE_ERROR, _("The message is not valid JSON.")) from None
 
     async def wait_for_disconnect(self) -> None:
         while True:

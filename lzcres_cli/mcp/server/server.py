@@ -17,6 +17,7 @@ from lzcres_cli.mcp.protocol.messages import (
     LEGACY_VERSIONS,
     META,
     MODERN_VERSION,
+    READ_RESOURCE,
     WHOLE_LIST,
     Deliver,
     OnProgress,
@@ -32,6 +33,8 @@ INVALID_PARAMS = -32602
 UNSUPPORTED_VERSION = -32022
 LISTEN = "subscriptions/listen"
 _LIST_CHANGED = "notifications/tools/list_changed"
+_RESOURCE_NOT_FOUND = -32002
+_ITEM_METHODS = (READ_RESOURCE, "prompts/get")
 _CACHED_TOOLSETS = 16
 # Some agents ask for these whatever the capabilities say, and log an error response as a failure.
 _EMPTY_RESULTS: dict[str, JsonObject] = {
@@ -159,9 +162,23 @@ class Server:
             }
         if method in ("ping", "logging/setLevel") and not modern:
             return {}
-        if method in _EMPTY_RESULTS:
-            return _EMPTY_RESULTS[method] | (caching if method.endswith("/list") else {})
+        if method in _EMPTY_RESULTS or (method in _ITEM_METHODS and self.source.offers):
+            is_cached = method.endswith("/list") or method == READ_RESOURCE
+            return await self._passed_on(method, params, peer) | (caching if is_cached else {})
         raise RequestError(messages.METHOD_NOT_FOUND, _("Unknown method {method}.", method=method))
+
+    async def _passed_on(self, method: str, params: JsonObject, peer: Peer) -> JsonObject:
+        """Answer a request about prompts or resources."""
+        asked = {key: value for key, value in params.items() if key != "_meta"}
+        result = await self.source.request(method, asked, peer.user)
+        if result is not None:
+            return versions.without_hop(result)
+        if method in _EMPTY_RESULTS:
+            return _EMPTY_RESULTS[method]
+        if method != READ_RESOURCE:
+            raise RequestError(INVALID_PARAMS, _("Unknown prompt {name}.", name=params.get("name")))
+        message = _("Unknown resource {uri:.200}. A link expires after ten minutes.", uri=params.get("uri"))
+        raise RequestError(INVALID_PARAMS if peer.version == MODERN_VERSION else _RESOURCE_NOT_FOUND, message)
 
     async def _list(self, params: JsonObject, peer: Peer) -> JsonObject:
         toolset = await self.toolset(peer.user)
@@ -172,6 +189,7 @@ class Server:
         capabilities: JsonObject = {"tools": {"listChanged": self.source.changing}}
         if peer.version == MODERN_VERSION:  # a server that answers `prompts/list` has to say so
             capabilities["prompts"] = {}
+        capabilities |= {kind: {} for kind in self.source.offers}
         if self.source.reports_health:
             capabilities["experimental"] = {HEALTH: {}}
         greeting: JsonObject = {"capabilities": capabilities}
@@ -249,7 +267,7 @@ def check_version(version: object) -> None:
         )
 
 
-def read_message(data: bytes) -> JsonObject:
+def read_message(data: bytes | str) -> JsonObject:
     """Parse one message from a client, or raise RequestError."""
     try:
         message = messages.parse(data)

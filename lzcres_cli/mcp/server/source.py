@@ -29,17 +29,12 @@ class ToolSource(ABC):
     name = "lzcres"
     changing = False  # whether the source calls `on_change`
     reports_health = False  # whether the source implements `health`
+    offers: tuple[str, ...] = ()  # `prompts` and `resources`, if `request` answers for them
     groups: Mapping[str, str] = {}  # a description of each group, for the search tool
 
     def __init__(self) -> None:
         # Call this when the tools of a user change. None means all users.
         self.on_change: Callable[[str | None], None] = lambda _user: None
-
-    async def start(self) -> None:  # noqa: B027
-        """Prepare for the first request. Whoever runs the server calls this, and `close` at the end."""
-
-    async def close(self) -> None:  # noqa: B027
-        """Release connections and processes."""
 
     async def instructions(self, user: str) -> str:
         """The text for the greeting, which waits for it."""
@@ -48,6 +43,10 @@ class ToolSource(ABC):
     async def health(self, user: str) -> Sequence[LzcresError]:
         """What keeps the tools from working, found without running one."""
         return []
+
+    async def request(self, method: str, params: JsonObject, user: str) -> JsonObject | None:
+        """The result of a request about prompts or resources, or None if the source has nothing for it."""
+        return None
 
     @abstractmethod
     async def tools(self, user: str) -> Sequence[ServedTool]:

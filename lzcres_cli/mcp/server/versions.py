@@ -7,6 +7,7 @@ from lzcres_cli.mcp.protocol.structured import is_repeated
 
 # The version that introduced each later type of content.
 _CONTENT_SINCE = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
+_ABOUT_THE_HOP = ("resultType", "_meta", "ttlMs", "cacheScope")
 
 
 def tool_for(version: str, definition: JsonObject) -> JsonObject:
@@ -16,11 +17,17 @@ def tool_for(version: str, definition: JsonObject) -> JsonObject:
     return {key: value for key, value in definition.items() if key not in dropped}
 
 
-def result_for(version: str, result: JsonObject) -> JsonObject:
-    """A tool's result, without what only described the hop that it came over."""
-    kept = {key: value for key, value in result.items() if key not in ("resultType", "_meta")}
+def without_hop(result: JsonObject) -> JsonObject:
+    """A result without what only described the hop that it came over."""
+    kept = {key: value for key, value in result.items() if key not in _ABOUT_THE_HOP}
     if meta := own_meta(result):
         kept["_meta"] = meta
+    return kept
+
+
+def result_for(version: str, result: JsonObject) -> JsonObject:
+    """A tool's result, with only the kinds of content that the version has."""
+    kept = without_hop(result)
     blocks = result.get("content")
     content = [_content_for(version, block) for block in blocks] if isinstance(blocks, list) else []
     structured = result.get("structuredContent")

@@ -36,6 +36,10 @@ class OfficialImage(NamedTuple):
     name: str
     tag: str
 
+    def has(self, program: str) -> bool:
+        """Whether a program is a part of the language that the image is for."""
+        return program in _RUNTIMES[self.name]
+
     def lacks(self, program: str) -> bool:
         """Whether a well-known program is certainly not in the image."""
         program = re.sub(r"^(python3|pip3)\.\d+$", r"\1", program)

@@ -8,3 +8,5 @@ SUFFIX = ".server.yml"
 # Holds the server files if the buildscript generates the content folder. The build copies them there.
 SERVERS_FOLDER = "mcp-servers"
 RECORD_KEY = "x-generated"  # what `add mcp` wrote, so that it can recognize the author's edits
+HOST_VARIABLE = "LZCRES_API_HOST"  # the Host header for the app, if its route keeps the browser's
+FIELDS_ARGUMENT = "_fields"  # every REST tool takes it

@@ -20,7 +20,7 @@ Slashes = Literal["reject", "keep", "encode"]
 
 class Argument(NamedTuple):
     name: str
-    place: str  # a value of `in`
+    place: str  # a value of `in`, or `send`
     key: str  # its name in the request
     schema: JsonObject
     separator: str | None = None
@@ -31,12 +31,28 @@ class Argument(NamedTuple):
 
     @property
     def in_body(self) -> bool:
-        return self.place in ("body", "whole-body")
+        return self.place in ("body", "whole-body", "send")
+
+    @property
+    def implied(self) -> object:
+        """What a required argument is if it is not given: its only choice, or its default. Else None."""
+        choices = self.schema.get("enum")
+        if isinstance(choices, list) and len(choices) == 1:
+            return choices[0]
+        return self.schema.get("const", self.schema.get("default"))
+
+    @property
+    def takes_files(self) -> bool:
+        """Whether it is a file, or a list of them."""
+        items = self.schema.get("items")
+        return "binary" in (self.schema.get("format"), isinstance(items, dict) and items.get("format"))
 
 
-def read_argument(name: str, node: Node, method: str, placeholders: list[str]) -> Argument:
+def read_argument(name: str, node: Node, method: str, placeholders: list[str], sent: set[str]) -> Argument:
     key = values.text(node, "as") or name
     place = values.text(node, "in") or usual_place(method, key in placeholders)
+    if name in sent and place != "path":
+        place = "send"
     schema = {word: child.plain() for word, child in node.entries.items() if word not in _OUR_KEYS}
     if place == "path" and schema.keys() <= {"description"}:
         schema["type"] = "string"

@@ -6,11 +6,17 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
 from lzcres_cli.core.findings import Finding
-from lzcres_cli.core.i18n import _
+from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.net import HEADER_NAME
 from lzcres_cli.formats.yaml.nodes import Node
-from lzcres_cli.project.server_file.placeholders import Template, placeholders_in, unknown_placeholders
+from lzcres_cli.project.server_file.placeholders import (
+    PLACEHOLDERS,
+    Template,
+    placeholders_in,
+    unknown_placeholders,
+)
 from lzcres_cli.project.server_file.rules import INVALID
+from lzcres_cli.project.server_file.values import as_written
 
 
 class Credential(NamedTuple):
@@ -54,8 +60,8 @@ class Auth:
         return cls(tuple(map(Credential.parse, texts)))
 
     @classmethod
-    def read(cls, top: Node) -> Self:
-        return cls(tuple(credential for credential, _node in _written(top)))
+    def read(cls, node: Node | None) -> Self:
+        return cls(tuple(credential for credential, _node in _written(node)))
 
     def __bool__(self) -> bool:
         return bool(self.credentials)
@@ -69,23 +75,29 @@ class Auth:
         return texts[0] if len(texts) == 1 else texts
 
 
-def auth_templates(top: Node) -> list[Template]:
-    return [Template(credential.name, credential.value, node) for credential, node in _written(top)]
+def auth_templates(node: Node | None) -> list[Template]:
+    return [Template(credential.name, credential.value, each) for credential, each in _written(node)]
 
 
-def check_auth(top: Node) -> Iterator[Finding]:
-    for credential, node in _written(top):
+def check_auth(auth: Node | None, key: str = "auth") -> Iterator[Finding]:
+    for credential, node in _written(auth):
         if not credential.is_well_formed:
             hint = _('Use a header such as `"Authorization: Bearer {token}"`, or `"?key={token}"`.')
-            yield INVALID.at(node, _("`auth` is not a valid header or query parameter."), hint)
+            yield INVALID.at(node, _("{key} is not a valid header or query parameter.", key=key), hint)
         elif unknown := unknown_placeholders(credential.value):
-            message = _("Unknown placeholder {name}.", name=min(unknown))
-            yield INVALID.at(node, message, _("Use `{token}` or `{user}`."))
+            yield unknown_placeholder(node, min(unknown))
 
 
-def _written(top: Node) -> list[tuple[Credential, Node]]:
-    """Each credential with its node. `auth` is one, or a list."""
-    auth = top.get("auth")
+def unknown_placeholder(node: Node, text: str) -> Finding:
+    choices = listed(f"{{{name}}}" for name in PLACEHOLDERS)
+    hint = _("Use one of {choices!s}.", choices=choices)
+    return INVALID.at(node, _("Unknown placeholder {name}.", name=text), hint)
+
+
+def _written(auth: Node | None) -> list[tuple[Credential, Node]]:
+    """Each credential with its node. The value is one text, a list of them, or a mapping of headers."""
     if auth is None:
         return []
+    if auth.entries:
+        return [(Credential("header", name, as_written(node)), node) for name, node in auth.entries.items()]
     return [(Credential.parse(node.string), node) for node in auth.items or [auth] if node.string]

@@ -1,5 +1,6 @@
 """Checks a server file: its shape, what every kind has, and then what its own kind has."""
 
+import re
 from collections.abc import Collection, Iterator
 
 from lzcres_cli.core.credentials import find_secrets
@@ -15,7 +16,7 @@ from lzcres_cli.project.schema import Violation, load_schema
 from lzcres_cli.project.server_file.file import ServerFile
 from lzcres_cli.project.server_file.kinds import KINDS
 from lzcres_cli.project.server_file.operation_checks import TOOL_OFF
-from lzcres_cli.project.server_file.placeholders import TOKEN, USER
+from lzcres_cli.project.server_file.placeholders import USER
 from lzcres_cli.project.server_file.rules import (
     API,
     AUTH,
@@ -53,8 +54,8 @@ def check_server_file(file: ServerFile) -> Iterator[Finding]:
     if file.document.root is None:
         return
     schema = load_schema("server")
-    reporters = {(key, "enum"): _not_a_choice for key in ("access", "method", "in")}
-    reporters |= {(key, "pattern"): _bad_format for key in ("name", "path", "body")}
+    reporters = {(key, "enum"): _not_a_choice for key in ("access", "in")}
+    reporters |= {(key, "pattern"): _bad_format for key in ("name", "method", "path", "base", "body")}
     shape = list(check_shape(file.top, schema, schema["properties"], reporters))
     if any(finding.severity == "error" for finding in shape):
         yield from shape
@@ -90,9 +91,14 @@ def _bad_format(violation: Violation) -> Finding:
     hints = {
         "name": _("Use 1 to 64 letters, digits, `_` and `-`."),
         "path": _("Use a path that starts with `/` and has no `#`, such as `/notes/{id}`."),
+        "base": _("Use a path that starts with `/`, such as `/api/v2`. The host is always that of `api`."),
         "body": _("Use a media type, such as `application/json`."),
+        "method": _("Use an HTTP method in capitals, such as `GET`."),
     }
-    return TOOL_INVALID.at(violation.node, not_valid(violation.node, violation.key), hints[violation.key])
+    node = violation.node
+    rule = TOOL_INVALID if violation.path[0] == "tools" else INVALID
+    edits = set_text(node, node.raw.upper()) if violation.key == "method" and node.raw.isalpha() else ()
+    return rule.at(node, not_valid(node, violation.key), hints[violation.key], unsafe_edits=edits)
 
 
 def _check_top_keys(top: Node, known: Collection[str]) -> Iterator[Finding]:
@@ -118,9 +124,10 @@ def _check_version(top: Node) -> Iterator[Finding]:
 
 def _check_kind(file: ServerFile) -> Iterator[Finding]:
     top = file.top
-    hint = _("Use `api` and `tools` for a REST API, or `command` for a stdio server.")
+    hint = _("Use `api` for a REST API, `mcp` for an app's own MCP server, or `command` for a stdio server.")
     if top.get(file.key) is None:
-        yield INVALID.at(top.entries["version"].key_span, _("The file has no `api` and no `command`."), hint)
+        message = _("The file has no `api`, `mcp` or `command`.")
+        yield INVALID.at(top.entries["version"].key_span, message, hint)
         return
     own = (file.key, *file.settings)
     foreign = [key for kind in KINDS for key in (kind.key, *kind.settings) if key not in own and top.get(key)]
@@ -133,10 +140,11 @@ def _check_kind(file: ServerFile) -> Iterator[Finding]:
 
 def _check_secrets(file: ServerFile) -> Iterator[Finding]:
     for template in file.templates:
-        if find_secrets(f"{template.name}: {template.text}"):
-            hint = _("Replace it with `{token}`, and set LZCRES_API_TOKEN from a deploy parameter.")
+        is_password = re.fullmatch(r"(?i)pass(word|wd)?|pwd", template.name) and "{" not in template.text
+        if (is_password and template.text) or find_secrets(f"{template.name}: {template.text}"):
+            hint = _("Replace it with `{token}` or `{password}`, which come from deploy parameters.")
             yield CREDENTIAL.at(template.node.key_span, _("This value looks like a real credential."), hint)
     access = file.top.get("access")
-    if access and not file.admins_only and file.uses(TOKEN) and not file.uses(USER):
+    if access and not file.admins_only and file.secrets and not file.uses(USER):
         message = _("Every user of the box acts as the owner of the token.")
         yield SHARED_TOKEN.at(access, message, _("Use `access: admins`, unless the app's data is shared."))

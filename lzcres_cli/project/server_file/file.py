@@ -8,7 +8,12 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.project.server_file import values
-from lzcres_cli.project.server_file.placeholders import Template, placeholders_in
+from lzcres_cli.project.server_file.placeholders import (
+    SECRET_VARIABLES,
+    Template,
+    placeholders_in,
+    secrets_in,
+)
 from lzcres_cli.project.server_file.rules import INVALID, not_valid
 
 
@@ -57,6 +62,12 @@ class ServerFile(ABC):
 
     def uses(self, placeholder: str) -> bool:
         return any(placeholder in placeholders_in(each.text) for each in self.templates)
+
+    @property
+    def secrets(self) -> list[str]:
+        """Those that a user has to enter."""
+        used = {name for each in self.templates for name in secrets_in(each.text)}
+        return [name for name in SECRET_VARIABLES if name in used]
 
     @abstractmethod
     def check(self) -> Iterator[Finding]:

@@ -5,11 +5,12 @@ from pathlib import Path
 from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.server_file.file import ServerFile
+from lzcres_cli.project.server_file.proxy import ProxyFile
 from lzcres_cli.project.server_file.rest import RestFile
 from lzcres_cli.project.server_file.stdio import StdioFile
 from lzcres_cli.project.tree import FolderTree
 
-KINDS: tuple[type[ServerFile], ...] = (RestFile, StdioFile)
+KINDS: tuple[type[ServerFile], ...] = (RestFile, ProxyFile, StdioFile)
 
 
 def server_file(document: Document) -> ServerFile:

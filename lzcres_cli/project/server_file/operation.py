@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
 
 from lzcres_cli.formats.yaml.nodes import Node
@@ -11,6 +11,7 @@ from lzcres_cli.project.server_file import values
 from lzcres_cli.project.server_file.argument import Argument, read_argument
 from lzcres_cli.project.server_file.meaning.effects import is_destructive, only_reads
 from lzcres_cli.project.server_file.meaning.wording import Call
+from lzcres_cli.project.server_file.send import arguments_in
 
 RESERVED_NAMES = ("search_tools", "call_read_tool", "call_tool")
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
@@ -46,6 +47,11 @@ class Operation(NamedTuple):
     media_type: str
     arguments: dict[str, Argument]
     required: list[str]
+    base: str | None = None  # replaces the path of `api`
+    send: Any = None
+    ok: Any = None
+    fields: tuple[str, ...] = ()
+    open_body: bool = False  # arguments that it does not declare are fields of the body
 
     @property
     def route(self) -> Route:
@@ -56,13 +62,15 @@ class Operation(NamedTuple):
         return _wording(self.route, self.name, self.description, self.arguments)
 
 
-def read_operation(node: Node, excluded: Collection[Route]) -> Operation:
+def read_operation(node: Node, excluded: Collection[Route], default_ok: Node | None) -> Operation:
     route = Route(values.text(node, "method"), values.text(node, "path"))
     name = values.text(node, "name")
     description = values.text(node, "description").strip()
     arguments = _arguments(node, route)
     in_path = [each.name for each in arguments.values() if each.place == "path"]
     read_only, destructive = _effects(node, _wording(route, name, description, arguments))
+    send = node.get("send")
+    ok = node.get("ok") or default_ok
     return Operation(
         name=name,
         method=route.method,
@@ -74,10 +82,22 @@ def read_operation(node: Node, excluded: Collection[Route]) -> Operation:
         enabled=is_switched_on(node) and not unclear_keys(node) and route not in excluded,
         read_only=read_only,
         destructive=destructive,
-        media_type=values.text(node, "body") or "application/json",
+        media_type=values.text(node, "body") or _usual_media_type(arguments),
         arguments=arguments,
         required=list(dict.fromkeys(in_path + values.texts(node, "required"))),
+        base=node.text_at("base"),
+        send=send.plain() if send else None,
+        ok=ok.plain() if ok else None,
+        fields=tuple(values.texts(node, "fields")),
+        open_body=values.flag(node, "open_body", False),
     )
+
+
+def _usual_media_type(arguments: dict[str, Argument]) -> str:
+    places = {each.place for each in arguments.values() if each.takes_files}
+    if "whole-body" in places:
+        return "application/octet-stream"
+    return "multipart/form-data" if "body" in places else "application/json"
 
 
 def is_switched_on(tool: Node) -> bool:
@@ -108,8 +128,9 @@ def definition_name(ref: str) -> str | None:
 def _arguments(node: Node, route: Route) -> dict[str, Argument]:
     """The declared arguments, and one for each placeholder of the path that none of them fills."""
     placeholders = PLACEHOLDER.findall(route.path)
+    sent = arguments_in(node.get("send"))
     declared = {
-        name: read_argument(name, child, route.method, placeholders)
+        name: read_argument(name, child, route.method, placeholders, sent)
         for name, child in values.entries(node, "arguments").items()
     }
     filled = {argument.key for argument in declared.values() if argument.place == "path"}

@@ -13,6 +13,7 @@ from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.rules.rule import Rule
 from lzcres_cli.project.server_file.argument import Argument, header_form, is_reserved_header
 from lzcres_cli.project.server_file.auth import Auth
+from lzcres_cli.project.server_file.meaning.effects import READ_METHODS
 from lzcres_cli.project.server_file.operation import (
     PLACEHOLDER,
     RESERVED_NAMES,
@@ -23,8 +24,23 @@ from lzcres_cli.project.server_file.operation import (
     tool_keys,
     unclear_keys,
 )
-from lzcres_cli.project.server_file.rules import API, EVIDENCE, TOOL_INVALID, TOOLS, example, unknown_key
+from lzcres_cli.project.server_file.placeholders import PLACEHOLDERS
+from lzcres_cli.project.server_file.rules import (
+    API,
+    EVIDENCE,
+    TOOL_INVALID,
+    TOOLS,
+    example,
+    not_valid,
+    unknown_key,
+)
+from lzcres_cli.project.server_file.send import check_send
 from lzcres_cli.project.server_file.values import entries
+
+_METHODS = (
+    *READ_METHODS, "POST", "PUT", "PATCH", "DELETE", "PROPPATCH", "MKCOL", "MKCALENDAR", "COPY", "MOVE",
+    "LOCK", "UNLOCK", "LIST", "PURGE",
+)  # fmt: skip
 
 TOOL_OFF = Rule(
     "server-tool-unclear",
@@ -53,6 +69,9 @@ def check_operations(
         names.add(operation.name)
         yield from _check_placeholders(node, operation)
         yield from _check_required(node, operation)
+        yield from _check_method(node, operation)
+        if send := node.get("send"):
+            yield from _check_sent(node, send, operation)
         for name, child in entries(node, "arguments").items():
             argument = operation.arguments[name]
             yield from _check_place(child, operation, argument, auth)
@@ -96,6 +115,36 @@ def _check_required(tool: Node, operation: Operation) -> Iterator[Finding]:
             yield TOOL_INVALID.at(item, message, hint, unsafe_edits=set_text(item, close))
 
 
+def _check_method(tool: Node, operation: Operation) -> Iterator[Finding]:
+    """Any method is allowed, but a typo of a usual one is not meant as a new one."""
+    method = operation.method
+    close = None if method in _METHODS else nearest(method, _METHODS, 0.7)
+    if close or method in ("CONNECT", "TRACE"):  # a tunnel, and an echo of the credentials
+        node = tool.entries["method"]
+        hint = did_you_mean(close) if close else _("Use an HTTP method in capitals, such as `GET`.")
+        yield TOOL_INVALID.at(node, not_valid(node, "method"), hint, unsafe_edits=set_text(node, close))
+
+
+def _check_sent(tool: Node, send: Node, operation: Operation) -> Iterator[Finding]:
+    arguments = operation.arguments
+    given = {name for name, each in arguments.items() if "default" in each.schema} | set(operation.required)
+    mistakes = list(check_send(TOOL_INVALID, send, arguments, given))
+    yield from mistakes
+    for name, node in entries(tool, "arguments").items():
+        if name in PLACEHOLDERS:
+            message = _("In `send`, {name} stands for a secret or the caller.", name=f"{{{name}}}")
+            yield TOOL_INVALID.at(node.key_span, message, _("Give the argument another name."))
+        elif arguments[name].place in ("body", "whole-body") and not mistakes:
+            message = _("{name} goes nowhere, because `send` is the whole body.", name=name)
+            hint = _("Add {text} to `send`, or give the argument `in: query`.", text=f'"{{{name}}}"')
+            yield TOOL_INVALID.at(node.key_span, message, hint)
+    is_structured = isinstance(operation.send, dict | list)
+    takes_it = r"json|form|\*/\*" if isinstance(operation.send, dict) else r"json|\*/\*"
+    if is_structured and not re.search(takes_it, operation.media_type):
+        message = _("This cannot be sent as {type}.", type=operation.media_type)
+        yield TOOL_INVALID.at(send.key_span, message, _("Write `send` as one text, or change `body`."))
+
+
 def _check_place(node: Node, operation: Operation, argument: Argument, auth: Auth) -> Iterator[Finding]:
     name = argument.name
     if argument.place == "path" and f"{{{argument.key}}}" not in operation.path:
@@ -104,6 +153,11 @@ def _check_place(node: Node, operation: Operation, argument: Argument, auth: Aut
     elif _is_reserved(argument, auth):
         message = _("{name} would set a header or parameter that is reserved or invalid.", name=name)
         hint = _("Remove it.")
+    elif argument.takes_files and not argument.in_body:
+        message = _("{name} is a file, so it can only go in the body.", name=name)
+        hint = _("Use `in: body` or `in: whole-body`.")
+    elif operation.send is not None:
+        return
     elif argument.place == "whole-body" and sum(each.in_body for each in operation.arguments.values()) > 1:
         message = _("{name} is the whole body, but other arguments also go in the body.", name=name)
         hint = _("Set `in` on the other arguments, or use `in: body` for all of them.")

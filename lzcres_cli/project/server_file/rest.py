@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from urllib.parse import urlsplit
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.project.server_file import RECORD_KEY, values
-from lzcres_cli.project.server_file.auth import Auth, auth_templates, check_auth
-from lzcres_cli.project.server_file.file import ServerFile
+from lzcres_cli.project.server_file.http import HTTP_SETTINGS, HttpFile
 from lzcres_cli.project.server_file.operation import (
     PLACEHOLDER,
     Operation,
@@ -19,32 +17,21 @@ from lzcres_cli.project.server_file.operation import (
     read_operation,
 )
 from lzcres_cli.project.server_file.operation_checks import check_operations
-from lzcres_cli.project.server_file.placeholders import USER, Template
+from lzcres_cli.project.server_file.placeholders import Template, templates_below
 from lzcres_cli.project.server_file.rules import INVALID, not_valid
 
 _RECORDED_ROUTE = re.compile(r"(?:(?P<method>[A-Za-z*]+) )?(?P<path>/.*)")
 
 
-class RestFile(ServerFile):
+class RestFile(HttpFile):
     key = "api"
-    settings = ("tools", "excluded", "auth", "charset")
+    settings = ("tools", "excluded", "charset", "ok", *HTTP_SETTINGS)
     default_timeout = 60
 
     @property
-    def api(self) -> str:
-        return values.text(self.top, "api")
-
-    @property
-    def auth(self) -> Auth:
-        return Auth.read(self.top)
-
-    @property
     def templates(self) -> list[Template]:
-        return auth_templates(self.top)
-
-    @property
-    def separates_users(self) -> bool:
-        return self.auth.uses(USER)
+        bodies = [tool.get("send") for tool in self.top.items_at("tools")]
+        return super().templates + [each for body in bodies for each in templates_below(body)]
 
     @property
     def charset(self) -> str:
@@ -62,7 +49,7 @@ class RestFile(ServerFile):
     def operations(self) -> list[Operation]:
         """One for each item of `tools`, including those that are disabled."""
         excluded = set(self.excluded)
-        return [read_operation(node, excluded) for node in self.top.items_at("tools")]
+        return [read_operation(node, excluded, self.top.get("ok")) for node in self.top.items_at("tools")]
 
     @property
     def excluded(self) -> list[Route]:
@@ -84,8 +71,7 @@ class RestFile(ServerFile):
 
     def check(self) -> Iterator[Finding]:
         api = self.top.entries["api"]
-        if not is_api_url(api.raw):
-            yield INVALID.at(api, _("{url} is not a valid base URL.", url=api.raw), api_url_hint())
+        yield from super().check()
         if not any(map(is_switched_on, self.top.items_at("tools"))):
             message = _("The file has no enabled tools.")
             yield INVALID.at(api.key_span, message, _("List the API's operations under `tools`."))
@@ -93,24 +79,7 @@ class RestFile(ServerFile):
         if charset and not is_charset(charset.raw):
             hint = _("Use the name of an encoding, such as `gb18030`.")
             yield INVALID.at(charset, not_valid(charset, "charset"), hint)
-        yield from check_auth(self.top)
         yield from check_operations(self.top, self.operations, self.excluded, self.auth)
-
-
-def is_api_url(url: str) -> bool:
-    """Whether this is an HTTP URL with a host, and without credentials, a query or a placeholder."""
-    try:
-        parts = urlsplit(url)
-        port = parts.port
-    except ValueError:
-        return False
-    if parts.scheme not in ("http", "https") or not parts.hostname or port == 0:
-        return False
-    return "@" not in parts.netloc and url.isprintable() and not re.search(r"[ {}?#\\]", url)
-
-
-def api_url_hint() -> str:
-    return _("Use a URL such as `http://web:8080/api`, and put credentials in `auth`.")
 
 
 def is_charset(name: str) -> bool:

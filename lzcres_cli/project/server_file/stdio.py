@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
@@ -9,6 +10,31 @@ from lzcres_cli.project.server_file import values
 from lzcres_cli.project.server_file.file import ServerFile
 from lzcres_cli.project.server_file.placeholders import Template, placeholders_in
 from lzcres_cli.project.server_file.rules import INVALID
+
+_NPM_SPEC = re.compile(
+    r"(?P<name>(?:@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*)(?:@(?P<version>[\w.+^~-]+))?", re.ASCII
+)
+
+
+class Npx(NamedTuple):
+    """A command such as `npx -y PACKAGE@VERSION`."""
+
+    name: str
+    version: str
+    words: int  # those up to the package; the rest are the server's arguments
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}" if self.version else self.name
+
+
+def read_npx(command: list[str]) -> Npx | None:
+    if command[:1] != ["npx"]:
+        return None
+    index = 1
+    while command[index : index + 1] in (["-y"], ["--yes"], ["-q"], ["--quiet"], ["--"]):
+        index += 1
+    spec = _NPM_SPEC.fullmatch("".join(command[index : index + 1]))
+    return Npx(spec["name"], spec["version"] or "", index + 1) if spec else None
 
 
 class StdioFile(ServerFile):
@@ -27,6 +53,10 @@ class StdioFile(ServerFile):
     @property
     def requirements(self) -> list[str]:
         return values.texts(self.top, "with")
+
+    @property
+    def npx(self) -> Npx | None:
+        return read_npx(self.command)
 
     @property
     def idle(self) -> float:

@@ -89,10 +89,10 @@ def test_an_upstream_removes_headers(dev):
     assert "referer" not in dev.ask("/plain", headers={"Referer": "x"}).seen.headers
 
 
-def test_one_line_shows_route_path_and_status(dev):
+def test_one_line_shows_path_and_status(dev):
     dev.ask("/cut/logged?a=1", method="DELETE")
     lines = [line for line in dev.log.splitlines() if "logged" in line]
-    assert lines == [f"200 DELETE {HOST}/cut/logged?a=1 (owner)  /cut=http://web:8000 -> /logged?a=1"]
+    assert lines == [f"200 DELETE {HOST}/cut/logged?a=1 (owner)"]
 
 
 def test_a_host_in_the_manifest_is_never_contacted(tmp_path):

@@ -3,9 +3,12 @@ import json
 import pytest
 import yaml
 
+from lzcres_cli.author.openapi.loading import load
 from lzcres_cli.author.openapi.selection import Selection
 from lzcres_cli.author.scaffold.add import Addition
+from lzcres_cli.author.scaffold.provider import Packaging
 from lzcres_cli.author.scaffold.rest_provider import RestAddition
+from lzcres_cli.project.vendored import Runtime
 from support.project import write
 
 
@@ -35,8 +38,8 @@ class App:
     def add(self, document, auth=(), server_id="default", service="web", **selection):
         addition = Addition(self.folder)
         server = RestAddition(addition, server_id)
-        summary = server.from_openapi(str(document), service, list(auth), Selection(**selection))
-        server.finish(None, None)
+        summary = server.from_openapi(load(str(document)), service, list(auth), Selection(**selection))
+        server.finish(Packaging(None, None, Runtime(), tracked=False))
         self.saved, self.notices = addition.changes.save(), " ".join(addition.notices)
         return summary
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -21,7 +22,7 @@ from support.project import REPOSITORY, run
 from support.servers import free_port, wait_until
 
 CHAT, TODO = "cloud.lazycat.app.chat", "cloud.lazycat.app.todo"
-SERVER = ["--run", "todo:python app/server.py"]
+SERVER = ["--run", "todo:python app/server.py", "--data", "data"]
 
 
 def scaffold(folder):
@@ -58,7 +59,7 @@ def post(dev, body, host="chat.localhost", kind="application/json"):
 
 
 def stored(apps):
-    (file,) = (apps / "todo").rglob("todo.db")
+    (file,) = (apps / "data").rglob("todo.db")
     with closing(sqlite3.connect(file)) as database:
         return database.execute("SELECT user, title FROM tasks").fetchall()
 
@@ -162,7 +163,9 @@ def test_the_package_carries_the_library(tmp_path, model):
     """Runs without `site`, and hides every installed package that is not in requirements.txt."""
     unpack(scaffold(tmp_path))
     content = tmp_path / "lzcapp/pkg/content"
-    assert "MIT" in (content / "lzcres-vendor/lzcres_cli/LICENSE").read_text()
+    library = tmp_path / "library"
+    shutil.unpack_archive(content / "lzcres-vendor/lzcres.zip", library)
+    assert "MIT" in (library / "lzcres_cli/LICENSE").read_text()
     named = {pin.partition("==")[0] for pin in pins(tmp_path / "chat")}
     hidden = [
         module
@@ -174,10 +177,10 @@ def test_the_package_carries_the_library(tmp_path, model):
         f"import runpy, sys, sitecustomize; sys.modules.update(dict.fromkeys({hidden!r}));"
         f"runpy.run_path({str(content / 'agent.py')!r}, run_name='__main__')"
     )
-    paths = [os.environ["PYTHONPATH"], str(content / "lzcres-vendor"), sysconfig.get_path("purelib")]
+    paths = [os.environ["PYTHONPATH"], str(library), sysconfig.get_path("purelib")]
     env = os.environ | model.env | {"PYTHONPATH": os.pathsep.join(paths)}
     with started(tmp_path, [sys.executable, "-S", "-c", program], env):
-        assert (content / "lzcres-vendor/lzcres_cli/box/toolbox/toolbox.py").exists()
+        assert (library / "lzcres_cli/box/toolbox/toolbox.py").exists()
 
 
 @pytest.mark.extra

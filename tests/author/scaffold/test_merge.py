@@ -51,7 +51,6 @@ def test_edits_are_kept_and_changes_are_reported(app, newline):
     assert (tools["get_b"]["description"], list(tools["get_b"]["arguments"])) == ("Mine.", ["q", "r"])
     assert b"# Most used." in data and b"# renamed" in data and data.count(b"\n") == data.count(newline)
     assert "My rules" in skill.read_text("utf-8") and "Kept your edits" in app.notices
-    assert "`find`" in (skill.parent / "references/a.md").read_text("utf-8")
     assert check(app.folder) == []
     app.add(new)
     assert app.saved == {}

@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from lzcres_cli.author.openapi.document import ApiDocument
 from lzcres_cli.author.openapi.loading import MAX_BYTES
-from lzcres_cli.author.openapi.security import guess_auth
+from lzcres_cli.author.openapi.security import guess_access
 from lzcres_cli.core import i18n
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.lint.tools import lint_tools
@@ -62,7 +62,7 @@ def test_a_real_document_gives_valid_tools_and_a_second_run_changes_nothing(
 ):
     assert app.add(corpus / "openapi" / name).count >= count
     file = load(app.server_file)
-    assert (file.api, file.auth.as_yaml() or None) == ("http://web:8080" + api, auth)
+    assert (file.url, file.auth.as_yaml() or None) == ("http://web:8080" + api, auth)
     assert problems(app) == []
     app.add(corpus / "openapi" / name)
     assert app.saved == {}
@@ -168,9 +168,10 @@ def test_swagger_bodies_and_forms(app):
         "/c": {"post": {"parameters": [{"in": "formData", "name": "f", "type": "file"}]}},
     }
     summary = app.add(app.document(paths, swagger="2.0", basePath="{{AppSubUrl}}/api/v1"))
-    first, second = app.tools().values()
+    first, second, upload = app.tools().values()
     assert (first["arguments"], second["required"]) == ({"a": STRING}, ["n"])
-    assert summary.skipped == [("POST /c", "file upload")]
+    assert (upload["body"], upload["arguments"]["f"]["format"]) == ("multipart/form-data", "binary")
+    assert summary.skipped == []
     assert app.read()["api"] == "http://web:8080/api/v1"
 
 
@@ -216,8 +217,8 @@ def test_what_cannot_be_carried_is_listed(app):
         "/events": {"get": {"responses": {"200": {"content": {"text/event-stream": {}}}}}},
     }
     summary = app.add(app.document(paths))
-    assert summary.count == 1
-    assert {name for name, _reason in summary.skipped} == {"PUT /file", "POST /ref", "/part", "GET /events"}
+    assert summary.count == 2
+    assert {name for name, _reason in summary.skipped} == {"POST /ref", "/part", "GET /events"}
 
 
 def test_a_value_of_the_wrong_type_anywhere_gives_valid_tools_or_an_error(app):
@@ -298,21 +299,27 @@ def test_a_bad_document_changes_nothing(app, data, message):
     assert app.snapshot() == before
 
 
-def test_only_the_given_url_is_fetched(app):
+def test_only_the_given_origin_is_fetched(app):
     seen = []
 
     def answer(request):
         seen.append(request.url.path)
         if request.url.path == "/moved":
             return RedirectResponse("/api.yml")
-        return Response(PLAIN + "  /more: {$ref: /more.yml}\n")
+        if request.url.path == "/away":
+            return RedirectResponse(f"http://localhost:{server.port}/api.yml")
+        if request.url.path == "/more.yml":
+            return Response("get: {}")
+        other = f"http://localhost:{server.port}/other.yml"
+        return Response(PLAIN + f"  /more: {{$ref: /more.yml}}\n  /other: {{$ref: '{other}'}}\n")
 
     with serve(Starlette(routes=[Route("/{path}", answer)])) as server:
         with pytest.raises(UsageError, match="HTTP 307") as raised:
-            app.add(f"http://127.0.0.1:{server.port}/moved?token=secret")
+            app.add(f"http://127.0.0.1:{server.port}/away?token=secret")
         assert "/api.yml" in raised.value.hint and "secret" not in raised.value.message
-        assert app.add(f"http://127.0.0.1:{server.port}/api.yml").count == 1
-    assert seen == ["/moved", "/api.yml"]
+        summary = app.add(f"http://127.0.0.1:{server.port}/moved")
+    assert (summary.count, [name for name, _reason in summary.skipped]) == (2, ["/other"])
+    assert seen == ["/away", "/moved", "/api.yml", "/more.yml"]
 
 
 def test_the_skill_keeps_its_language(app, monkeypatch):
@@ -328,4 +335,4 @@ def test_the_default_security_counts_for_each_operation_that_inherits_it():
     paths |= {f"/dashboards/{n}": {"get": {}} for n in range(12)}
     schemes = {"basic": {"type": "basic"}, "key": {"type": "apiKey", "name": "Authorization", "in": "header"}}
     root = {"paths": paths, "securityDefinitions": schemes, "security": [{"basic": []}, {"key": []}]}
-    assert guess_auth(ApiDocument(root)).as_yaml() == "Authorization: Bearer {token}"
+    assert guess_access(ApiDocument(root)).auth.as_yaml() == "Authorization: Bearer {token}"

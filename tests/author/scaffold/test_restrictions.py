@@ -5,9 +5,11 @@ import re
 import pytest
 
 from lzcres_cli.author.scaffold.add import Addition
+from lzcres_cli.author.scaffold.provider import Packaging
 from lzcres_cli.author.scaffold.stdio_provider import StdioAddition
 from lzcres_cli.cli.commands.add import add_mcp
 from lzcres_cli.project.server_file.kinds import load
+from lzcres_cli.project.vendored import Runtime
 from support.linting import check
 
 NOTES = {
@@ -182,7 +184,7 @@ def add_stdio(app, command, *requirements):
     addition = Addition(app.folder)
     server = StdioAddition(addition, "default")
     server.from_command(command, list(requirements), False)
-    server.finish(None, None)
+    server.finish(Packaging(None, None, Runtime(), tracked=False))
     addition.changes.save()
     return " ".join(server.warnings)
 

@@ -89,9 +89,10 @@ def test_the_probe_passes_under_dev(project):
 
 
 def test_call_adds_a_task_that_a_second_user_cannot_see(project):
-    done = run("dev", *RUN, "--", "lzcres", "call", PACKAGE, "add_task", "title=买牛奶", cwd=project)
+    kept = [*RUN, "--data", "../data"]
+    done = run("dev", *kept, "--", "lzcres", "call", PACKAGE, "add_task", "title=买牛奶", cwd=project)
     assert done.returncode == 0, done.stderr
-    with start_dev(*RUN, cwd=project) as dev:  # a new run, so the task was really stored
+    with start_dev(*kept, cwd=project) as dev:  # a new run, so the task was really stored
         listing = ["call", PACKAGE, "list_tasks", "--gateway", dev.gateway, "--ticket"]
         owner, guest = (run(*listing, ticket, cwd=project) for ticket in (dev.ticket, dev.guest_ticket))
     assert (owner.returncode, guest.returncode) == (0, 0)

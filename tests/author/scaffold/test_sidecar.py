@@ -47,8 +47,9 @@ def test_a_chinese_skill(app):
     done = run("--lang", "zh", "add", "mcp", "default", "--openapi", app.document(NOTES), cwd=app.folder)
     assert done.returncode == 0 and check(app.folder) == []
     skill = app.folder / "resources/skills/notes"
-    assert "查找工具" in (skill / "SKILL.md").read_text("utf-8")
-    assert "| `list_notes` | 只读 |" in (skill / "references/notes.md").read_text("utf-8")
+    text = (skill / "SKILL.md").read_text("utf-8")
+    assert "## 主要任务" in text and "`list_notes {}`" in text and "search_tools" not in text
+    assert not (skill / "references").exists()
 
 
 def test_a_user_id_in_auth_admits_all_users_and_needs_no_token(app):
@@ -68,7 +69,7 @@ def test_a_user_id_in_auth_admits_all_users_and_needs_no_token(app):
         (["--openapi", "api.json", "--endpoint", "/"], "already has the route"),
         (["--openapi", "missing.json"], "does not exist"),
         (["--stdio", "a 'b"], "unclosed quote"),
-        (["--stdio", "npx x"], "does not have `npx`"),
+        (["--stdio", "bunx x"], "does not have `bunx`"),
         (["--stdio", "a", "--with", "-e ."], "Invalid requirement"),
         (["--read-only"], "requires `--openapi`"),
     ],
@@ -161,7 +162,8 @@ def test_real_projects_get_no_new_findings(app, corpus):
         content = project(app).build.path("contentdir")
         if content and not os.path.lexists(app.folder / content):  # the corpus leaves some out
             (app.folder / content).mkdir(parents=True, exist_ok=True)
-        before = {finding.rule for finding in check(app.folder)}
+        # Our image is from Docker Hub, which is a true warning beside images in Lazycat's registry.
+        before = {finding.rule for finding in check(app.folder)} | {"sidecar-image-elsewhere"}
         try:
             app.add(document, AUTH, "api", f"{[*project(app).services, 'app'][-2:][0]}:80")
         except UsageError as error:

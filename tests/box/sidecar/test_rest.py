@@ -226,6 +226,7 @@ def test_the_api_gets_only_our_headers_and_no_cookies(server, api):
     for _call in range(2):
         server.call("list_notes", {"trace": "abc"}, ADMIN | private)
     headers = api.seen[1]["headers"]
+    assert headers.pop("x-forwarded-proto") == "https"
     assert headers.keys() == {"host", "user-agent", "accept", "accept-encoding", "authorization", "x-trace"}
     assert (headers["authorization"], headers["x-trace"]) == (f"Bearer {TOKEN}", "abc")
 
@@ -294,10 +295,8 @@ def test_the_token_is_masked_in_any_encoding(server, api, form, status):
         ({}, b'{"a": NaN}', '{"a": NaN}'),
         ({}, b'"\\ud800"', '"\\ud800"'),
         ({}, b"", "HTTP 200 OK"),
-        ({"Content-Type": "application/zip"}, b"PK\3\4\xff\0", "binary data (application/zip, 6 bytes)"),
-        ({"Content-Type": "image/png"}, PNG + TOKEN.encode(), "binary data"),
-        ({"Content-Type": "image/png"}, PNG * 10_000, "binary data (image/png, > 2,097,152 bytes)"),
-        ({}, json.dumps(["牛奶"] * 20_000, ensure_ascii=False).encode(), "truncated"),
+        ({"Content-Type": "application/zip"}, b"PK\3\4\xff\0", "the file `notes.zip` (6 bytes)"),
+        ({"Content-Type": "image/png"}, PNG * 10_000, "the file `notes.png` (2640000 bytes)"),
         ({}, "牛".encode() * 3_000_000, "truncated"),
         ({}, b"x" * 49_977 + TOKEN.encode() + b"x" * 100, f"x{HIDDEN}x\n\n[The result was truncated"),
     ],

@@ -133,7 +133,7 @@ def test_a_file_inside_a_package_is_checked(demo, tmp_path, compressed):
     with tarfile.open(built) as old, tarfile.open(changed, "w") as new:
         for member in old:
             data = (
-                old.extractfile(member).read().replace(b"method: GET", b"method: GOT") if member.size else b""
+                old.extractfile(member).read().replace(b"method: GET", b"method: G/T") if member.size else b""
             )
             if member.name.endswith("manifest.yml"):
                 data += b"# runs a.server.yml\n"

@@ -6,12 +6,15 @@ from contextlib import contextmanager, suppress
 
 import httpx2
 
+from lzcres_cli.box.sidecar.rest.encoding import Given
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _, did_you_mean, listed
 from lzcres_cli.core.jsontext import JsonObject
-from lzcres_cli.core.safe import nearest
+from lzcres_cli.core.safe import nearest, quoted
 from lzcres_cli.formats.json_schema import is_number, properties_of, walk
+from lzcres_cli.mcp.protocol.files import File
+from lzcres_cli.project.server_file.argument import Argument
 from lzcres_cli.project.server_file.operation import Operation
 
 _MAX_ERRORS = 10
@@ -33,17 +36,49 @@ def rejecting_unusable_values() -> Iterator[None]:
         raise InvalidArguments(message) from None
 
 
-def checked_arguments(operation: Operation, schema: JsonObject, given: JsonObject) -> JsonObject:
+def checked_arguments(operation: Operation, schema: JsonObject, given: JsonObject) -> Given:
     """The arguments to send. Raises InvalidArguments with what a model needs to correct the call."""
     known = operation.arguments
-    for name in given:
-        if name not in known:
+    others = {name: value for name, value in given.items() if name not in known}
+    for name in others:
+        # A field that the tool sends under another name must not be set past its schema.
+        if not operation.open_body or any(each.key == name for each in known.values()):
             raise InvalidArguments(_("The tool has no argument {name}.", name=name), _hint(name, operation))
-    is_complete = given.keys() >= set(operation.required)
-    if is_complete and all(_plainly_valid(known[name].schema, value) for name, value in given.items()):
-        return given
+    values = _implied(operation) | {name: value for name, value in given.items() if name in known}
     with rejecting_unusable_values():
-        return _validated(operation, _lenient(schema), given)
+        files = {
+            name: _files(known[name], value)
+            for name, value in values.items()
+            if known[name].takes_files and value is not None
+        }
+        values = {name: value for name, value in values.items() if name not in files}
+        required = [name for name in operation.required if name not in files]
+        is_complete = values.keys() >= set(required)
+        if not is_complete or not all(_plainly_valid(known[name].schema, values[name]) for name in values):
+            values = _validated(operation, _lenient(schema | {"required": required}), values)
+    declared: Given = [(known[name], value) for name, value in (values | files).items()]
+    return declared + [(Argument(name, "body", name, {}), value) for name, value in others.items()]
+
+
+def _implied(operation: Operation) -> JsonObject:
+    """The values of required arguments that need not be given: they have a default, or only one choice."""
+    values = {}
+    for name in operation.required:
+        if (value := operation.arguments[name].implied) is not None:
+            values[name] = value
+    return values
+
+
+def _files(argument: Argument, value: object) -> File | list[File]:
+    if _looks_like_json(value):  # some agents send an object as its text
+        with suppress(ValueError):
+            value = jsontext.loads(str(value))
+    try:
+        if "items" not in argument.schema:
+            return File.read(value)
+        return [File.read(item) for item in (value if isinstance(value, list) else [value])]
+    except CheckFailed as error:
+        raise InvalidArguments(f"{quoted(argument.name)}: {error.message}", error.hint) from None
 
 
 def _hint(unknown: str, operation: Operation) -> str:

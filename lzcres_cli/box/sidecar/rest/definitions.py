@@ -4,11 +4,21 @@ from collections.abc import Mapping
 
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.formats.json_schema import walk
+from lzcres_cli.mcp.protocol.files import FILE_SCHEMA
 from lzcres_cli.mcp.protocol.tool import ServedTool
+from lzcres_cli.project.server_file import FIELDS_ARGUMENT
+from lzcres_cli.project.server_file.argument import Argument
 from lzcres_cli.project.server_file.operation import Operation, definition_name
 
 # What a method does, for documents that do not say.
 _VERBS = {"GET": "get list", "POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
+
+
+_FIELDS_SCHEMA = {
+    "type": "array",
+    "items": {"type": "string"},
+    "description": 'The result has only its main fields. Name others as dotted paths, or pass ["*"] for all.',
+}
 
 
 def served_tool(operation: Operation, definitions: Mapping[str, JsonObject]) -> ServedTool:
@@ -23,13 +33,28 @@ def served_tool(operation: Operation, definitions: Mapping[str, JsonObject]) -> 
 
 
 def _input_schema(operation: Operation, definitions: Mapping[str, JsonObject]) -> JsonObject:
-    properties = {name: argument.schema for name, argument in operation.arguments.items()}
+    properties = {name: _offered(argument) for name, argument in operation.arguments.items()}
+    if operation.fields:
+        properties[FIELDS_ARGUMENT] = _FIELDS_SCHEMA
     schema: JsonObject = {"type": "object", "properties": properties}
-    if operation.required:
-        schema["required"] = operation.required
+    if required := [name for name in operation.required if not _has_implied_value(operation, name)]:
+        schema["required"] = required
+    if operation.open_body:
+        schema["additionalProperties"] = True
     if definitions and (used := _used_definitions(schema, definitions)):
         schema["$defs"] = used
     return schema
+
+
+def _has_implied_value(operation: Operation, name: str) -> bool:
+    return name in operation.arguments and operation.arguments[name].implied is not None
+
+
+def _offered(argument: Argument) -> JsonObject:
+    if not argument.takes_files:
+        return argument.schema
+    schema = {"type": "array", "items": FILE_SCHEMA} if "items" in argument.schema else FILE_SCHEMA
+    return schema | {"description": argument.schema.get("description") or "A file."}
 
 
 def _used_definitions(schema: JsonObject, definitions: Mapping[str, JsonObject]) -> dict[str, JsonObject]:

@@ -44,7 +44,7 @@ def comparable(key: str) -> str:
 
 def _chosen_keys(argument: Argument, value: object, is_form: bool) -> list[str]:
     """The top-level names that an argument adds to a request."""
-    if argument.place == "path":
+    if argument.place in ("path", "send"):
         return []
     if argument.place == "query":
         return [key for key, _value in pairs(argument, value)]

@@ -15,17 +15,26 @@ _NEUTRAL = "\0"  # a value that is part of no route
 class Routes:
     """Every route that a file knows. Other tools count too, because a client may have denied them."""
 
-    def __init__(self, operations: list[Operation], excluded: Iterable[Route]) -> None:
+    def __init__(self, operations: list[Operation], excluded: Iterable[Route], base: str) -> None:
+        """`base` is the path of the API. An excluded route counts below that of any tool, too."""
+        self._base = base
+        bases = {self._base_of(each) for each in operations} | {base.rstrip("/")}
+        excluded = [each._replace(path=start + each.path) for each in excluded for start in bases]
+        operations = [each._replace(path=self._base_of(each) + each.path) for each in operations]
         spanning = {prefix for each in operations for prefix in _spanning_prefixes(each)}
         self._patterns = [_Pattern(each, spanning) for each in excluded]
         self._patterns += [_Pattern(each.route, spanning, each) for each in operations]
 
+    def _base_of(self, operation: Operation) -> str:
+        return (self._base if operation.base is None else operation.base).rstrip("/")
+
     def reach_another(self, operation: Operation, path: str, query: str) -> bool:
         """Whether the request fits a route that it would not fit with other values."""
-        template, _sign, fixed = operation.path.partition("?")
+        base = self._base_of(operation)
+        template, _sign, fixed = (base + operation.path).partition("?")
         # A suffix of a file's path belongs to its name, and is not a format.
         formats = all(each.slashes != "keep" for each in operation.arguments.values())
-        actual = _readings(path, formats)
+        actual = _readings(base + path, formats)
         neutral = _readings(_PLACEHOLDER.sub(_NEUTRAL, template), formats)
         # Comparing the start rules out most routes quickly.
         near = [each for reading in actual for each in self._patterns if reading.startswith(each.start)]

@@ -4,36 +4,38 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from lzcres_cli.box.sidecar.authenticator import Authenticator
+import anyio
+
 from lzcres_cli.box.sidecar.rest.definitions import served_tool
 from lzcres_cli.box.sidecar.rest.service import Service
-from lzcres_cli.box.sidecar.source import Setup, SidecarSource
-from lzcres_cli.core.errors import LzcresError, UsageError
-from lzcres_cli.core.i18n import _
+from lzcres_cli.box.sidecar.source import Backend, Setup, SidecarSource
 from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.mcp.protocol.messages import READ_RESOURCE
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import ToolCall
-from lzcres_cli.project.server_file.rest import RestFile, api_url_hint, is_api_url
+from lzcres_cli.project.server_file.rest import RestFile
 
 if TYPE_CHECKING:
     from lzcres_cli.box.sidecar.rest.caller import Caller
 
 
+_SWEEP_SECONDS = 60
+
+
 class RestSource(SidecarSource):
+    offers = ("resources",)
+
     def __init__(self, file: RestFile, setup: Setup) -> None:
         super().__init__(file, setup)
-        if setup.api is not None and not is_api_url(setup.api):
-            raise UsageError(_("The value of `--api` is not a valid base URL."), api_url_hint())
         self.groups = file.groups
         self._instructions = file.instructions
         self._operations = {each.name: each for each in file.operations if each.enabled}
         definitions = file.definitions
         self._tools = [served_tool(each, definitions) for each in self._operations.values()]
         self._service = Service(
-            url=setup.api or file.api,
-            timeout=file.timeout,
+            backend=Backend.of(file, setup),
             charset=file.charset,
-            authenticator=Authenticator(file.auth, setup.secrets),
+            secrets=file.secrets,
             operations=file.operations,
             excluded=file.excluded + file.recorded_routes,
         )
@@ -41,11 +43,20 @@ class RestSource(SidecarSource):
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        try:
-            yield
-        finally:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._expire_links)
+            try:
+                yield
+            finally:
+                tasks.cancel_scope.cancel()
+                if self._caller:
+                    await self._caller.close()
+
+    async def _expire_links(self) -> None:
+        while True:
+            await anyio.sleep(_SWEEP_SECONDS)
             if self._caller:
-                await self._caller.api.close()
+                self._caller.links.expire()
 
     async def instructions(self, user: str) -> str:
         return self._instructions
@@ -53,12 +64,13 @@ class RestSource(SidecarSource):
     async def tools(self, user: str) -> Sequence[ServedTool]:
         return self._tools
 
-    async def health(self, user: str) -> Sequence[LzcresError]:
-        try:
-            await self._connected().api.check_connection()
-        except LzcresError as error:
-            return [*self.missing_secrets, error]
-        return self.missing_secrets
+    async def check(self, user: str) -> None:
+        await self._connected().check(user)
+
+    async def request(self, method: str, params: JsonObject, user: str) -> JsonObject | None:
+        if method != READ_RESOURCE or self._caller is None:
+            return None
+        return self._caller.links.read(user, str(params.get("uri")))
 
     async def call(self, call: ToolCall) -> JsonObject:
         return await self._connected().call(self._operations[call.tool.name], call)

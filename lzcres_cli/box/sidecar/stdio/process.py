@@ -11,8 +11,8 @@ import anyio
 from anyio.abc import ByteReceiveStream, Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from lzcres_cli.box.sidecar.secrets import Secrets
 from lzcres_cli.box.sidecar.source import Setup
+from lzcres_cli.box.sidecar.wrapped import list_tools
 from lzcres_cli.core.errors import CheckFailed, LzcresError, innermost
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
@@ -91,8 +91,7 @@ class StdioProcess:
         if self._tools is not None:
             return self._tools
         changes = self._changes
-        session = await self.session()
-        tools = [ServedTool(_definition(each, self._secrets)) for each in await session.list_tools()]
+        tools = await list_tools(await self.session(), self._secrets)
         if changes == self._changes:
             self._tools = tools
         return tools
@@ -107,6 +106,7 @@ class StdioProcess:
                     env=program.environment(self.user),
                     cwd=program.setup.folder,
                     grace=2,
+                    daemons=True,
                     stdin=PIPE,
                     stdout=PIPE,
                     stderr=PIPE,
@@ -170,12 +170,6 @@ class StdioProcess:
             self._tools = None
             self._changes += 1
             self._on_change(self.user)
-
-
-def _definition(tool: JsonObject, secrets: Secrets) -> JsonObject:
-    """Without `outputSchema`: a truncated or masked result would break it, and clients would reject it."""
-    masked = {key: secrets.hide(value) for key, value in tool.items() if key != "outputSchema"}
-    return masked | {"name": tool["name"]}
 
 
 async def _lines(stream: ByteReceiveStream) -> AsyncIterator[bytes]:

@@ -19,7 +19,7 @@ from lzcres_cli.project.manifest.services import CONTENT_MOUNT
 from lzcres_cli.project.rules import examples as ex
 from lzcres_cli.project.rules.files import NOT_CHECKED, after_build
 from lzcres_cli.project.rules.rule import Executable
-from lzcres_cli.project.sidecar import VENDOR_FOLDER
+from lzcres_cli.project.sidecar import VENDOR_FOLDER, is_released_by_action, sidecars
 from lzcres_cli.project.tree import Tree, join
 
 _START = {**ex.service("    command: sh /lzcapp/pkg/content/start.sh\n"), "app/start.sh": "exec serve\n"}
@@ -139,6 +139,9 @@ def _missing(content: Content, mention: Mention, missing: str, certain: bool) ->
     parent, _slash, name = missing.rpartition("/")
     if mention.use == "optional" or (content.may_generate(missing) and name == VENDOR_FOLDER):
         return None
+    is_sidecar = any(each.service == mention.service.name for each in sidecars(content.project))
+    if name == VENDOR_FOLDER and is_sidecar and is_released_by_action(content.project):
+        return None  # `sidecar-not-packed` says more
     meant = nearest(name, list(content.tree.listing(parent))[:1000], 0.85)
     if meant and meant.startswith(name + ".") and not content.final:
         meant = None  # such as `server`, which is compiled from `server.go`

@@ -51,7 +51,7 @@ def check_programs(app: AppSubject) -> Iterator[Finding]:
         mounts_programs = any(path.startswith(_PROGRAM_FOLDERS) for path in service.binds)
         if image is None or mounts_programs or "PATH" in service.environment:
             continue
-        if START_SCRIPT in service.command and image.name != "python":
+        if START_SCRIPT in service.command and image.lacks("python3"):
             yield _no_python(service)
         elif path := server_files.get(service.name):
             yield from _stdio_server(project, service, image, path)
@@ -62,7 +62,7 @@ def check_programs(app: AppSubject) -> Iterator[Finding]:
 def _no_python(service: Service) -> Finding:
     node = service.node.entries["image"]
     message = _(
-        "{service} is started by lzcres, which needs Python with pip, but {image} does not have that.",
+        "{service} is started by lzcres, which needs Python, but {image} does not have that.",
         service=service.name,
         image=node.raw,
     )
@@ -123,6 +123,8 @@ def _stdio_server(project: Project, service: Service, image: OfficialImage, path
             yield PROGRAM_MISSING.at(node, _not_in_image(program, service), _other_image(program))
         return
     if file.requirements or "/" in program or program in _WRAPPERS:
+        return
+    if image.name != "python" and image.has(program):
         return
     if program.startswith("python"):
         module = arguments[1].partition(".")[0] if arguments[:1] == ["-m"] and arguments[1:] else ""

@@ -78,7 +78,7 @@ class OfferedTools:
                 self.disabled.add(tool.name)
                 continue
             properties = {name: argument.schema for name, argument in tool.arguments.items()}
-            schema = {"properties": properties}
+            schema = {"properties": properties, "additionalProperties": tool.open_body}
             self.schemas.setdefault(tool.name, []).append(schema | shared)
             self.definitions.append(
                 {"name": tool.name, "description": tool.description, "inputSchema": schema}

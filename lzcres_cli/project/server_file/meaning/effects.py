@@ -28,7 +28,7 @@ from lzcres_cli.project.server_file.meaning.wording import (
     words,
 )
 
-READ_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY")
+READ_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY", "PROPFIND", "REPORT", "SEARCH")
 _WRITES = CHANGES | MAY_CHANGE
 # A verb after one of these is something else that the operation does.
 _LINKS = ("and", "or", "then", "also", "will", "it", "endpoint", "automatically")
@@ -60,7 +60,7 @@ def only_reads(call: Call) -> bool:
 
 def is_destructive(call: Call) -> bool:
     """Whether it may change or remove what exists: it writes, and does not clearly just add or look."""
-    if call.method in ("PUT", "PATCH", "DELETE"):
+    if call.method not in (*READ_METHODS, "POST"):
         return True
     if only_reads(call):
         return False
