@@ -10,6 +10,7 @@ from lzcres_cli.mcp.client.listing import Listing
 from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.protocol.fronts import Call
 from lzcres_cli.mcp.protocol.messages import (
+    ABSENT,
     HEALTH,
     INVALID_REQUEST,
     META,
@@ -74,7 +75,8 @@ class RestrictedTools:
         """All pages as one, since a search front may be spread over them."""
         gate, listing = await self._load(request)
         page = {key: value for key, value in listing.pages[0].items() if key not in ("nextCursor", "_meta")}
-        meta = {key: value for key, value in listing.meta.items() if key not in (WHOLE_LIST, SEARCH_INDEX)}
+        ours = (WHOLE_LIST, SEARCH_INDEX, ABSENT)
+        meta = {key: value for key, value in listing.meta.items() if key not in ours}
         tools = gate.listed
         if listing.whole and at(request, "params", "_meta", WHOLE_LIST) is True:
             tools = gate.toolset.whole["tools"]

@@ -18,7 +18,14 @@ from lzcres_cli.mcp.protocol.names import function_names
 from lzcres_cli.mcp.protocol.policy import Policy, is_read_only
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import text_result
-from lzcres_cli.mcp.server.toolset import Budget, Toolset, malformed_call, not_read_only, search_result
+from lzcres_cli.mcp.server.toolset import (
+    Budget,
+    Toolset,
+    absent_tools,
+    malformed_call,
+    not_read_only,
+    search_result,
+)
 
 Send = Callable[[Call], Awaitable[JsonObject]]
 _SendNested = Callable[[list[Call]], Awaitable[JsonObject]]
@@ -59,7 +66,8 @@ class Gate:
         self.tools = {tool.name: tool for tool in permitted}
         groups = at(self._index, "groups")
         about = {name: str(text) for name, text in groups.items()} if isinstance(groups, dict) else {}
-        self.toolset = Toolset(permitted, Budget(0 if self.searched else len(permitted)), about)
+        self.absent = [each for each in absent_tools(listing.meta) if self._permits(each.name, each.name)]
+        self.toolset = Toolset(permitted, Budget(0 if self.searched else len(permitted)), about, self.absent)
 
     @property
     def searched(self) -> bool:

@@ -92,6 +92,7 @@ class ImportedTools(ToolSource):
                 for tool in client.tools.values()
             ]
             self.groups = self._links.groups
+            self.absent = self._links.absent
         self._listed = True
         return self._tools
 

@@ -51,6 +51,10 @@ class Links(Generic[L]):
         return {client.provider.server: client.about for client in self.clients}
 
     @property
+    def absent(self) -> list[ServedTool]:
+        return [tool for client in self.clients for tool in client.absent]
+
+    @property
     def instructions(self) -> str:
         """Those of each provider that offers a tool. Labels for a model are not translated."""
         return "\n\n".join(

@@ -56,6 +56,7 @@ class ProviderClient:
         self.pattern = f"{offer.prefix}{provider.server}__*"
         self.session: Session | None = None
         self.tools: dict[str, ServedTool] = {}
+        self.absent: list[ServedTool] = []
         self.instructions = ""
         self.about = ""
         self._gate = Gate(provider.server, offer.policy, Listing())
@@ -104,8 +105,15 @@ class ProviderClient:
             )
             originals[name] = tool.name, arguments
         self.tools = tools
+        self.absent = list(map(self._offer_absent, gate.absent))
         self._originals = originals
         self._gate = gate
+
+    def _offer_absent(self, tool: ServedTool) -> ServedTool:
+        server = self.provider.server
+        safe = self._safe(tool.definition)
+        name = self._offer.name(function_names(server, [safe["name"]])[safe["name"]])
+        return replace(tool, definition=safe | {"name": name}, group=server)
 
     def destructive(self, call: ToolCall) -> Call | None:
         """The innermost function that a call would run, if it may delete or overwrite data."""

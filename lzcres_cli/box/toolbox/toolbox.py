@@ -45,7 +45,7 @@ class Toolbox:
             for name, tool in client.tools.items():
                 tools.setdefault(name, tool)
         budget = Budget(len(tools) if max_tools is None else max_tools)
-        self._toolset = Toolset(tools.values(), budget, links.groups)
+        self._toolset = Toolset(tools.values(), budget, links.groups, links.absent)
         self._connection = connection
         self._links = links
         self._closed = False

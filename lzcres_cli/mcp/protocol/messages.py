@@ -20,6 +20,7 @@ READ_RESOURCE = "resources/read"
 HEALTH = "lzcres/health"  # a method, and the experimental capability that offers it
 STANDBY_TOOL = "why_unavailable"  # all that a sidecar lists if it could not start
 WHOLE_LIST = "lzcres/whole-list"  # in the `_meta` of `tools/list`: asks for every tool, and confirms it
+ABSENT = "lzcres/absent"  # beside it: the operations that are off or were skipped
 SEARCH_INDEX = "lzcres/search"  # beside it, if a model has to search: what the search knows about the tools
 TRUNCATED = "lzcres/truncated"  # in a result's `_meta`
 UNREACHABLE = "lzcres/unreachable"  # in the `_meta` of an error that is not the tool's own answer

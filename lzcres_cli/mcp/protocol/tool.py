@@ -18,6 +18,7 @@ class ServedTool:
     instructions: str = ""  # of its server; shown once in a list or a search result
     unlisted: bool = False  # found only by search, even within the budget
     front: bool = False  # it searches or runs unlisted tools, so a search offers those instead
+    absence: str = ""  # `off` or `skipped` for an operation that is no tool, but that a search can explain
 
     @property
     def name(self) -> str:

@@ -2,7 +2,7 @@
 
 The score is BM25 over weighted fields. A query word also matches its synonyms, its translations and
 the words that contain it, at a lower weight. A question prefers tools that read, and a command prefers
-tools that write.
+tools that write. A tool that deletes comes first only if the query asks for that.
 """
 
 import math
@@ -10,10 +10,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from lzcres_cli.formats.json_schema import properties_of
 from lzcres_cli.mcp.protocol.messages import at
 from lzcres_cli.mcp.protocol.tool import ServedTool
+from lzcres_cli.mcp.search.traits import DELETES, EDITS, ENDS, OWN, READS, WRITES, Traits
+from lzcres_cli.mcp.search.vocabulary import REMOVING
 from lzcres_cli.mcp.search.words import MAX_TEXT, TRANSLATION, rephrase, stem, synonyms, terms, words
 
 _PART = 0.6  # the weight of a word that shares a part with a query word
@@ -21,9 +24,11 @@ _NAME_COVERED = 0.9  # the bonus for a tool whose name says nothing that the que
 _ANSWERS = 1.6  # the factor for a tool that reads: a question multiplies by it, and a command divides
 _UNLIKELY = 0.75  # the factor for a deprecated tool, and for one that deletes when the query does not
 _NAMED = 1e6  # the bonus for a tool that the query names, which no other score reaches
-_READS = frozenset(terms("get list search find query info lookup"))
-_DELETES = frozenset(terms("delete remove destroy"))
-_WRITES = frozenset(terms("create add update set")) | _DELETES
+_CHANGES = 3  # the weight of a word for what an editing tool can change
+_SUBJECT = 1.15  # the factor for a tool whose route ends in a word of the query
+_OWN = 1.5  # the factor for a tool about the caller's own things, if the query says "my"
+_REMOVING = frozenset(terms(REMOVING))
+_MINE = re.compile(r"(?i)\b(my|mine|am i|have i|i have)\b|我的")
 _QUESTION = re.compile(
     r"(?i)(wh(at|ich|en|ere|o|y)|how(?! (do|can|to)\b)|is|are|am|was|were|did|do|does|has|have"
     r"|show|list|find|search|see|view|tell|look|display|read)\b"
@@ -37,10 +42,17 @@ _COMMAND = re.compile(
 )
 
 
+class _Request(NamedTuple):
+    matched: set[str]  # every term that its words may mean
+    said: set[str]  # its own words, or their translations
+    reading: float
+    is_mine: bool
+
+
 class SearchIndex:
     def __init__(self, tools: Sequence[ServedTool], groups: Mapping[str, str]) -> None:
         self._tools = tools
-        self._names = [set(terms(tool.name)) for tool in tools]
+        self._traits = [Traits.of(tool) for tool in tools]
         self._postings: dict[str, dict[int, float]] = defaultdict(dict)
         for number, tool in enumerate(tools):
             for text, weight, usual_length in _fields(tool, groups):
@@ -48,6 +60,8 @@ class SearchIndex:
                 share = weight / (0.6 + 0.4 * max(len(found) / usual_length, 1))
                 for term in found:
                     self._postings[term][number] = self._postings[term].get(number, 0) + share
+            for term in self._traits[number].changes:
+                self._postings[term][number] = max(self._postings[term].get(number, 0), _CHANGES)
 
     def search(self, query: str, limit: int) -> list[ServedTool]:
         """The best matches, with an exact name first. An empty query gives the first tools."""
@@ -55,21 +69,37 @@ class SearchIndex:
         if not query:
             return list(self._tools[:limit])
         scores: dict[int, float] = defaultdict(float)
-        matched: set[str] = set()
         plain = rephrase(query)
-        for choices in self._meanings(plain):
-            matched |= choices.keys()
+        meanings = list(self._meanings(plain))
+        for choices in meanings:
             for number, score in self._scores(choices).items():
                 scores[number] += score**0.7  # two fair matches beat one very good one
-        reading = _reading_factor(query, plain)
+        request = _Request(
+            matched={term for choices in meanings for term in choices},
+            said={term for choices in meanings for term in choices if choices[term] >= TRANSLATION},
+            reading=_reading_factor(query, plain),
+            is_mine=bool(_MINE.search(query)),
+        )
         for number in scores:
-            scores[number] *= _fit(self._tools[number], self._names[number], matched, reading)
+            scores[number] *= _fit(self._tools[number], self._traits[number], request)
         mentioned = set(re.findall(r"[A-Za-z0-9.-]+_[A-Za-z0-9_-]+", query))
         for number, tool in enumerate(self._tools):
             if exactness := _exactness(tool.name, query, mentioned):
                 scores[number] += _NAMED * exactness
         ranked = sorted(scores, key=lambda number: (-scores[number], number))
+        if ranked and scores[ranked[0]] < _NAMED and not _asks_to_remove(plain):
+            ranked = self._with_safe_first(ranked, request)
         return [self._tools[number] for number in ranked[:limit]]
+
+    def _with_safe_first(self, ranked: list[int], request: _Request) -> list[int]:
+        """Put the best tool that does not delete first. If all of them delete, none was meant."""
+        for number in ranked:
+            traits = self._traits[number]
+            things = (traits.name | traits.subject) - DELETES - ENDS
+            is_meant = traits.ends and ENDS & request.said and things & request.matched
+            if not traits.deletes or is_meant:
+                return [number, *(other for other in ranked if other != number)]
+        return []
 
     def _scores(self, choices: Mapping[str, float]) -> dict[int, float]:
         """Each tool's score for the best of the terms that one query word may mean."""
@@ -122,16 +152,30 @@ def _reading_factor(*wordings: str) -> float:
     return 1 / _ANSWERS if any(map(_COMMAND.match, wordings)) else 1
 
 
-def _fit(tool: ServedTool, name: set[str], matched: set[str], reading: float) -> float:
-    """The factor for how well the kind of tool suits a query whose words may mean `matched`."""
-    factor = 1 + _NAME_COVERED * len(name & matched) / max(len(name), 1)
+def _asks_to_remove(query: str) -> bool:
+    undoes = any(word.startswith("un") and stem(word[2:]) in synonyms() for word in words(query))
+    return undoes or not _REMOVING.isdisjoint(terms(query))
+
+
+def _fit(tool: ServedTool, traits: Traits, request: _Request) -> float:
+    """The factor for how well the kind of tool suits a request."""
+    name = traits.name
+    covered = request.matched
+    if traits.changes & request.said:
+        covered = covered | EDITS
+    if traits.is_own:
+        name = name - OWN - {"user"} or name
+    factor = 1 + _NAME_COVERED * len(name & covered) / max(len(name), 1)
+    if traits.subject & request.matched:
+        factor *= _SUBJECT
+    if request.is_mine and traits.is_own and traits.subject & request.matched:
+        factor *= _OWN
     if tool.read_only:
-        required = at(tool.definition, "inputSchema", "required")
         # People ask for a list more often than for one item, whose id they would have to know.
-        factor *= reading / (1 + 0.1 * (len(required) if isinstance(required, list) else 0))
-    elif name & _READS and not name & _WRITES:  # such as a search that is sent with POST
-        factor *= max(reading, 1)
-    if name & _DELETES and not matched & _DELETES:
+        factor *= request.reading / (1 + 0.1 * traits.required)
+    elif name & READS and not name & WRITES:  # such as a search that is sent with POST
+        factor *= max(request.reading, 1)
+    if name & DELETES and not request.matched & DELETES:
         factor *= _UNLIKELY
     if str(tool.definition.get("description"))[:10].lower() == "deprecated":
         factor *= _UNLIKELY

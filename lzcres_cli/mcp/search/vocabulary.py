@@ -1,18 +1,50 @@
 """Words that people use for the same thing, in English and Chinese. Search tries each for the others."""
 
+# What people call it when they change a field of this name. The keys are stems.
+SETTERS = {
+    "nam": "rename",
+    "titl": "rename",
+    "path": "rename move",
+    "parent": "move",
+    "folder": "move",
+    "stat": "close reopen finish resolve",
+    "status": "close reopen finish resolve",
+    "assigne": "assign",
+    "visibility": "hide",
+    "enabl": "disable pause",
+    "disabl": "enable",
+    "activ": "enable disable pause",
+    "paus": "resume",
+    "due": "postpone reschedule",
+}
+# Words that ask for something to go away. So does a verb that starts with `un`.
+REMOVING = """
+delete remove drop erase destroy discard clear wipe purge prune flush revoke forget rid trash empty
+删除 移除 删掉 清除 清空 撤销 去掉 删 清理 未读
+"""
+# These ask for a deleting tool only if that tool is described with one of them, as in "Kill a kernel".
+ENDING = """
+stop kill terminate shutdown cancel abort end kick disconnect detach leave logout reset
+取消 停止 终止 结束 退出 注销 登出 解绑 断开 踢出 踢掉 重置
+"""
+
 # A line is one meaning. A word may be on several lines.
 MEANINGS = """
 list get show see view display fetch retrieve read find browse look inspect describe \
  列出 列表 查看 获取 显示 读取 查询 看看 查 看 列举
-create add new make put post insert register write generate start begin save open \
+create add new make put post insert register write generate start begin save \
  创建 新建 添加 新增 增加 注册 生成 加入 加到 新开 建立 写
 update edit change modify set put patch rename replace save adjust configure fix correct \
  更新 修改 编辑 更改 设置 重命名 改名 保存 替换 改 调整
 delete remove drop erase destroy discard clear wipe purge prune flush revoke forget rid trash empty \
  删除 移除 删掉 清除 清空 撤销 去掉 删 清理
 search find query lookup filter 搜索 查找 搜 找 检索 筛选
-stop kill terminate shutdown shut exit quit end close halt cancel abort interrupt delete \
- 停止 终止 关闭 结束 取消 中断
+stop kill terminate shutdown shut exit quit end halt cancel abort interrupt delete 停止 终止 结束 取消 中断
+close shutdown disable 关闭 关掉
+reopen 重新打开 重开
+rename 重命名 改名
+private 私有 私密
+public 公开
 kick disconnect drop close 踢出 踢掉 断开
 restart reboot reload 重启
 start launch run execute trigger begin 启动 运行 执行 开始 触发

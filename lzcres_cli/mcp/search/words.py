@@ -51,6 +51,7 @@ _PHRASES = {
     "(is|are) set up": "",
     r"(set|sign) up|(write|note|jot) (it )?down": "create",
     "^(log|record) (an?|my)|(make|write|start) a new": "create",
+    "^(open|file|raise) an?( new)?": "create open",
     "look(ed)? (up|for)": "search",
     "clean (up|out)": "clear",
     "right now": "current",

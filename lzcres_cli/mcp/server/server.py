@@ -109,8 +109,8 @@ class Server:
         if id(tools) not in self._toolsets:
             if len(self._toolsets) >= _CACHED_TOOLSETS:
                 del self._toolsets[next(iter(self._toolsets))]
-            # Keeping `tools` keeps its id from being reused.
-            self._toolsets[id(tools)] = tools, Toolset(tools, self._budget, self.source.groups)
+            toolset = Toolset(tools, self._budget, self.source.groups, self.source.absent)
+            self._toolsets[id(tools)] = tools, toolset  # keeping `tools` keeps its id from being reused
         return self._toolsets[id(tools)][1]
 
     @contextmanager

@@ -31,6 +31,7 @@ class ToolSource(ABC):
     reports_health = False  # whether the source implements `health`
     offers: tuple[str, ...] = ()  # `prompts` and `resources`, if `request` answers for them
     groups: Mapping[str, str] = {}  # a description of each group, for the search tool
+    absent: Sequence[ServedTool] = ()  # each has an `absence`, and is never listed or run
 
     def __init__(self) -> None:
         # Call this when the tools of a user change. None means all users.

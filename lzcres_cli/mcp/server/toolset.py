@@ -9,7 +9,7 @@ from lzcres_cli.core.i18n import _, did_you_mean, sentences
 from lzcres_cli.core.jsontext import JsonObject, compact
 from lzcres_cli.core.safe import nearest, shorten
 from lzcres_cli.mcp.protocol.fronts import CALL_TOOL, FRONT_TOOLS, READ_TOOL, SEARCH_TOOL, unwrap
-from lzcres_cli.mcp.protocol.messages import SEARCH_INDEX, WHOLE_LIST
+from lzcres_cli.mcp.protocol.messages import ABSENT, SEARCH_INDEX, WHOLE_LIST, at
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import text_result
 
@@ -38,12 +38,17 @@ class Toolset:
     """Lists, finds and resolves tools, with no I/O. UI-only tools are dropped at the start."""
 
     def __init__(
-        self, tools: Iterable[ServedTool], budget: Budget, groups: Mapping[str, str] | None = None
+        self,
+        tools: Iterable[ServedTool],
+        budget: Budget,
+        groups: Mapping[str, str] | None = None,
+        absent: Iterable[ServedTool] = (),
     ) -> None:
         self.tools = {tool.name: tool for tool in tools if not tool.ui_only}
         self._budget = budget
         self._groups = groups or {}
         self._findable = [tool for tool in self.tools.values() if not tool.front]
+        self._absent = [each for each in absent if each.name not in self.tools]
 
     @cached_property
     def over_budget(self) -> bool:
@@ -69,6 +74,11 @@ class Toolset:
             used = {tool.group for tool in self._findable}
             groups = {group: about for group, about in self._groups.items() if group in used}
             meta[SEARCH_INDEX] = {"tools": tools, "groups": groups}
+        if self._absent:
+            meta[ABSENT] = [
+                {"definition": each.definition, "keywords": each.keywords, "absence": each.absence}
+                for each in self._absent
+            ]
         return {"tools": list(_definitions(self._findable)), "_meta": meta}
 
     def _is_listed(self, tool: ServedTool) -> bool:
@@ -78,6 +88,17 @@ class Toolset:
 
     def search(self, query: str, limit: int = DEFAULT_MATCHES) -> list[ServedTool]:
         return self._index.search(query, limit)
+
+    def _absence_hint(self, query: str) -> str:
+        """Says so if the best match is no tool, so that the model does not settle for a wrong one."""
+        best = self._index_with_absent.search(query, 1) if self._absent and query.strip() else []
+        if not best or not best[0].absence:
+            return ""
+        if best[0].absence == "off":
+            message = _("{name} fits best, but the app's author has turned it off.", name=best[0].name)
+        else:
+            message = _("{name} fits best, but it cannot be offered as a tool.", name=best[0].name)
+        return sentences(message, _("If that is what the user wants, they have to do it in the app."))
 
     def resolve(self, name: str, arguments: JsonObject) -> tuple[ServedTool, JsonObject] | JsonObject | None:
         """The tool to run and its arguments, or a finished result, or None if the name is unknown."""
@@ -108,11 +129,11 @@ class Toolset:
 
     @cached_property
     def _index(self) -> "SearchIndex":
-        from lzcres_cli.mcp.search.index import (
-            SearchIndex,  # slow to import, and a short list needs no search
-        )
+        return _search_index(self._findable, self._groups)
 
-        return SearchIndex(self._findable, self._groups)
+    @cached_property
+    def _index_with_absent(self) -> "SearchIndex":
+        return _search_index([*self._findable, *self._absent], self._groups)
 
     def _search_result(self, arguments: JsonObject) -> JsonObject:
         query = arguments.get("query")
@@ -122,10 +143,10 @@ class Toolset:
             return text_result(_("`query` must be text, and `limit` a positive integer."), error=True)
         matches = self.search(query, int(min(limit, MAX_MATCHES)))
         found = [_summary(each) for each in _definitions(matches)]
+        hint = "" if found else self._contents()
         if limit > MAX_MATCHES and len(found) == MAX_MATCHES:
             hint = _("A search returns at most {limit:d} tools. Use more specific words.", limit=MAX_MATCHES)
-            return search_result(found, hint)
-        return search_result(found, "" if found else self._contents())
+        return search_result(found, sentences(self._absence_hint(query), hint))
 
     def _contents(self) -> str:
         """What there is to find: the groups, with their descriptions if there is room."""
@@ -139,6 +160,21 @@ class Toolset:
         if len(text) > _MAX_GROUPS_TEXT:
             text = shorten(", ".join(names), _MAX_GROUPS_TEXT)
         return f"Groups: {text}"
+
+
+def _search_index(tools: list[ServedTool], groups: Mapping[str, str]) -> "SearchIndex":
+    from lzcres_cli.mcp.search.index import SearchIndex  # slow to import, and a short list needs no search
+
+    return SearchIndex(tools, groups)
+
+
+def absent_tools(meta: JsonObject) -> Iterator[ServedTool]:
+    """The reverse of what `Toolset.whole` says about them."""
+    entries = meta.get(ABSENT)
+    for entry in entries if isinstance(entries, list) else ():
+        if isinstance(at(entry, "definition", "name"), str):
+            keywords = str(entry.get("keywords") or "")
+            yield ServedTool(entry["definition"], keywords=keywords, absence=str(entry.get("absence")))
 
 
 def search_result(tools: list[JsonObject], hint: str = "") -> JsonObject:

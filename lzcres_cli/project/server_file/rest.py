@@ -57,6 +57,12 @@ class RestFile(HttpFile):
         return [Route.parse(text) for text in values.texts(self.top, "excluded")]
 
     @property
+    def skipped(self) -> dict[str, str]:
+        """What each operation does that `add mcp` could not make into a tool, by name."""
+        record = self.top.get(RECORD_KEY)
+        return values.text_entries(record, "skipped") if record else {}
+
+    @property
     def recorded_routes(self) -> list[Route]:
         """What `add mcp` recorded: the routes of tools that were since deleted, and `--exclude` patterns."""
         record = self.top.get(RECORD_KEY)

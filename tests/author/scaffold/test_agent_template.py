@@ -192,6 +192,6 @@ def test_the_manifests_command_starts_the_packed_content(tmp_path, tool, model):
         service = service.replace(f"{{{{ .U.{param['id']} }}}}", model.env[f"OPENAI_{param['id'].upper()}"])
     env = dict(line.split("=", 1) for line in json.loads(service)["environment"])
     env |= {"PATH": f"{python.parent}{os.pathsep}{os.defpath}", "PIP_CONFIG_FILE": os.devnull}
-    env |= {"PIP_NO_INDEX": "1"}
+    env |= {"PIP_NO_INDEX": "1", "TMPDIR": str(tmp_path)}
     with started(tmp_path, shlex.split(json.loads(service)["command"]), env):
-        assert list((tmp_path / "lzcapp/cache").rglob("mcp/__init__.py"))
+        assert list(tmp_path.glob("lzcres-*/app/*/mcp/__init__.py"))

@@ -218,6 +218,7 @@ def test_the_manifests_command_starts_the_packed_content(project, tmp_path, tool
         "PATH": f"{python.parent}{os.pathsep}{os.defpath}",
         "LISTEN_ADDRESS": "127.0.0.1",
         "PORT": str(port),
+        "TMPDIR": str(tmp_path),
     }
     env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_INDEX_URL": f"http://127.0.0.1:{free_port()}"}
     index = {} if packed_wheels else {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels)}

@@ -115,3 +115,51 @@ def test_a_servers_instructions_are_shown_once():
     tools = Toolset([replace(each, instructions="Ask first.") for each in TOOLS], Budget())
     found = tools.resolve("search_tools", {"query": "note"})["structuredContent"]["tools"]
     assert len(found) > 1 and str(found).count("Ask first.") == str(tools.listed).count("Ask first.") == 1
+
+
+def edit(name, **arguments):
+    return tool(name, inputSchema={"type": "object", "properties": arguments})
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("close a ticket", "update_ticket"),
+        ("关闭工单", "update_ticket"),
+        ("escalate a ticket", "update_ticket"),
+        ("rename an album", "edit_album"),
+        ("archive an album", "edit_album"),
+        ("把相册归档", "edit_album"),
+        ("open a ticket", "create_ticket"),
+    ],
+)
+def test_a_change_of_state_finds_the_edit(query, first):
+    names = [f"{verb}_{thing}" for thing in ("ticket", "album") for verb in ("delete", "create", "get")]
+    tools = [
+        *(tool(name, read_only=name.startswith("get")) for name in names),
+        edit("update_ticket", state={"type": "string"}, level={"enum": ["normal", "escalated"]}),
+        edit("edit_album", title={"type": "string"}, isArchived={"type": "boolean"}),
+    ]
+    assert Toolset(tools, Budget()).search(query)[0].name == first
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("stop the container", ["get_container", "delete_container"]),
+        ("停止容器", ["get_container", "delete_container"]),
+        ("prune a container", ["delete_container", "get_container"]),
+        ("删掉容器", ["delete_container", "get_container"]),
+        ("delete_container", ["delete_container", "get_container"]),
+        ("stop a kernel", ["delete_kernel"]),
+        ("upgrade a kernel", []),
+    ],
+)
+def test_a_delete_is_first_only_on_request(query, found):
+    tools = [
+        tool("delete_container"),
+        tool("get_container", read_only=True),
+        tool("delete_kernel", "Kill it."),
+    ]
+    names = [each.name for each in Toolset(tools, Budget()).search(query)]
+    assert names[:1] == found[:1] and set(found) <= set(names)

@@ -9,6 +9,7 @@ from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.project.server_file import FIELDS_ARGUMENT
 from lzcres_cli.project.server_file.argument import Argument
 from lzcres_cli.project.server_file.operation import Operation, definition_name
+from lzcres_cli.project.server_file.rest import RestFile
 
 # What a method does, for documents that do not say.
 _VERBS = {"GET": "get list", "POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
@@ -28,8 +29,25 @@ def served_tool(operation: Operation, definitions: Mapping[str, JsonObject]) -> 
         "inputSchema": _input_schema(operation, definitions),
         "annotations": {"readOnlyHint": operation.read_only, "destructiveHint": operation.destructive},
     }
-    keywords = " ".join([*operation.keywords, _VERBS.get(operation.method, ""), operation.path])
-    return ServedTool(definition, operation.group, keywords, operation.pinned)
+    return ServedTool(definition, operation.group, _keywords(operation), operation.pinned)
+
+
+def absent_operations(file: RestFile) -> list[ServedTool]:
+    """What a search needs to know about the operations that are off, or that `add mcp` skipped."""
+    absent = []
+    for each in file.operations:
+        if not each.enabled:
+            hints = {"readOnlyHint": each.read_only}
+            definition = {"name": each.name, "description": each.description, "annotations": hints}
+            absent.append(ServedTool(definition, each.group, _keywords(each), absence="off"))
+    for name, description in file.skipped.items():
+        absent.append(ServedTool({"name": name, "description": description}, absence="skipped"))
+    return absent
+
+
+def _keywords(operation: Operation) -> str:
+    """Search reads the verb and the route from the end."""
+    return " ".join([*operation.keywords, _VERBS.get(operation.method, ""), operation.path])
 
 
 def _input_schema(operation: Operation, definitions: Mapping[str, JsonObject]) -> JsonObject:

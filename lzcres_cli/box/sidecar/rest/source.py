@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from lzcres_cli.box.sidecar.rest.definitions import served_tool
+from lzcres_cli.box.sidecar.rest.definitions import absent_operations, served_tool
 from lzcres_cli.box.sidecar.rest.service import Service
 from lzcres_cli.box.sidecar.source import Backend, Setup, SidecarSource
 from lzcres_cli.core.jsontext import JsonObject
@@ -32,6 +32,7 @@ class RestSource(SidecarSource):
         self._operations = {each.name: each for each in file.operations if each.enabled}
         definitions = file.definitions
         self._tools = [served_tool(each, definitions) for each in self._operations.values()]
+        self.absent = absent_operations(file)
         self._service = Service(
             backend=Backend.of(file, setup),
             charset=file.charset,
