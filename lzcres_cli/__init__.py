@@ -7,12 +7,16 @@ from typing import TYPE_CHECKING
 
 __version__ = "0.2.0"
 __all__ = [
+    "Agent",
     "Changes",
     "LzcresError",
+    "Model",
     "Problem",
     "Provider",
     "Resources",
     "Skill",
+    "Step",
+    "ToolUse",
     "Toolbox",
     "changes",
     "connect",
@@ -23,9 +27,12 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from lzcres_cli.box.agent.loop import Agent, Step
+    from lzcres_cli.box.agent.model import Model
     from lzcres_cli.box.discovery.prompt import skills_prompt
     from lzcres_cli.box.discovery.resources import Problem, Provider, Resources, Skill, discover
     from lzcres_cli.box.discovery.updates import Changes, changes
+    from lzcres_cli.box.toolbox.provider import ToolUse
     from lzcres_cli.box.toolbox.toolbox import Toolbox, connect, open_toolbox
     from lzcres_cli.core.errors import LzcresError
     from lzcres_cli.mcp.protocol.caller import verify_caller
@@ -33,6 +40,9 @@ else:
     # Loaded on first use: every run of the command imports this file, and the MCP SDK is slow to load.
     _HOMES = {
         "core.errors": ("LzcresError",),
+        "box.agent.loop": ("Agent", "Step"),
+        "box.agent.model": ("Model",),
+        "box.toolbox.provider": ("ToolUse",),
         "box.discovery.prompt": ("skills_prompt",),
         "box.discovery.resources": ("Problem", "Provider", "Resources", "Skill", "discover"),
         "mcp.protocol.caller": ("verify_caller",),

@@ -9,12 +9,13 @@
 "For pip, on the first start. Needed only if the package was built offline.": 供首次启动时的 pip 使用。仅在离线构建时需要。
 "The box makes these kinds of resource available in /lzcapp/run/resources.": 微服会把这些类型的资源放在 /lzcapp/run/resources 下。
 "Adds a ticket to each user request. This app uses it to access other apps as that user.": 为每个用户请求附加票据，本应用凭它以该用户的身份访问其他应用。
-"For the model API, and for pip if the package was built offline. A model on your LAN needs net.lan.": 用于访问模型 API；离线构建时 pip 也需要它。局域网内的模型需要 net.lan。
+"For the model API, and for pip if the package was built offline.": 用于访问模型 API；离线构建时 pip 也需要它。
+"For a model on your own network.": 用于访问局域网内的模型。
 
 # Manifests
 "A route strips its prefix from the path. `/` has nothing to strip, so the server gets `/mcp`.": 路由会去掉路径前缀。`/` 没有可去掉的部分，所以服务收到的仍是 `/mcp`。
 "For the store, copy the image with `lzc-cli appstore copy-image` and use the copy here.": 上架商店前，请用 `lzc-cli appstore copy-image` 复制镜像，并在这里填写副本的地址。
-"start.py comes from the build. It installs requirements.txt in CACHE_DIR, then runs the script.": start.py 由构建生成。它先把 requirements.txt 安装到 CACHE_DIR，再运行脚本。
+"start.py comes from the build. It unpacks the packed wheels, then runs the script.": start.py 由构建生成。它先解压打包好的依赖，再运行脚本。
 "Only these two folders persist across restarts.": 重启后只有这两个文件夹的内容会保留。
 "The user enters these during installation. See lzc-deploy-params.yml.": 这些值由用户在安装时填写，见 lzc-deploy-params.yml。
 
@@ -41,17 +42,13 @@
 
 # agent.py and its page
 "A chat agent that uses the skills and MCP providers of the other apps on the box.": 一个聊天智能体，使用微服上其他应用的技能和 MCP 提供方。
-'POST /chat takes {"message": "...", "history": [...]} and returns {"reply": "...", "problems": [...]}.': 'POST /chat 接收 {"message": "...", "history": [...]}，返回 {"reply": "...", "problems": [...]}。'
+'POST /chat takes {"message": "...", "history": [...]} and returns "reply", "steps" and "problems".': 'POST /chat 接收 {"message": "...", "history": [...]}，返回 "reply"、"steps" 和 "problems"。'
 'Before a destructive tool runs, the response also has "confirm": {"id": "...", "calls": [...]}.': '运行破坏性工具之前，响应中还会有 "confirm": {"id": "...", "calls": [...]}。'
 'Send {"confirm": id, "approve": true or false} to continue.': '发送 {"confirm": id, "approve": true 或 false} 即可继续。'
 "OPENAI_BASE_URL, OPENAI_MODEL and OPENAI_API_KEY configure any OpenAI-compatible API.": 通过 OPENAI_BASE_URL、OPENAI_MODEL 和 OPENAI_API_KEY 可以接入任何兼容 OpenAI 的 API。
 "with more, the model searches for the tool that it needs": 超过此数量时，模型会自行搜索所需的工具
 "Conversations that wait for a confirmation, by user and id. They contain no ticket.": 等待确认的对话，按用户和 ID 存放，其中不含票据。
 "The ticket is kept only for this request, so it is never used for another user.": 票据只在本次请求中保留，不会用于其他用户。
-"Call the model and run its tools. Returns its reply, and the calls that the user must confirm.": 调用模型并运行工具。返回模型的回复，以及需要用户确认的调用。
-"Answer the tool calls in the last message. A destructive one runs only if it is approved.": 处理最后一条消息中的工具调用。破坏性调用只有获得批准后才会运行。
-"rejects paths outside the skill's folder": 会拒绝技能文件夹之外的路径
-"The body may contain the key, so mask it and write it only to the app's log.": 响应正文可能含有密钥，所以先脱敏，并且只写入应用日志。
 "Other apps and other sites' pages arrive as the user too, and could approve their own calls.": 其他应用和其他网站的页面同样会以该用户的身份发来请求，可能借此批准自己的调用。
 "Only the box's launcher may frame the page: another could trick the user into approving a call.": 只允许微服的启动器嵌入此页面，否则其他页面可能诱骗用户批准调用。
 "A form on another site cannot send this content type, which prevents CSRF.": 其他网站的表单无法发送这种内容类型，可以防止 CSRF。

@@ -15,6 +15,12 @@ Root = Annotated[
         metavar="DIR", envvar="LZCRES_ROOT", help=_("The folder of imported resources. Or LZCRES_ROOT.")
     ),
 ]
+Package = Annotated[
+    str | None, typer.Option(metavar="ID", help=_("The package id. Default: the project in this folder."))
+]
+WithoutSkills = Annotated[
+    bool, typer.Option("--without-skills", help=_("Give the model no skills, to see whether they help."))
+]
 Dest = Annotated[
     Path | None, typer.Option(metavar="DIR", help=_("Use this folder instead of the home folder."))
 ]

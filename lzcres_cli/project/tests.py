@@ -9,6 +9,7 @@ from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
+from lzcres_cli.formats.yaml.nodes import Node
 from lzcres_cli.project.reading import read_source
 from lzcres_cli.project.tree import Tree, join
 
@@ -45,6 +46,11 @@ class Snapshot:
         data["tools"] = [self.tools[name] for name in sorted(self.tools)]
         data["removed"] = {"tools": sorted(self.removed_tools), "arguments": arguments}
         return jsontext.dumps(data, indent=2, ensure_ascii=False) + "\n"
+
+
+def asks_a_model(step: Node) -> bool:
+    """An `ask` step with a `user` goes to 99agent instead."""
+    return "ask" in step.entries and "user" not in step.entries
 
 
 def scenario_files(tree: Tree, folder: str = TESTS) -> list[str]:

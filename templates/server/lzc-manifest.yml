@@ -8,7 +8,7 @@ services:
   web:
     # For the store, copy the image with `lzc-cli appstore copy-image` and use the copy here.
     image: python:3.13-slim
-    # start.py comes from the build. It installs requirements.txt in CACHE_DIR, then runs the script.
+    # start.py comes from the build. It unpacks the packed wheels, then runs the script.
     command: python3 /lzcapp/pkg/content/lzcres-vendor/start.py /lzcapp/pkg/content/server.py
     environment:
       - LISTEN_ADDRESS=0.0.0.0

@@ -85,6 +85,7 @@ def lines(demo, package):
             "inspect": (["应用.lpk"], 0),
             "probe": (target, 1),
             "call": ([*target, "a", "--format", "json"], 1),
+            "ask": (["记笔记", *target[1:]], 2),
             "dev": (["--", "lzcres", "discover"], 0),
             "discover": (["--root", "root"], 0),
             "export": (["codex", "--root", "root", "--dest", "家"], 0),

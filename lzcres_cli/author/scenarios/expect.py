@@ -188,6 +188,10 @@ def _first_difference(wanted: Any, found: Any, path: str) -> ExpectationFailed |
     return ExpectationFailed(f"{path} = {_json(wanted)}", _json(found) if isinstance(found, str) else found)
 
 
+def is_subset(wanted: object, found: object) -> bool:
+    return _first_difference(wanted, found, "") is None
+
+
 def _equal(wanted: object, found: object) -> bool:
     """`1.50` equals `1.5`, but no digit is rounded away."""
     if is_number(wanted) and is_number(found):

@@ -10,6 +10,17 @@ from lzcres_cli.mcp.client.failure import Failure
 STEP_FAILED = "step-failed"
 
 
+@dataclass(frozen=True, slots=True)
+class AskResult:
+    """How a model did on one request. `calls` and `tokens` are the means of its runs."""
+
+    line: int
+    runs: int
+    passed: int
+    calls: float
+    tokens: int
+
+
 @dataclass
 class Result:
     """How one file ended."""
@@ -23,6 +34,12 @@ class Result:
     hint: str = ""
     details: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)  # why the file is invalid
+    asks: list[AskResult] = field(default_factory=list)
+    skipped: int = 0  # of its steps
+
+    @property
+    def is_skipped(self) -> bool:
+        return 0 < self.skipped == self.steps
 
     @property
     def ok(self) -> bool:

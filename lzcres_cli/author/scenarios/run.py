@@ -3,16 +3,22 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
-from lzcres_cli.author.scenarios.ask import channel_gateway
+from lzcres_cli.author.asking import find_skills
+from lzcres_cli.author.scenarios.agent99 import channel_gateway
 from lzcres_cli.author.scenarios.expect import ExpectationFailed
+from lzcres_cli.author.scenarios.model_steps import Asker
 from lzcres_cli.author.scenarios.outcome import as_text
 from lzcres_cli.author.scenarios.report import STEP_FAILED, Report, Result, not_checked
 from lzcres_cli.author.scenarios.selection import select
 from lzcres_cli.author.scenarios.snapshot import compare, is_partial, take_snapshot
-from lzcres_cli.author.scenarios.steps import FailedStep, Sessions, User, guest_connection, run_steps
+from lzcres_cli.author.scenarios.steps import FailedStep, Sessions, StepsRun, User, guest_connection
+from lzcres_cli.author.scenarios.triggers import run_triggers
+from lzcres_cli.box.agent.model import Model, model_from_environment
+from lzcres_cli.box.discovery.resources import Skill
 from lzcres_cli.core.atomic import make_folders, write_atomic
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.findings import Finding, in_order
@@ -24,6 +30,7 @@ from lzcres_cli.formats.yaml.nodes import Document, Node
 from lzcres_cli.lint.rules.scenario.files import (
     SNAPSHOT_PARTIAL,
     check_scenario,
+    check_trigger_list,
     partial_snapshot,
 )
 from lzcres_cli.mcp.client.lookup import Unusable, current_project, find_targets, resolve_target
@@ -31,31 +38,45 @@ from lzcres_cli.mcp.client.target import TargetOptions
 from lzcres_cli.mcp.protocol import fronts
 from lzcres_cli.project import tests
 from lzcres_cli.project.tree import FolderTree
+from lzcres_cli.project.triggers import TriggerList
 
 SAME_VERSION = "same-version"
+
+
+class Flags(NamedTuple):
+    update: bool = False
+    skip_ask: bool = False
+    without_skills: bool = False
 
 
 async def run_tests(
     paths: Sequence[Path],
     package: str | None,
     options: TargetOptions,
-    update: bool,
+    flags: Flags,
     on_result: Callable[[Result], None],
 ) -> Report:
     tree = FolderTree(Path())
-    scenarios, skipped = select(tree, paths, options.provider)
+    scenarios, triggers, skipped = select(tree, paths, options.provider)
     # What the steps need is checked before anything connects.
     steps = [step for document in scenarios for step in document.top.items_at("steps")]
+    steps = [step for step in steps if not (flags.skip_ask and step.get("ask"))]
     needs_guest = any(step.text_at("as") == "guest" for step in steps)
     guest = guest_connection(options.connection) if needs_guest else None
-    if any(step.get("ask") for step in steps):
+    if any(step.get("ask") and step.get("user") for step in steps):
         channel_gateway()
+    needs_model = any(map(tests.asks_a_model, steps)) or (
+        triggers and not (flags.skip_ask or flags.without_skills)
+    )
+    model = _model(options.connection.timeout) if needs_model else None
     async with Sessions(guest) as sessions:
-        run = _Run(tree, package, options, sessions, on_result, Report(update))
-        if update or tests.snapshot_providers(tree):
+        run = _Run(tree, package, options, flags, sessions, model, on_result, Report(flags.update))
+        if flags.update or tests.snapshot_providers(tree):
             await run.check_snapshots()
         for document in scenarios:
             await run.run_scenario(document)
+        for file in triggers:
+            await run.run_trigger_list(file)
     report = replace(run.report, findings=_without_ignored(in_order([*skipped, *run.report.findings])))
     if not (report.results or report.compared):
         hint = _(
@@ -68,18 +89,32 @@ async def run_tests(
     return report
 
 
+def _model(timeout: float) -> Model:
+    try:
+        return model_from_environment(timeout)
+    except UsageError as error:
+        hint = sentences(error.hint, _("To run only the other steps, pass `--skip-ask`."))
+        raise UsageError(error.message, hint) from None
+
+
 @dataclass
 class _Run:
     tree: FolderTree
     package: str | None
     options: TargetOptions
+    flags: Flags
     sessions: Sessions
+    model: Model | None
     on_result: Callable[[Result], None]
     report: Report
 
     def _finish(self, result: Result) -> None:
         self.report.results.append(result)
         self.on_result(result)
+
+    @cached_property
+    def _skills(self) -> list[Skill] | None:
+        return None if self.flags.without_skills else find_skills(self.package, self.options.root)
 
     async def check_snapshots(self) -> None:
         options = self.options
@@ -150,10 +185,23 @@ class _Run:
         options = replace(self.options, provider=document.top.text_at("provider") or self.options.provider)
         target = cache(partial(resolve_target, self.package, options))  # a scenario that only asks needs none
         started = time.monotonic()
-        failed, unchecked = await run_steps(steps, self.sessions, target, options.connection.timeout)
-        self.report.findings += unchecked
-        result = _failure(document.path, failed) if failed else Result(document.path)
-        self._finish(replace(result, steps=len(steps), seconds=time.monotonic() - started))
+        asker = None
+        if self.model and any(map(tests.asks_a_model, steps)):
+            asker = Asker(self.model, self._skills, self.package, options, self.sessions.guest)
+        run = StepsRun(self.sessions, target, options.connection.timeout, asker)
+        await run.run(steps, self.flags.skip_ask)
+        self.report.findings += run.unchecked
+        result = _failure(document.path, run.failed) if run.failed else Result(document.path)
+        result = replace(result, steps=len(steps), skipped=run.skipped, asks=asker.results if asker else [])
+        self._finish(replace(result, seconds=time.monotonic() - started))
+
+    async def run_trigger_list(self, file: TriggerList) -> None:
+        if file.problems:
+            self._finish(_invalid(file.path, list(check_trigger_list(file))))
+        elif self.flags.skip_ask or self.model is None or self._skills is None:
+            self._finish(Result(file.path, steps=len(file.triggers), skipped=len(file.triggers)))
+        else:
+            self._finish(await run_triggers(file, self.model, self._skills))
 
 
 def _invalid(path: str, findings: list[Finding]) -> Result:
@@ -166,9 +214,12 @@ def _invalid(path: str, findings: list[Finding]) -> Result:
 def _failure(path: str, failed: FailedStep) -> Result:
     step, error = failed
     if isinstance(error, ExpectationFailed):
+        got = shorten(as_text(masked(error.got)), 1000) or '""'
+        first, *more = got.split("\n") if tests.asks_a_model(step) else [got]
         details = [
             _("expected: {value!s}", value=shorten(error.expected, 1000)),
-            _("got: {value!s}", value=shorten(as_text(masked(error.got)), 1000) or '""'),
+            _("got: {value!s}", value=first),
+            *(f"     {line}" for line in more),
         ]
         result = Result(path, cause=STEP_FAILED, message=error.reason, hint=error.hint, details=details)
     else:

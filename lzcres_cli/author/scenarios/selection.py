@@ -16,26 +16,36 @@ from lzcres_cli.lint.rules.scenario.files import (
 from lzcres_cli.project import tests
 from lzcres_cli.project.reading import read_document
 from lzcres_cli.project.tree import FolderTree
+from lzcres_cli.project.triggers import TRIGGERS, TriggerList, read_triggers, trigger_files
 
 
 class Selection(NamedTuple):
     scenarios: list[Document]
+    triggers: list[TriggerList]
     skipped: list[Finding]
 
 
 def select(tree: FolderTree, paths: Sequence[Path], provider: str | None) -> Selection:
     """The scenarios at `paths`, or all of them if there are no paths."""
     files = []
+    lists = []
     skipped: list[Finding] = []
     if not paths:
+        lists += trigger_files(tree) if provider is None else []
         files += tests.scenario_files(tree)
         skipped += check_skipped(tree)
     for path in paths:
         if not os.path.lexists(path):
             raise UsageError(_("{path:.200} does not exist.", path=path))
         if path.is_dir():
-            files += _scenarios_in(tree, path)
+            inside = [
+                each for each in trigger_files(tree) if Path(each).resolve().is_relative_to(path.resolve())
+            ]
+            lists += inside
+            files += tests.scenario_files(tree, path.as_posix()) if inside else _scenarios_in(tree, path)
             skipped += check_skipped(tree, path.as_posix())
+        elif path.resolve().parent == Path(TRIGGERS).resolve() and path.suffix == ".json":
+            lists.append(path.as_posix())
         elif not path.name.endswith(tests.SNAPSHOT_SUFFIX):
             files.append(path.as_posix())
         elif path.resolve().parent != Path(tests.TESTS).resolve():
@@ -50,7 +60,7 @@ def select(tree: FolderTree, paths: Sequence[Path], provider: str | None) -> Sel
         elif Path(file) in paths:
             message = _("This scenario is for another provider, so it was not run.")
             skipped.append(not_checked(document.path, message, _("Leave out `--provider`.")))
-    return Selection(scenarios, skipped)
+    return Selection(scenarios, [read_triggers(tree, path) for path in dict.fromkeys(lists)], skipped)
 
 
 def _scenarios_in(tree: FolderTree, folder: Path) -> list[str]:

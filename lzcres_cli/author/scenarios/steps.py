@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from lzcres_cli.author.scenarios.ask import ask
+from lzcres_cli.author.scenarios.agent99 import ask
 from lzcres_cli.author.scenarios.expect import (
     ExpectationFailed,
     SavedValues,
@@ -15,6 +15,7 @@ from lzcres_cli.author.scenarios.expect import (
     fill_text,
     values_to_save,
 )
+from lzcres_cli.author.scenarios.model_steps import Asker
 from lzcres_cli.author.scenarios.outcome import StepOutcome, of_rejection, of_result
 from lzcres_cli.core.errors import CheckFailed, UsageError
 from lzcres_cli.core.findings import Finding
@@ -31,7 +32,7 @@ from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.client.target import Target
 from lzcres_cli.mcp.protocol import fronts
 from lzcres_cli.project.address import TICKET_HEADER
-from lzcres_cli.project.tests import UNIQUE
+from lzcres_cli.project.tests import UNIQUE, asks_a_model
 
 GUEST_VARIABLE = "LZCRES_GUEST_TICKET"
 
@@ -103,14 +104,14 @@ class Sessions(AsyncExitStack):
 
     def __init__(self, guest: Connection | None) -> None:
         super().__init__()
-        self._guest = guest
+        self.guest = guest
         self._users: dict[tuple[str, bool], User | CheckFailed] = {}
 
     async def user(self, target: Target, as_guest: bool = False) -> User:
         key = target.id, as_guest
         if key not in self._users:
-            if as_guest and self._guest:
-                target = replace(target, connection=self._guest)
+            if as_guest and self.guest:
+                target = replace(target, connection=self.guest)
             wire = await self.enter_async_context(open_wire(target))
             try:
                 session = await start_session(wire)
@@ -182,35 +183,62 @@ def _check_arguments(tool: JsonObject, arguments: JsonObject, outcome: StepOutco
             outcome.doubt = message
 
 
-async def run_steps(
-    steps: list[Node], sessions: Sessions, target: Callable[[], Target], timeout: float
-) -> tuple[FailedStep | None, list[Finding]]:
-    """The first step that fails and why, and what was not checked. After a failure, only `always` runs."""
-    saved: SavedValues = {UNIQUE: os.urandom(4).hex()}
-    failed = None
-    unchecked: list[Finding] = []
-    for step in steps:
-        if failed and step.text_at("always") != "true":
-            continue
+class StepsRun:
+    """The steps of one scenario. After a failure, only those with `always` run."""
+
+    def __init__(
+        self, sessions: Sessions, target: Callable[[], Target], timeout: float, asker: Asker | None
+    ) -> None:
+        self.failed: FailedStep | None = None  # the first
+        self.unchecked: list[Finding] = []
+        self.skipped = 0
+        self._sessions = sessions
+        self._target = target
+        self._timeout = timeout
+        self._asker = asker
+        self._saved: SavedValues = {UNIQUE: os.urandom(4).hex()}
+
+    async def run(self, steps: list[Node], skip_ask: bool) -> None:
+        is_cut_short = False
+        for step in steps:
+            is_cleanup = step.text_at("always") == "true"
+            if skip_ask and step.get("ask"):
+                self.skipped += 1
+                # Later steps would look for what the model should have changed or said.
+                is_cut_short |= bool(step.get("expect", "calls") or step.get("save"))
+            elif is_cut_short:
+                self.skipped += 1
+                if is_cleanup:
+                    await self._try(step, values_may_be_missing=True)
+            elif is_cleanup or not self.failed:
+                failure = await self._try(step, values_may_be_missing=bool(self.failed))
+                self.failed = self.failed or failure
+
+    async def _try(self, step: Node, values_may_be_missing: bool) -> FailedStep | None:
         try:
-            outcome = await _run_step(step, saved, sessions, target, timeout)
-            for found in outcome.unchecked:
-                unchecked.append(NOT_CHECKED.at(step, found.message, found.hint, severity=found.severity))
-            check(step, outcome, saved)
-            saved.update(values_to_save(step, outcome))
+            await self._run(step)
         except (ExpectationFailed, CheckFailed) as error:
-            failed = failed or FailedStep(step, error)
+            return FailedStep(step, error)
         except KeyError:
-            if not failed:  # otherwise, the step that would have saved the value did not run
+            if not values_may_be_missing:
                 raise
-    return failed, unchecked
+        return None
 
+    async def _run(self, step: Node) -> None:
+        if asks_a_model(step):
+            assert self._asker
+            await self._asker.run(step, self._saved)
+            return
+        outcome = await self._outcome(step)
+        for found in outcome.unchecked:
+            self.unchecked.append(NOT_CHECKED.at(step, found.message, found.hint, severity=found.severity))
+        check(step, outcome, self._saved)
+        self._saved.update(values_to_save(step, outcome))
 
-async def _run_step(
-    step: Node, saved: SavedValues, sessions: Sessions, target: Callable[[], Target], timeout: float
-) -> StepOutcome:
-    keys = step.entries
-    if "ask" in keys:
-        return await ask(fill_text(keys["ask"], saved), keys["user"].value, timeout)
-    arguments = fill(keys["args"], saved) if step.get("args") else {}
-    return await sessions.call(target(), keys["call"].raw, arguments, step.text_at("as") == "guest")
+    async def _outcome(self, step: Node) -> StepOutcome:
+        keys = step.entries
+        if "ask" in keys:
+            return await ask(fill_text(keys["ask"], self._saved), keys["user"].value, self._timeout)
+        arguments = fill(keys["args"], self._saved) if step.get("args") else {}
+        as_guest = step.text_at("as") == "guest"
+        return await self._sessions.call(self._target(), keys["call"].raw, arguments, as_guest)

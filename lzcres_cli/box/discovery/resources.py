@@ -139,6 +139,14 @@ def discover(root: str | os.PathLike[str] | None = None) -> Resources:
     return Resources(tree.root, tuple(skills), tuple(providers), tuple(problems), tuple(missing), before)
 
 
+def skill_at(tree: FolderTree, folder: str, package: str) -> Skill:
+    """A skill that is not installed yet. Raises CheckFailed if an agent could not read it."""
+    try:
+        return _skill(tree, folder, package, None)
+    except _InvalidResource as invalid:
+        raise CheckFailed(f"{folder}: {invalid.args[0]}", _("Run `lzcres validate` for details.")) from None
+
+
 def summaries(tree: FolderTree) -> dict[str, str | None]:
     return {kind: _read_digest(tree, runtime.summary_path(kind)) for kind in ENTRY_FILES}
 

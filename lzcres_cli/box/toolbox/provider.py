@@ -21,10 +21,10 @@ from lzcres_cli.mcp.client.opening import start_session
 from lzcres_cli.mcp.client.session import Session
 from lzcres_cli.mcp.client.target import Target, make_target
 from lzcres_cli.mcp.client.wire import Wire
-from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, Call
+from lzcres_cli.mcp.protocol.fronts import FRONT_TOOLS, Call, is_search_front
 from lzcres_cli.mcp.protocol.messages import MODERN_VERSION, at, capability_for
 from lzcres_cli.mcp.protocol.names import function_names
-from lzcres_cli.mcp.protocol.policy import Policy, is_destructive
+from lzcres_cli.mcp.protocol.policy import Policy, is_destructive, is_read_only
 from lzcres_cli.mcp.protocol.tool import ServedTool
 from lzcres_cli.mcp.server.source import ToolCall
 from lzcres_cli.project.runtime import PROVIDERS
@@ -44,6 +44,17 @@ class Offer:
     def name(self, function: str) -> str:
         """The offered name of `mcp__<server>__<tool>`."""
         return self.prefix + function.removeprefix("mcp__")
+
+
+@dataclass(frozen=True, slots=True)
+class ToolUse:
+    """What a model's call would run, seen through every `call_tool`."""
+
+    function: str  # as in `mcp__todo__add_task`
+    tool: str  # as in `add_task`
+    arguments: dict[str, Any]
+    read_only: bool
+    destructive: bool  # it may delete or overwrite data
 
 
 class ProviderClient:
@@ -115,16 +126,26 @@ class ProviderClient:
         name = self._offer.name(function_names(server, [safe["name"]])[safe["name"]])
         return replace(tool, definition=safe | {"name": name}, group=server)
 
-    def destructive(self, call: ToolCall) -> Call | None:
-        """The innermost function that a call would run, if it may delete or overwrite data."""
+    def use(self, call: ToolCall) -> ToolUse | None:
+        """None if no tool of the provider would run."""
         route = self._resolve(call)
-        if not isinstance(route, Route) or route.must_read or not is_destructive(route.definition):
+        if not isinstance(route, Route):
             return None
-        if len(route.calls) == 1 and not call.tool.front:
-            return Call(call.tool.name, call.arguments)
-        name = self._safe(full_name(route.calls))
-        function = function_names(self.provider.server, [name])[name]
-        return Call(self._offer.name(function), route.calls[-1].arguments)
+        function = call.tool.name
+        arguments = call.arguments
+        if len(route.calls) > 1 or call.tool.front:
+            name = self._safe(full_name(route.calls))
+            function = self._offer.name(function_names(self.provider.server, [name])[name])
+            arguments = route.calls[-1].arguments
+        read_only = route.must_read or is_read_only(route.definition)
+        destructive = not read_only and is_destructive(route.definition)
+        return ToolUse(function, self._safe(route.calls[-1].name), arguments, read_only, destructive)
+
+    @property
+    def own_names(self) -> set[str] | None:
+        """The provider's names for its tools. None if some are known only to its search."""
+        is_partial = not self._gate.searched and is_search_front(self._gate.listed)
+        return None if is_partial else {name for name, _renamed in self._originals.values()}
 
     async def call(self, call: ToolCall, timeout: float) -> JsonObject:
         """The tool's result. Raises LzcresError if the provider fails."""

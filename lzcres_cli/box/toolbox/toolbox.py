@@ -10,7 +10,7 @@ from lzcres_cli.box.discovery.resources import Problem, Provider
 from lzcres_cli.box.toolbox import functions
 from lzcres_cli.box.toolbox.link import Link
 from lzcres_cli.box.toolbox.links import Links
-from lzcres_cli.box.toolbox.provider import Offer, provider_target
+from lzcres_cli.box.toolbox.provider import Offer, ToolUse, provider_target
 from lzcres_cli.core.errors import CheckFailed, LzcresError, UsageError
 from lzcres_cli.core.i18n import _, listed
 from lzcres_cli.core.jsontext import JsonObject
@@ -69,13 +69,21 @@ class Toolbox:
         It looks through every `call_tool`. As in MCP, a tool is destructive unless its annotations
         say otherwise.
         """
-        with suppress(LzcresError):  # then nothing would run
+        use = self.use(tool_call)
+        return (use.function, use.arguments) if use and use.destructive else None
+
+    def use(self, tool_call: functions.ModelCall) -> ToolUse | None:
+        """What a call would run. None for a search, and for a call that can only fail."""
+        with suppress(LzcresError):
             resolved = self._resolve(*functions.read_call(tool_call))
-            if isinstance(resolved, ToolCall):
-                client = self._links.owner(resolved.tool).client
-                if client and (found := client.destructive(resolved)):
-                    return found.name, found.arguments
+            if isinstance(resolved, ToolCall) and (client := self._links.owner(resolved.tool).client):
+                return client.use(resolved)
         return None
+
+    def may_have(self, tool: str) -> bool:
+        """Whether a provider has a tool with this name of its own, as far as that can be known."""
+        known = [client.own_names for client in self._links.clients]
+        return tool in self.annotations or any(names is None or tool in names for names in known)
 
     async def run(
         self,
@@ -89,12 +97,22 @@ class Toolbox:
         The text has at most `limit` characters. A failure is not raised: it becomes text that
         starts with `Error: `, which the model can act on.
         """
+        return functions.answer(tool_call, *await self.text_of(tool_call, limit=limit, timeout=timeout))
+
+    async def text_of(
+        self,
+        tool_call: functions.ModelCall,
+        *,
+        limit: int = functions.MAX_RESULT,
+        timeout: float = CALL_TIMEOUT,
+    ) -> tuple[str, bool]:
+        """Like `run`, but gives only the text, and whether the call failed."""
         try:
             result = await self._call(*functions.read_call(tool_call), timeout)
         except LzcresError as error:
             result = text_result(error.message, error=True)
         text = functions.truncate(self._connection.mask_for_model(functions.result_text(result)), limit)
-        return functions.answer(tool_call, text, bool(result.get("isError")))
+        return text, bool(result.get("isError"))
 
     async def call(
         self, name: str, arguments: Mapping[str, Any] | None = None, *, timeout: float = CALL_TIMEOUT

@@ -30,6 +30,7 @@ COMMANDS = {
     "dev": CommandEntry(_CONNECT, N_("Run apps locally, without a box")),
     "probe": CommandEntry(_CONNECT, N_("Connect to a provider as agents do")),
     "call": CommandEntry(_CONNECT, N_("Run one tool"), on_box=True),
+    "ask": CommandEntry(_CONNECT, N_("See what a model does with the skills and tools")),
     "serve": CommandEntry(_BOX, N_("Serve a REST API or a stdio server over MCP"), on_box=True),
     "discover": CommandEntry(_BOX, N_("List the imported skills and providers"), on_box=True),
     "export": CommandEntry(_BOX, N_("Install them into an agent"), on_box=True),

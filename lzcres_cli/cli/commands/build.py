@@ -17,6 +17,7 @@ from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.safe import printable, shell_path
 from lzcres_cli.core.signals import exit_on_signals
+from lzcres_cli.lint.rules.resource.junk import TESTS_PACKED
 from lzcres_cli.project.tree import display_path
 
 
@@ -67,7 +68,8 @@ def build(
 
 
 def _print_findings(findings: list["Finding"]) -> None:
-    if shown := [finding for finding in findings if finding.severity != "note"]:
+    # What would ship by mistake is worth seeing now, even as a note.
+    if shown := [each for each in findings if each.severity != "note" or each.rule == TESTS_PACKED.name]:
         echo(render_findings(shown).removesuffix("\n"))
     if len(shown) < len(findings):
         message = _(

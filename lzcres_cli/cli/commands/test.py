@@ -8,10 +8,11 @@ import anyio
 import typer
 
 from lzcres_cli.author.scenarios.report import Result
-from lzcres_cli.author.scenarios.run import run_tests
+from lzcres_cli.author.scenarios.run import Flags, run_tests
 from lzcres_cli.author.scenarios.steps import GUEST_VARIABLE
 from lzcres_cli.cli import output
 from lzcres_cli.cli.helptext import Command, examples
+from lzcres_cli.cli.options import Package, WithoutSkills
 from lzcres_cli.cli.render import test as render
 from lzcres_cli.cli.render.formats import as_annotation
 from lzcres_cli.cli.target_options import conceal_secrets, with_target_flags
@@ -46,9 +47,11 @@ def test(
     form: Annotated[
         Literal["text", "json", "junit", "github"], typer.Option("--format", help=_("The output format."))
     ] = "text",
-    package: Annotated[
-        str | None, typer.Option(metavar="ID", help=_("The package id. Default: the project in this folder."))
-    ] = None,
+    skip_ask: Annotated[
+        bool, typer.Option("--skip-ask", help=_("Skip the steps that need a model, and count them."))
+    ] = False,
+    without_skills: WithoutSkills = False,
+    package: Package = None,
 ) -> None:
     def show(result: Result) -> None:
         if form == "text":
@@ -56,7 +59,9 @@ def test(
 
     conceal_secrets(options.connection)
     conceal(os.environ.get(GUEST_VARIABLE, "").strip())
-    report = anyio.run(run_tests, files or [], package, options, update, show)
+    report = anyio.run(
+        run_tests, files or [], package, options, Flags(update, skip_ask, without_skills), show
+    )
     if form == "json":
         output.echo_json(render.as_json(report))
     elif form == "junit":

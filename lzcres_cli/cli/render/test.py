@@ -18,15 +18,37 @@ MAX_CHANGES_SHOWN = 200  # for each provider; the JSON has them all
 
 
 def render_result(result: Result) -> str:
+    lines = [_verdict(result), *(paint(f"  {line}", "dim") for line in _ask_lines(result))]
+    return "\n".join(lines if result.ok or result.findings else [*lines, ""])
+
+
+def _ask_lines(result: Result) -> list[str]:
+    return [
+        _(
+            "line {line:d}: {passed:d} of {runs:d} runs passed; mean calls {calls:g}, tokens {tokens:d}",
+            **asdict(each),
+        )
+        for each in result.asks
+    ]
+
+
+def _skipped_steps(count: int) -> str:
+    return ngettext("{count:d} step was skipped.", "{count:d} steps were skipped.", count)
+
+
+def _verdict(result: Result) -> str:
     if result.ok:
+        word = paint(_("skipped"), "warning") if result.is_skipped else paint(_("ok"), "good")
         steps = ngettext("{count:d} step", "{count:d} steps", result.steps)
-        return f"{paint(_('ok'), 'good')} {printable(result.path)} {paint(f'({steps})', 'dim')}"
+        if result.skipped and not result.is_skipped:
+            steps = _("{steps!s}, {count:d} skipped", steps=steps, count=result.skipped)
+        return f"{word} {printable(result.path)} {paint(f'({steps})', 'dim')}"
     if result.findings:
         return render_findings(result.findings).removesuffix("\n")
     where = _where(result)
     details = [f"  {printable(line)}" for line in result.details]
     message = printable(result.message)
-    return diagnostic("error", message, result.hint, code=result.cause, where=where, context=details) + "\n"
+    return diagnostic("error", message, result.hint, code=result.cause, where=where, context=details)
 
 
 def render_ending(report: Report) -> Iterator[str]:
@@ -53,8 +75,10 @@ def render_ending(report: Report) -> Iterator[str]:
     breaking = sum(change.breaking for change in report.changes)
     counts = []
     if report.results:
-        line = _("{passed:d} passed, {failed:d} failed.", passed=len(report.results) - failed, failed=failed)
-        counts.append(line)
+        passed = sum(result.ok and not result.is_skipped for result in report.results)
+        counts.append(_("{passed:d} passed, {failed:d} failed.", passed=passed, failed=failed))
+    if skipped := sum(result.skipped for result in report.results):
+        counts.append(_skipped_steps(skipped))
     if report.changes:
         line = _(
             "Changes: {breaking:d} breaking, {safe:d} safe.",
@@ -86,6 +110,8 @@ def as_json(report: Report) -> dict[str, object]:
             "cause": result.cause or None,
             "message": _explanation(result) or None,
             "hint": result.hint or None,
+            "asks": list(map(asdict, result.asks)),
+            "skipped": result.skipped,
         }
         for result in report.results
     ]
@@ -106,6 +132,8 @@ def as_findings(report: Report) -> Iterator[Finding]:
             place = Place(result.line, 1, result.line, 1, "", "", "") if result.line else None
             message = " ".join([result.message, "; ".join(result.details)]).strip()
             yield Finding(result.cause, "error", result.path, place, message, result.hint)
+        if result.skipped:
+            yield Finding("not-checked", "note", result.path, None, _skipped_steps(result.skipped), "")
     yield from report.findings
     hint = "" if report.update else _("To accept the changes, run `lzcres test --update`.")
     for change in report.changes:
@@ -126,6 +154,7 @@ def as_junit(report: Report) -> str:
     results += [Result(path) for path in sorted(unread)]
     partial = {snapshot_path(provider) for provider in report.compared if _is_partial(report, provider)}
     skipped = {result.path for result in results if result.ok} & (unread | partial)
+    skipped |= {result.path for result in results if result.is_skipped}
     counts = {"tests": str(len(results)), "failures": str(sum(not result.ok for result in results))}
     root = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(
@@ -160,6 +189,9 @@ def _test_case(result: Result, findings: list[Finding], skipped: bool) -> Elemen
         if result.line:
             case.set("line", str(result.line))
     remarks = [_xml_text(sentences(finding.message, finding.hint)) for finding in findings]
+    remarks += _ask_lines(result)
+    if result.skipped:
+        remarks.append(_skipped_steps(result.skipped))
     if skipped:
         ElementTree.SubElement(case, "skipped", message=remarks[0])
     if remarks:

@@ -1,6 +1,6 @@
 """A chat agent that uses the skills and MCP providers of the other apps on the box.
 
-POST /chat takes {"message": "...", "history": [...]} and returns {"reply": "...", "problems": [...]}.
+POST /chat takes {"message": "...", "history": [...]} and returns "reply", "steps" and "problems".
 Before a destructive tool runs, the response also has "confirm": {"id": "...", "calls": [...]}.
 Send {"confirm": id, "approve": true or false} to continue.
 OPENAI_BASE_URL, OPENAI_MODEL and OPENAI_API_KEY configure any OpenAI-compatible API.
@@ -10,9 +10,9 @@ import json
 import os
 import secrets
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
-import httpx2
 import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -20,85 +20,68 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse
 from starlette.routing import Route
 
-from lzcres_cli import LzcresError, Skill, Toolbox, changes, discover, open_toolbox, skills_prompt
+from lzcres_cli import Agent, LzcresError, Model, ToolUse, changes, discover, open_toolbox
 
 INSTRUCTIONS = "You help the user with the apps on their Lazycat Microserver. Answer in the user's language."
-MAX_ROUNDS = 12
 MAX_TOOLS = 100  # with more, the model searches for the tool that it needs
 MAX_WAITING = 100
-MAX_RESULT = 48_000
 MAX_REQUEST_BYTES = 1 << 20
-READ_SKILL = {
-    "type": "function",
-    "function": {
-        "name": "read_skill",
-        "description": "Read a skill's SKILL.md, or another file in that skill's folder.",
-        "parameters": {
-            "type": "object",
-            "properties": {"path": {"type": "string", "description": "The file's absolute path."}},
-            "required": ["path"],
-        },
-    },
-}
-DECLINED = "Error: the user declined this call. Do not try it again unless they ask."
 # Conversations that wait for a confirmation, by user and id. They contain no ticket.
 waiting: dict[tuple[str, str], list[dict]] = {}
+
+
+class NeedsConfirmation(Exception):
+    def __init__(self, use: ToolUse) -> None:
+        self.call = {"name": use.function, "arguments": use.arguments}
 
 
 async def chat(request: Request) -> JSONResponse:
     check_caller(request)
     body = await read_body(request)
     user = request.headers.get("X-HC-User-ID", "")
-    confirming = "confirm" in body
-    messages = resume(user, body) if confirming else read_conversation(body)
+    messages = resume(user, body) if "confirm" in body else read_conversation(body)
+    decisions = [body["approve"]] if "confirm" in body else []
+
+    def approve(use: ToolUse) -> bool:
+        if decisions:  # the conversation goes on from the call that the user was asked about
+            return decisions.pop()
+        if use.destructive:
+            raise NeedsConfirmation(use)
+        return True
+
+    model = configured_model()
     resources = changes(app.state.resources).resources
     app.state.resources = resources
+    response = {"reply": ""}
     # The ticket is kept only for this request, so it is never used for another user.
     ticket = request.headers.get("X-HC-USER-TICKET")
     async with open_toolbox(resources.providers, ticket, max_tools=MAX_TOOLS) as toolbox:
-        if confirming:
-            await run_calls(messages, resources.skills, toolbox, approved=body["approve"])
-        reply, calls = await answer(messages, resources.skills, toolbox)
-    problems = [f"{problem.where}: {problem.message}" for problem in (*resources.problems, *toolbox.problems)]
-    response = {"reply": reply, "problems": problems}
-    if calls:
-        response["confirm"] = {"id": pause(user, messages), "calls": calls}
-    return JSONResponse(response)
+        agent = Agent(
+            model,
+            resources.skills,
+            toolbox,
+            approve=approve,
+            on_step=lambda _step: decisions.clear(),  # a decision never carries over to another call
+            instructions=INSTRUCTIONS,
+        )
+        try:
+            response["reply"] = await agent.answer(messages)
+        except NeedsConfirmation as asked:
+            response["confirm"] = {"id": pause(user, messages), "calls": [asked.call]}
+        except LzcresError as error:
+            response["error"] = error.message
+    response["steps"] = [asdict(step) for step in agent.steps]
+    response["problems"] = [
+        f"{each.where}: {each.message}" for each in (*resources.problems, *toolbox.problems)
+    ]
+    return JSONResponse(response, 502 if "error" in response else 200)
 
 
-async def answer(messages: list[dict], skills: tuple[Skill, ...], toolbox: Toolbox) -> tuple[str, list[dict]]:
-    """Call the model and run its tools. Returns its reply, and the calls that the user must confirm."""
-    system = {"role": "system", "content": system_prompt(skills, toolbox)}
-    for _round in range(MAX_ROUNDS):
-        message = await complete([system, *messages], [READ_SKILL, *toolbox.definitions])
-        messages.append(message)
-        calls = message.get("tool_calls") or []
-        destructive = filter(None, map(toolbox.destructive, calls))
-        risky = [{"name": name, "arguments": arguments} for name, arguments in destructive]
-        if risky or not calls:
-            return message.get("content") or "", risky
-        await run_calls(messages, skills, toolbox, approved=False)
-    raise HTTPException(502, f"The model was still calling tools after {MAX_ROUNDS} rounds.")
-
-
-def system_prompt(skills: tuple[Skill, ...], toolbox: Toolbox) -> str:
-    parts = [INSTRUCTIONS, skills_prompt(skills), toolbox.instructions]
-    if failed := "\n".join(f"- {problem.package}: {problem.cause}" for problem in toolbox.problems):
-        parts.append(f"The tools of these apps are unavailable. Say so if the user needs one.\n{failed}")
-    return "\n\n".join(filter(None, parts))
-
-
-async def run_calls(
-    messages: list[dict], skills: tuple[Skill, ...], toolbox: Toolbox, approved: bool
-) -> None:
-    """Answer the tool calls in the last message. A destructive one runs only if it is approved."""
-    for call in messages[-1]["tool_calls"]:
-        result = {"role": "tool", "tool_call_id": call.get("id"), "content": DECLINED}
-        if (call.get("function") or {}).get("name") == "read_skill":
-            result["content"] = read_skill(skills, call["function"].get("arguments"))[:MAX_RESULT]
-        elif approved or not toolbox.destructive(call):
-            result = await toolbox.run(call, limit=MAX_RESULT)
-        messages.append(result)
+def configured_model() -> Model:
+    url, name, key = (os.environ.get(f"OPENAI_{end}", "").strip() for end in ("BASE_URL", "MODEL", "API_KEY"))
+    if not (url and name):
+        raise HTTPException(503, "Set OPENAI_BASE_URL and OPENAI_MODEL. Under `lzcres dev`, use `--env`.")
+    return Model(url, name, key)
 
 
 def pause(user: str, messages: list[dict]) -> str:
@@ -115,48 +98,6 @@ def resume(user: str, body: dict) -> list[dict]:
     if (user, body["confirm"]) not in waiting:
         raise HTTPException(404, "This confirmation has expired. Send your message again.")
     return waiting.pop((user, body["confirm"]))
-
-
-def read_skill(skills: tuple[Skill, ...], arguments: str | dict) -> str:
-    try:
-        path = Path((json.loads(arguments) if isinstance(arguments, str) else arguments)["path"])
-        for skill in skills:
-            if path.is_relative_to(skill.path.parent):
-                return skill.read(str(path))  # rejects paths outside the skill's folder
-    except LzcresError as error:
-        return f"Error: {error.message}"
-    except (ValueError, LookupError, TypeError):
-        pass
-    return "Error: `path` must be a file in one of the available skills."
-
-
-async def complete(messages: list[dict], tools: list[dict]) -> dict:
-    base = os.environ.get("OPENAI_BASE_URL", "").strip()
-    model = os.environ.get("OPENAI_MODEL", "").strip()
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
-    if not base or not model:
-        raise HTTPException(
-            503,
-            "Set OPENAI_BASE_URL and OPENAI_MODEL, and OPENAI_API_KEY if it needs one. "
-            "Under `lzcres dev`, pass each with `--env`.",
-        )
-    try:
-        async with httpx2.AsyncClient(timeout=httpx2.Timeout(300, connect=10)) as http:
-            response = await http.post(
-                f"{base.rstrip('/')}/chat/completions",
-                headers={"Authorization": f"Bearer {key}"} if key else {},
-                json={"model": model, "messages": messages, "tools": tools, "tool_choice": "auto"},
-            )
-        if not response.is_success:
-            # The body may contain the key, so mask it and write it only to the app's log.
-            detail = response.text.replace(key, "***") if key else response.text
-            print("model API:", detail[:1000], flush=True)
-            raise HTTPException(502, f"The model API returned {response.status_code}. See the app's log.")
-        return dict(response.json()["choices"][0]["message"])
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise HTTPException(502, f"Cannot connect to the model API: {type(error).__name__}.") from None
-    except (ValueError, LookupError, TypeError):
-        raise HTTPException(502, "The model API did not return a chat completion.") from None
 
 
 def check_caller(request: Request) -> None:
@@ -203,6 +144,10 @@ async def page(request: Request) -> FileResponse:
     return FileResponse(Path(__file__).with_name("index.html"), headers=headers)
 
 
+async def markdown_script(request: Request) -> FileResponse:
+    return FileResponse(Path(__file__).with_name("markdown.js"), media_type="text/javascript")
+
+
 async def error_response(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code)
@@ -210,7 +155,7 @@ async def error_response(request: Request, error: Exception) -> JSONResponse:
 
 
 app = Starlette(
-    routes=[Route("/", page), Route("/chat", chat, methods=["POST"])],
+    routes=[Route("/", page), Route("/markdown.js", markdown_script), Route("/chat", chat, methods=["POST"])],
     exception_handlers={HTTPException: error_response, LzcresError: error_response},
 )
 app.state.resources = discover()

@@ -70,6 +70,8 @@ def test_the_model_reads_the_skill_calls_the_tool_and_the_task_is_stored(dev, ap
     status, answer = post(dev, {"message": "记一下: 买牛奶", "history": history})
     assert (status, answer["problems"]) == (200, []) and "买牛奶" in answer["reply"]
     assert ("owner", "买牛奶") in stored(apps)
+    steps = [(each["tool"], each["skill"], each["status"]) for each in answer["steps"]]
+    assert steps == [("read_skill", "todo-assistant", "ok"), ("add_task", None, "ok")]
 
     (path, headers, first), _, (*_, last) = model.requests
     assert (path, headers["authorization"]) == ("/v1/chat/completions", "Bearer model-key-1")
@@ -96,8 +98,7 @@ def test_the_model_cannot_read_outside_a_skill(dev):
 
 def test_a_model_that_fails_or_never_stops(dev):
     status, answer = post(dev, {"message": "fail"})
-    assert status == 502 and "401" in answer["error"]
-    dev.shows("wrong key ***")
+    assert status == 502 and "401" in answer["error"] and "wrong key ***" in answer["error"]
     status, answer = post(dev, {"message": "loop"})
     assert status == 502 and "12 rounds" in answer["error"]
 

@@ -19,7 +19,8 @@ API, DISCOVER, BRIDGE, CHAT = (
 
 
 def test_the_public_names():
-    types = ["Changes", "LzcresError", "Problem", "Provider", "Resources", "Skill", "Toolbox"]
+    types = ["Agent", "Changes", "LzcresError", "Model", "Problem", "Provider", "Resources", "Skill"]
+    types += ["Step", "ToolUse", "Toolbox"]
     functions = ["changes", "connect", "discover", "open_toolbox", "skills_prompt", "verify_caller"]
     assert lzcres_cli.__all__ == [*types, *functions]
     for name in lzcres_cli.__all__:

@@ -26,6 +26,17 @@ JUNK = Rule(
     good={f"{ex.SKILL_FOLDER}/notes.md": "How to sort tasks\n"},
 )
 
+TESTS_PACKED = Rule(
+    "skill-tests-packed",
+    "note",
+    N_("A skill's tests would ship inside it."),
+    N_("Every box would get them, and an agent could read the expected answers. `lzcres build` shows this."),
+    N_("The builder packs the whole folder, while skill-creator's own packager leaves `evals` out."),
+    bad={f"{ex.SKILL_FOLDER}/evals/evals.json": "[]\n"},
+    good={"tests/evals.json": "[]\n"},
+)
+
+_TESTS = re.compile(r"evals|tests?|__tests__|(?:evals?|triggers?)(?:[-_]\w+)?\.json")
 DEPENDENCIES = ("node_modules", ".venv")
 _LEFTOVER = re.compile(
     r"\.DS_Store|\._.+|__MACOSX|\.AppleDouble|(?i:thumbs\.db|ehthumbs\.db|desktop\.ini)|.+:Zone\.Identifier"
@@ -55,6 +66,20 @@ def without_junk(contents: Iterable[tuple[str, Kind]]) -> Iterator[tuple[str, Ki
 def check_resource_junk(subject: FolderSubject) -> Iterator[Finding]:
     if subject.project:
         yield from check_junk(subject.tree, subject.contents, dependencies=subject.resource.kind == SKILLS)
+
+
+@check
+def check_packed_tests(subject: FolderSubject) -> Iterator[Finding]:
+    if not (subject.project and subject.resource.kind == SKILLS):
+        return
+    for path, _kind in subject.own_contents:
+        folder, _slash, name = path.rpartition("/")
+        if folder == subject.resource.folder and _TESTS.fullmatch(name):
+            message = _("{name} looks like the skill's tests, and is packed too.", name=name)
+            hint = _(
+                "Move it out of the skill. `lzcres test` runs trigger lists from `tests/skills/ID.json`."
+            )
+            yield TESTS_PACKED.at(subject.tree.place(path), message, hint)
 
 
 def check_junk(

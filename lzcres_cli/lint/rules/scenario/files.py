@@ -23,6 +23,7 @@ from lzcres_cli.project import tests
 from lzcres_cli.project.rules import files, shape
 from lzcres_cli.project.schema import load_schema, mappings
 from lzcres_cli.project.tree import Tree
+from lzcres_cli.project.triggers import TriggerList, read_triggers, trigger_files
 
 _STEP = "steps:\n  - call: list_tasks\n"
 INVALID = Rule(
@@ -63,7 +64,13 @@ SNAPSHOT_PARTIAL = Rule(
     good={tests.snapshot_path("default"): '{"version": 1, "tools": []}\n'},
 )
 _WILDCARD = "${" + tests.ANY + "}"
-_ONLY_WITH = {"args": "call", "as": "call", "user": "ask"}
+_ONLY_WITH = {"args": "call", "user": "ask", "runs": "ask", "must_pass": "ask"}
+_ONLY_FOR_A_MODEL = (
+    ("runs",),
+    ("must_pass",),
+    *(("expect", key) for key in ("skill", "calls", "not_calls", "max_calls")),
+)
+_NOT_FOR_A_MODEL = (("save",), ("expect", "error"))
 
 
 @check
@@ -73,6 +80,8 @@ def check_tests(subject: TestsSubject) -> Iterator[Finding]:
     tree = project.tree
     for document in subject.scenarios:
         yield from check_scenario(document, [provider.id for provider in project.providers])
+    for path in trigger_files(tree):
+        yield from check_trigger_list(read_triggers(tree, path))
     yield from check_skipped(tree)
     snapshots = []
     for provider in tests.snapshot_providers(tree):
@@ -88,6 +97,11 @@ def check_tests(subject: TestsSubject) -> Iterator[Finding]:
             removed = frozenset()  # they may be back, behind the search
         snapshots.append(replace(snapshot, removed_tools=removed))
     yield from check_removed_names(project, snapshots)
+
+
+def check_trigger_list(file: TriggerList) -> Iterator[Finding]:
+    for problem in file.problems:
+        yield INVALID.at(problem.where, problem.message, problem.hint)
 
 
 def partial_snapshot(where: Span | str) -> Finding:
@@ -181,8 +195,8 @@ def _check_step(step: Node, saved: set[str]) -> Iterator[Finding]:
         if key in step.entries and action not in step.entries:
             message = _("{key} can only be used with {other}.", key=key, other=action)
             yield INVALID.at(step.entries[key].key_span, message, _("Remove it."))
-    if step.get("ask") and not step.get("user"):
-        yield INVALID.at(step, _("An `ask` step needs a `user`."), _("Add the user's id, such as `user: 7`."))
+            return
+    yield from _check_ask(step)
     if pattern := step.get("expect", "matches"):
         yield from _check_pattern(pattern)
     result = step.get("expect", "result")
@@ -191,7 +205,23 @@ def _check_step(step: Node, saved: set[str]) -> Iterator[Finding]:
         yield INVALID.at(result, _("This matches every result, so it checks nothing."), hint)
     yield from _check_variables(step.get("args") or step.get("ask"), saved)
     for key, node in step.entries_at("expect").items():
-        yield from _check_variables(node, saved, wildcard=key == "result")
+        yield from _check_variables(node, saved, wildcard=key in ("result", "calls"))
+
+
+def _check_ask(step: Node) -> Iterator[Finding]:
+    if not tests.asks_a_model(step):
+        for path in (*_ONLY_FOR_A_MODEL, *([("as",)] if step.get("user") else [])):
+            if node := step.get(*path):
+                message = _("{key} can only be used with `ask`, and without `user`.", key=path[-1])
+                yield INVALID.at(node.key_span, message, _("Remove it."))
+        return
+    for path in _NOT_FOR_A_MODEL:
+        if node := step.get(*path):
+            message = _("{key} cannot be used when a model is asked.", key=path[-1])
+            yield INVALID.at(node.key_span, message, _("Check the result with a `call` step after this one."))
+    needed = step.get("must_pass")
+    if needed and float(needed.raw) > float(step.text_at("runs") or 1):
+        yield INVALID.at(needed, _("`must_pass` is more than `runs`."), _("Increase `runs`."))
 
 
 def _check_pattern(pattern: Node) -> Iterator[Finding]:
