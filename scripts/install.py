@@ -36,10 +36,15 @@ def template_wheels(name: str, template: str) -> None:
 
 
 def template_tarball(name: str, template: str) -> None:
-    """The npm tarball that a template's build downloads."""
+    """The npm tarballs that a template's build downloads."""
     build = (ROOT / "templates" / template / "lzc-build.yml").read_text()
-    spec = re.findall(r"\S+#sha512-\S+", build)[0]
-    once(name, (spec,), lambda folder: add_tarball(NpmPackage.parse(spec), folder, folder))
+    specs = re.findall(r"\S+#sha512-\S+", build)
+
+    def fetch(folder: Path) -> None:
+        for spec in specs:
+            add_tarball(NpmPackage.parse(spec), folder, folder)
+
+    once(name, tuple(specs), fetch)
 
 
 def box_wheels(name: str) -> None:

@@ -11,6 +11,16 @@ params:
     type: secret
     name: API key
     description: Enter any text if the API does not need a key.
+  - id: context_tokens
+    type: string
+    name: Context size
+    description: The tokens that the model can take in all. Longer conversations are summarized.
+    default_value: "32768"
+  - id: output_tokens
+    type: string
+    name: Longest reply
+    description: The most tokens to ask for in one reply.
+    default_value: "4096"
 
 locales:
   zh:
@@ -23,3 +33,9 @@ locales:
     api_key:
       name: API 密钥
       description: 如果 API 不需要密钥，可随意填写。
+    context_tokens:
+      name: 上下文长度
+      description: 模型总共能处理的 token 数。对话超出后会自动压缩。
+    output_tokens:
+      name: 最长回复
+      description: 单次回复最多请求的 token 数。

@@ -12,5 +12,7 @@ permissions:
   required:
     # Adds a ticket to each user request. This app uses it to access other apps as that user.
     - lzcapp.user_delegate
-    # For the model API, and for pip if the package was built offline. A model on your LAN needs net.lan.
+    # For the model API, and for pip if the package was built offline.
     - net.internet
+    # For a model on your own network.
+    - net.lan

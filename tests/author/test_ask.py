@@ -4,13 +4,14 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from support.apps import notes_app
 from support.project import LZCRES, run
 from support.scripted_model import KEY, calls, reads, scripted_model
-from support.servers import TICKET, free_port
+from support.servers import TICKET, free_port, wait_until
 from support.serving import Api, served
 
 ADD = ("mcp__notes__add_note", {"title": "牛奶"})
@@ -164,3 +165,23 @@ def test_a_call_through_search_is_a_call_of_the_tool_inside(tmp_path):
     steps = [(each["tool"], each["status"]) for each in json.loads(done.stdout)["steps"]]
     assert steps == [("get_7", "ok"), ("wipe", "declined")]
     assert [each["path"] for each in api.seen] == ["/7"]
+
+
+@pytest.mark.extra
+def test_a_real_small_model(box, tmp_path, tool):
+    """This tests the loop, not the skill: what so small a model chooses is only printed."""
+    template = Path(__file__).with_name("smollm2.jinja")
+    options = ["--jinja", "--chat-template-file", template, "--temp", "0", "--n-predict", "200", "-c", "8192"]
+    box.start(
+        tool("llama/bin/llama-server"), "-m", tool("model/model.gguf"), *options, "--port", "8090", port=8090
+    )
+    wait_until(lambda: "model loaded" in box.log, "the model", 300)
+    run("init", tmp_path / "todo", "--template", "server")
+    dev = [LZCRES, "dev", "--run", f"{sys.executable} app/server.py", "--"]
+    ask = [LZCRES, "ask", "Add a task: buy milk.", "--approve", "all", "--timeout", "600", "--format", "json"]
+    env = {"LZCRES_MODEL_URL": "http://127.0.0.1:8090/v1", "LZCRES_MODEL": "smollm2"}
+    done = box.run(*dev, *ask, env=env, cwd=tmp_path / "todo", timeout=1800)
+    print(done.stdout)
+    assert done.returncode == 0, done.stderr + box.log[-2000:]
+    report = json.loads(done.stdout)
+    assert report["reply"] and report["tokens"] > 500 and "ok" in [each["status"] for each in report["steps"]]

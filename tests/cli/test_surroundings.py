@@ -18,8 +18,10 @@ from lzcres_cli.cli.commands import COMMANDS
 from lzcres_cli.core.safe import width
 from lzcres_cli.project.rules.examples import MCP, SKILL, build, skill_text
 from support.forking import fork_server
+from support.mock_mcp import mock
 from support.namespace import isolated
 from support.project import LZCRES, PACKAGE, run, write
+from support.scripted_model import scripted_model
 
 OPENING = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
 REQUEST = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": OPENING}).encode() + b"\n"
@@ -40,8 +42,14 @@ def package(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def start():
-    with fork_server() as start:
+def model_env():
+    with scripted_model("记好了 😀") as model:
+        yield model.env
+
+
+@pytest.fixture(scope="module")
+def start(model_env):
+    with fork_server(model_env) as start:
         yield start
 
 
@@ -52,8 +60,8 @@ def start_isolated():
 
 
 @pytest.fixture(scope="module", params=LOCALES)
-def in_locale(request):
-    with fork_server(LOCALES[request.param]) as start:
+def in_locale(request, model_env):
+    with fork_server(LOCALES[request.param] | model_env) as start:
         yield request.param, start
 
 
@@ -69,10 +77,11 @@ def lines(demo, package):
         "other/a.server.yml": "version: 1\napi: http://127.0.0.1:9\ntools:\n"
         "  - {name: a, method: GET, path: /a, description: 列出笔记}\n",
         "requirements.txt": "",
+        "empty/.keep": "",
     }
     write(demo, {SKILL: TEXT, **root, **others})
     shutil.copy(package, demo)
-    with socket.socket() as unused:
+    with socket.socket() as unused, mock({}) as tools:
         unused.bind(("127.0.0.1", 0))
         target = [PACKAGE, "--gateway", f"127.0.0.1:{unused.getsockname()[1]}"]
         export = ["--export", "codex", "--root", "root", "--dest", "家"]
@@ -85,7 +94,7 @@ def lines(demo, package):
             "inspect": (["应用.lpk"], 0),
             "probe": (target, 1),
             "call": ([*target, "a", "--format", "json"], 1),
-            "ask": (["记笔记", *target[1:]], 2),
+            "ask": (["记笔记", "--root", "empty", "--package", "a.b", "--url", tools.url("/mcp")], 0),
             "dev": (["--", "lzcres", "discover"], 0),
             "discover": (["--root", "root"], 0),
             "export": (["codex", "--root", "root", "--dest", "家"], 0),
@@ -194,6 +203,8 @@ def test_read_only_folder(start_isolated, lines, demo, name):
     # A mount, because file modes mean nothing to root.
     script = 'mount --bind "$PWD" "$PWD" && mount -o remount,bind,ro "$PWD"'
     mount = f"import os; assert os.system({script!r}) == 0; os.chdir(os.getcwd())"
+    if name == "ask":
+        code = 2  # it has no model in there
     done = finished(start_isolated, arguments, demo, before=mount)
     if name in ("init", "add", "build", "export", "relay", "vendor", "fix"):
         assert done.returncode == 2 and b"Read-only file system" in done.stderr

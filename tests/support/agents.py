@@ -146,6 +146,7 @@ class _Model(ThreadingHTTPServer):
         if not self.tools:
             self.tools = ["__".join(filter(None, tool)) for tool in tools]
             self.prompt = "\n".join(_strings(request))
+            self.max_tokens = request.get("max_tokens")
         self.results = list(_results(request.get("messages") or request["input"]))
         tools.sort(key=lambda tool: len(tool[1]))  # `write` is not `todowrite`
         for ending in list(self.calls):

@@ -14,7 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
-from support.project import HOST, LZCRES, PACKAGE, write
+from support.namespace import isolated
+from support.project import HOST, LZCRES, PACKAGE, SCRIPTS, run, write
 from support.servers import wait_until
 
 TIMEOUT = 60
@@ -179,3 +180,16 @@ def echo_backend(port=0):
             yield server
         finally:
             server.shutdown()
+
+
+def beside_todo(tmp_path, folder, *arguments, env=None):
+    """Run `dev` with the todo app in a new namespace, with `folder` on PATH, and parse what it prints."""
+    run("init", tmp_path / "todo", "--template", "server", "--package", "cloud.lazycat.app.todo")
+    home = write(tmp_path / "home", {"tmp/.keep": ""})
+    server = shlex.join([sys.executable, "app/server.py"])
+    command = isolated(LZCRES, "dev", tmp_path / "todo", "--run", server, *arguments)
+    path = f"{folder}:{SCRIPTS}:/usr/bin:/bin:/usr/sbin:/sbin"
+    env = {"PATH": path, "HOME": str(home), "TMPDIR": str(home / "tmp"), "LANG": "C.UTF-8", **(env or {})}
+    done = subprocess.run(command, env=env, cwd=home, capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0 and "downloading" not in done.stderr, done.stdout + done.stderr
+    return json.loads(done.stdout.splitlines()[-1])

@@ -97,7 +97,7 @@ def export_for_relay(
     tools = (name for name in read_only_tools if not ILLEGAL_IN_FUNCTION.search(name))
     wanted = relay_entries(entry_format, url, approve, tools)
     with _opened(host, home, dry_run=False) as run:
-        return run.install(resources, wanted)
+        return run.install(resources, wanted, relayed=True)
 
 
 def rules_for_relay(host: Host, home: Home, given: ToolRules) -> ToolRules:
@@ -152,9 +152,10 @@ class _Run:
         wanted: WantedEntries,
         progress: Progress = lambda _done, _total: None,
         reset: bool = False,
+        relayed: bool = False,
     ) -> ExportReport:
         agent = AGENTS[self.host.name]
-        skills = SkillExport(self.host, self.home, resources, self.record.skills)
+        skills = SkillExport(self.host, self.home, resources, self.record.skills, relayed)
         servers = ServerExport(agent, self.home, wanted, self.record, reset)
         if not self.dry_run:
             self._clean_up(skills, servers)

@@ -1,6 +1,7 @@
 """What goes into the copy of a skill: its files, and a SKILL.md that every agent can load."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,6 +26,14 @@ MAX_FILES = 10_000
 MAX_BYTES = 256 << 20
 # Created by running a skill or browsing its folder, so they do not count as changes.
 _JUNK = {"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini"}
+# The model reads this, so it is not translated.
+_BEHIND_A_RELAY = """
+
+## In this agent
+
+The apps' MCP tools are already connected, as `<app>__<tool>` or through `search_tools`. You have no ticket
+and need none, so skip any step above that connects to an MCP server.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,13 +50,16 @@ class SkillCopy:
         return {"digest": digest_files(self.files), "executable": self.executable}
 
 
-def plan_copy(folder: Path, root: Path, host: Host, name: str, app: str | None) -> SkillCopy:
+def plan_copy(folder: Path, root: Path, host: Host, name: str, app: str | None, relayed: bool) -> SkillCopy:
     """The copy of the skill in `folder`, under this name. Raises CheckFailed if there can be none.
 
     If `app` is given, the description starts with it: some agents show only the first few words.
     """
     limits = host.limits
-    text = _loadable(read_skill(FolderTree(folder), ""), name, limits, app).encode(errors="replace")
+    loadable = _loadable(read_skill(FolderTree(folder), ""), name, limits, app)
+    if relayed and re.search(r"(?i)x-hc-user-ticket|\.lzcx\b", loadable):
+        loadable += _BEHIND_A_RELAY.replace("\n", "\r\n" if "\r\n" in loadable else "\n")
+    text = loadable.encode(errors="replace")
     if limits.entry_bytes and len(text) > limits.entry_bytes:
         message = _(
             "SKILL.md is larger than {limit!s} bytes, so {host!s} would not load it.",

@@ -29,11 +29,14 @@ class SkillExport:
     After each step, `owned` is what the record must say.
     """
 
-    def __init__(self, host: Host, home: Home, resources: Resources, owned: Mapping[str, OwnedItem]) -> None:
+    def __init__(
+        self, host: Host, home: Home, resources: Resources, owned: Mapping[str, OwnedItem], relayed: bool
+    ) -> None:
         folder = home.path(AGENTS[host.name].skills)
         self.section = Section(folder)
         self.drafts = Drafts(folder)
         self.owned = self.drafts.settled(owned)
+        self._relayed = relayed
         self._host = host
         self._home = home
         self._resources = resources
@@ -83,7 +86,7 @@ class SkillExport:
     def _copy(self, name: str, origin: ResourceKey) -> SkillCopy:
         skill = self._skills[origin]
         app = skill.package if origin in self._shared else None
-        return plan_copy(skill.path.parent, self._resources.root, self._host, name, app)
+        return plan_copy(skill.path.parent, self._resources.root, self._host, name, app, self._relayed)
 
     def _plan_one(self, name: str, origin: ResourceKey) -> None:
         target = self.section.path / name

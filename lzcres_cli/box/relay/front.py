@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import Receive, Scope, Send
 
 from lzcres_cli.box.relay.agent import AgentProcess
@@ -34,6 +34,7 @@ class Front:
     prepare: Callable[[str | None], Awaitable[None]]
     log: Callable[[LzcresError], None]
     allow_apps: bool
+    first_page: str | None  # where a browser that opens `/` is sent
     active: int = 0  # requests in progress
     _proxy: Proxy = field(default_factory=Proxy)
 
@@ -41,7 +42,11 @@ class Front:
         self.active += 1
         try:
             await self.prepare(self._admit(HttpRequest(scope, receive)))
-            await self._forward(Request(_without_credentials(scope), receive), send)
+            request = Request(_without_credentials(scope), receive)
+            if self.first_page and _opens_the_app(request):
+                await RedirectResponse(self.first_page, 302)(scope, receive, send)
+            else:
+                await self._forward(request, send)
         except (HttpError, ProxyError) as error:
             await PlainTextResponse(f"lzcres relay: {error}\n", error.status)(scope, receive, send)
         finally:
@@ -92,6 +97,11 @@ class Front:
                 self.agent.unreachable()
                 if last_try or error.sent:
                     raise
+
+
+def _opens_the_app(request: Request) -> bool:
+    is_page = request.method == "GET" and "text/html" in request.headers.get("Accept", "")
+    return is_page and request_target(request) == "/"
 
 
 def _without_credentials(scope: Scope) -> Scope:

@@ -71,7 +71,9 @@ class Relay:
         folder = home.path(AGENTS[host.name].folder if host else _STATE_FOLDER)
         owner = Owner(os.environ.get(OWNER_VARIABLE, ""), folder)
         self._agent = AgentProcess(options.command, options.wait)
-        self._front = Front(owner, self._agent, self._prepare, reporter.error, options.allow_apps)
+        chat_page = AGENTS[host.name].chat_page if host else None
+        first_page = chat_page(os.getcwd()) if chat_page else None
+        self._front = Front(owner, self._agent, self._prepare, reporter.error, options.allow_apps, first_page)
         self._tools = RelayTools(options.connection, options.root, options.policy, reporter.problem)
         self._server = Server(self._tools, options.budget, log=self._log)
         self._exporter: Exporter | None = None

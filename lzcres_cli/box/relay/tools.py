@@ -13,6 +13,7 @@ from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.safe import shorten
+from lzcres_cli.mcp.client.access import expired_ticket_hint
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.mcp.protocol.fronts import READ_TOOL, SEARCH_TOOL
 from lzcres_cli.mcp.protocol.policy import Policy
@@ -71,7 +72,15 @@ class RelayTools(ImportedTools):
                 _("The relay has no ticket yet, so it cannot reach other apps."),
                 _("Open this app in a browser. The app needs the `lzcapp.user_delegate` permission."),
             )
-        return await super().call(call)
+        try:
+            return await super().call(call)
+        except CheckFailed as error:
+            if expired_ticket_hint() not in error.hint:
+                raise
+            hint = _(
+                "The ticket has probably expired. Ask the user to open this app's page, which renews it."
+            )
+            raise CheckFailed(error.message, error.hint.replace(expired_ticket_hint(), hint)) from None
 
     async def announce_first_list(self) -> None:
         """If the agent has only the search tools, give it a moment to list the real ones."""

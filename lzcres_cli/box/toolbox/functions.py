@@ -10,7 +10,7 @@ from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.mcp.protocol.structured import is_repeated
 
 Api = Literal["chat", "responses", "anthropic"]
-MAX_RESULT = 48_000
+MAX_RESULT = 56_000  # a sidecar shortens a result to 50,000 and adds notes; cutting that would break its JSON
 
 
 class SdkObject(Protocol):

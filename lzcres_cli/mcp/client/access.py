@@ -14,6 +14,13 @@ def admitted_by_gateway(exchange: Exchange) -> bool:
     return exchange.connection.has_ticket() and exchange.headers.get(ANSWERED_BY_HEADER) == "app"
 
 
+def expired_ticket_hint() -> str:
+    return _(
+        "The ticket may have expired: get a new one from a user's request. To reach another app, "
+        "the calling app needs the permission `lzcapp.user_delegate`."
+    )
+
+
 def unauthorized(target: Target, exchange: Exchange) -> Failure:
     from_gateway = exchange.headers.get(ANSWERED_BY_HEADER) == "gateway"
     if admitted_by_gateway(exchange) and exchange.status != 407 and target.via != "external":
@@ -24,10 +31,7 @@ def unauthorized(target: Target, exchange: Exchange) -> Failure:
             request=exchange.what,
             status=exchange.status,
         )
-        hint = _(
-            "The ticket may have expired: get a new one from a user's request. To reach another app, "
-            "the calling app needs the permission `lzcapp.user_delegate`."
-        )
+        hint = expired_ticket_hint()
     else:
         message = _(
             "{request!s} returned {status:d}, and no ticket was sent.",

@@ -107,6 +107,7 @@ class Agent(NamedTuple):
     settings_file: Location | None = None  # if the settings are not in the same file as the entries
     # What the user must still change, given the config file's value and the names of lzcres's entries.
     config_steps: Callable[[Mapping[str, Any], Sequence[str]], Iterable[str]] | None = None
+    chat_page: Callable[[str], str] | None = None  # of its web interface, given its working folder
     last_rule_wins: bool = False  # the order of the settings matters
     manifest: str | None = None  # the name of a 99agent vertical manifest to write in `folder`
     server_name: str | None = None  # a regular expression; an entry with another name disables all entries

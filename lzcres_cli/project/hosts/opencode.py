@@ -1,5 +1,6 @@
 """OpenCode."""
 
+import base64
 from collections.abc import Iterator
 
 from lzcres_cli.core.i18n import N_
@@ -25,6 +26,11 @@ def _settings(setup: Setup) -> Iterator[Setting]:
             yield Setting(("permission", f"{name}_*"), "allow" if policy.approve == "all" else "ask")
         for tool in policy.read_only:
             yield Setting(("permission", f"{name}_{tool}"), "allow")
+
+
+def _chat_page(folder: str) -> str:
+    """Its own first page has no chat box until the user has found a folder to open."""
+    return f"/{base64.urlsafe_b64encode(folder.encode(errors='replace')).decode().rstrip('=')}/session"
 
 
 HOST = Host(
@@ -66,6 +72,7 @@ HOST = Host(
             ),
         ),
         settings=_settings,
+        chat_page=_chat_page,
         last_rule_wins=True,
         reserved_servers=("external", "doom"),  # their rules would match `external_directory` and `doom_loop`
         tested_version="1.19.5",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import sys
 import zipfile
@@ -174,3 +175,36 @@ def test_changedetection(tool, corpus, tmp_path):
         call_best(dev, "create a tag", title="新闻")
         assert "新闻" in call_best(dev, "list all tags")
         assert_guest_is_denied(dev)
+
+
+def test_each_call_is_one_line_and_the_trace_has_everything(tmp_path):
+    folder = with_sidecar(tmp_path / "app", "--openapi", "api.yaml", "--auth", "X-Key: {token}")
+    trace = tmp_path / "trace.jsonl"
+    with (
+        echo_backend() as api,
+        start_dev(
+            folder, "--backend", f"web={api.url}", f"--param=mcp_app_token={TOKEN}", "--trace", trace
+        ) as dev,
+    ):
+        call(dev, "list_notes")
+        call(dev, "list_notes", "--json", json.dumps({"wrong": TOKEN}))
+        dev.shows("list_notes", 2)
+        good, bad = (line for line in dev.log.splitlines() if "list_notes" in line)
+        assert "POST" not in dev.log and TOKEN not in dev.log
+    assert re.search(r"owner +list_notes +ok +\d+ ms +\d+ B", good) and " error" in bad and "wrong" in bad
+    text = trace.read_text("utf-8")
+    assert len([json.loads(line) for line in text.splitlines()]) >= 4 and "/api/v1/notes" in text
+    assert TOKEN not in text and dev.ticket not in text
+
+
+def test_a_saved_server_file_is_reloaded(tmp_path):
+    folder = with_sidecar(tmp_path, "--openapi", "api.yaml")
+    file = folder / "content/app.server.yml"
+    text = file.read_text("utf-8")
+    with echo_backend() as api, start_dev(folder, "--backend", f"web={api.url}") as dev:
+        file.write_text(text.replace("method: GET", "method: [GET"), "utf-8")
+        dev.shows("was not reloaded")
+        assert call(dev, "list_notes").returncode == 0
+        file.write_text(text.replace("name: list_notes", "name: all_notes"), "utf-8")
+        dev.shows("Reloaded app.server.yml")
+        assert call(dev, "all_notes").returncode == 0

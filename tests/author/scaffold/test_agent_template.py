@@ -12,13 +12,15 @@ import sysconfig
 import tarfile
 from contextlib import closing, contextmanager
 from importlib.metadata import packages_distributions
+from pathlib import Path
 
 import pytest
 import yaml
 
-from support.emulator import start_dev
+from support.agents import URL
+from support.emulator import beside_todo, start_dev
 from support.packed import pip_from
-from support.project import REPOSITORY, run
+from support.project import REPOSITORY, SCRIPTS, run
 from support.servers import free_port, wait_until
 
 CHAT, TODO = "cloud.lazycat.app.chat", "cloud.lazycat.app.todo"
@@ -196,3 +198,16 @@ def test_the_manifests_command_starts_the_packed_content(tmp_path, tool, model):
     env |= {"PIP_NO_INDEX": "1", "TMPDIR": str(tmp_path)}
     with started(tmp_path, shlex.split(json.loads(service)["command"]), env):
         assert list(tmp_path.glob("lzcres-*/app/*/mcp/__init__.py"))
+
+
+@pytest.mark.extra
+def test_the_page_shows_steps_and_markdown_in_chinese(tmp_path, tool):
+    tool("chromium")
+    run("--lang", "zh", "init", tmp_path / "chat", "--template", "agent", "--package", CHAT)
+    chat = [tmp_path / "chat", "--run", f"{tmp_path / 'chat'}:python app/agent.py"]
+    chat += [f"--env=OPENAI_BASE_URL={URL}", "--env=OPENAI_MODEL=m"]
+    script = [tool("playwright/bin/python"), Path(__file__).with_name("browse_chat.py")]
+    seen = beside_todo(tmp_path, SCRIPTS, *chat, "--", *script)
+    assert (seen["title"], seen["steps"]) == ("对话", ["已运行 add_task", "未运行 delete_task"])
+    assert set(seen["tags"]) == {"p", "strong", "a", "ul", "li", "code", "table", "tr", "th", "td"}
+    assert seen["tags"].count("a") == 1 and "<img src=x" in seen["text"]

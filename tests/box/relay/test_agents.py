@@ -10,16 +10,15 @@ import tarfile
 from pathlib import Path
 
 import pytest
-import yaml
 
 from lzcres_cli.project.project import Project
 from lzcres_cli.project.tree import FolderTree
 from support.agents import ANSWER, CONFIGS, PROGRAMS, URL
+from support.emulator import beside_todo
 from support.manual import code_blocks
 from support.mock_mcp import mock
-from support.namespace import isolated
 from support.packed import pip_from
-from support.project import LZCRES, SCRIPTS, run, write
+from support.project import run, write
 
 # Lets the model run `printenv`, which an agent would otherwise ask about or sandbox.
 SHELL = {
@@ -28,19 +27,6 @@ SHELL = {
         ".codex/config.toml": 'sandbox_mode = "danger-full-access"\n' + CONFIGS["codex"][".codex/config.toml"]
     },
 }
-
-
-def beside_todo(tmp_path, folder, *arguments, env=None):
-    """Run `dev` with the todo app in a new namespace, with `folder` on PATH, and parse what it prints."""
-    run("init", tmp_path / "todo", "--template", "server", "--package", "cloud.lazycat.app.todo")
-    home = write(tmp_path / "home", {"tmp/.keep": ""})
-    server = shlex.join([sys.executable, "app/server.py"])
-    command = isolated(LZCRES, "dev", tmp_path / "todo", "--run", server, *arguments)
-    path = f"{folder}:{SCRIPTS}:/usr/bin:/bin:/usr/sbin:/sbin"
-    env = {"PATH": path, "HOME": str(home), "TMPDIR": str(home / "tmp"), "LANG": "C.UTF-8", **(env or {})}
-    done = subprocess.run(command, env=env, cwd=home, capture_output=True, text=True, timeout=900)
-    assert done.returncode == 0 and "downloading" not in done.stderr, done.stdout + done.stderr
-    return json.loads(done.stdout.splitlines()[-1])
 
 
 @pytest.mark.extra
@@ -93,7 +79,13 @@ def test_the_template_passes_strict_and_needs_its_multi_instance(tmp_path, langu
         == 0
     )
     assert "no findings" in run("validate", "--strict", cwd=tmp_path).stdout
-    for name in ("lzc-build.yml", "lzc-manifest.yml", "app/opencode.jsonc", "app/always-ask.js"):
+    for name in (
+        "lzc-build.yml",
+        "lzc-manifest.yml",
+        "app/opencode.jsonc",
+        "app/always-ask.js",
+        "app/new-skills.js",
+    ):
         comments = re.findall(r"(?m)^ *(?:#|//) (?!yaml-language).*", (tmp_path / name).read_text("utf-8"))
         assert {comment.isascii() for comment in comments} == {language == "en"}
     manifest = tmp_path / "lzc-manifest.yml"
@@ -113,12 +105,17 @@ def test_a_host_without_a_template_is_an_error(tmp_path, options, message):
     assert done.returncode == 2 and message in done.stderr and not os.listdir(tmp_path)
 
 
-@pytest.mark.extra
-def test_the_guides_package_works_on_a_bare_python_without_a_network(tmp_path, tool):
-    (tarball,) = tool("opencode-tarball").glob("*.tgz")
+@pytest.fixture
+def packed_opencode(tmp_path, tool):
+    """Builds the guide's package. Returns a function that runs a script beside it, on a bare Python."""
+
+    def download(call):
+        name = "ripgrep" if "ripgrep" in call.path else "opencode"
+        call.send(200, next(tool("opencode-tarball").glob(f"*{name}*.tgz")).read_bytes())
+
     guide = "".join(code_blocks("docs/guides/agent.md", "sh"))
-    with mock({"GET": lambda call: call.send(200, tarball.read_bytes())}) as registry:
-        env = {**os.environ, **pip_from(f"{tool('locked-wheels')} {tool('agent-wheels')}")}
+    with mock({"GET": download}) as registry:
+        env = {**os.environ, **pip_from(tool("box-wheels"))}
         env |= {"npm_config_registry": registry.url("/"), "no_proxy": "127.0.0.1"}
         subprocess.run(["bash", "-ec", guide], cwd=tmp_path, env=env, check=True)
     project, content = tmp_path / "coder", tmp_path / "content"
@@ -129,15 +126,30 @@ def test_the_guides_package_works_on_a_bare_python_without_a_network(tmp_path, t
         files.extractall(content, filter="data")
     service = Project(FolderTree(project)).services["agent"]
     command = shlex.join(service.command).replace("/lzcapp/pkg/content", str(content))
-    ids = [each["id"] for each in yaml.safe_load((project / "lzc-deploy-params.yml").read_bytes())["params"]]
-    seen = beside_todo(
+    return lambda *script: beside_todo(
         tmp_path,
         tool("image-python/bin"),
-        *(project, "--run", f"{project}:agent={command}"),
-        *(f"--param={id}={value}" for id, value in zip(ids, (f"{URL}/v1", "m", "none"), strict=True)),
-        *("--", sys.executable, Path(__file__).with_name("use_opencode.py")),
-        env={"npm_config_offline": "true", "OPENCODE_DISABLE_MODELS_FETCH": "1", **pip_from(None)},
+        *(project, "--run", f"{project}:agent={command}", "--data", tmp_path / "data"),
+        *(f"--param=base_url={URL}/v1", "--param=model=m", "--param=api_key=none"),
+        *("--", *script),
+        env=pip_from(None),
     )
+
+
+@pytest.mark.extra
+def test_a_user_chats_from_the_first_screen(packed_opencode, tmp_path, tool):
+    tool("chromium")
+    script = Path(__file__).with_name("browse_opencode.py")
+    seen = packed_opencode(tool("playwright/bin/python"), script, tmp_path / "data")
+    skill, search, added = seen["results"]
+    assert "Call `list_tasks`" in skill and "You have no ticket" in skill
+    assert "ripgrep" not in search and "Milk" in added
+    assert seen["max_tokens"] == 4096 and "restart this app" in seen["late"]
+
+
+@pytest.mark.extra
+def test_the_guides_package_works_on_a_bare_python_without_a_network(packed_opencode):
+    seen = packed_opencode(sys.executable, Path(__file__).with_name("use_opencode.py"))
     assert "<title>OpenCode" in seen["page"] and "todo-assistant" in seen["prompt"]
     assert [name.rpartition("__")[2] for name in seen["asked"]] == ["add_task"]  # list_tasks is read-only
     assert "Milk" in seen["results"][1] and seen["sessions"] == [1, 0]

@@ -410,3 +410,25 @@ def test_it_says_why_it_cannot_start(tmp_path, run_relay, arguments, message):
 def test_an_invalid_port_variable_is_named(run_relay):
     done = run_relay("--", "true", PORT="x")
     assert done.returncode == 2 and "'PORT') must be a number, not 'x'." in done.stderr
+
+
+def test_an_expired_ticket_says_to_open_the_app(tmp_path):
+    root = install(tmp_path / "root", "notes")
+    with (
+        mock_apps() as server,
+        start_relay(tmp_path, "--root", root, *gateway(server), prefix=PATIENT) as relay,
+    ):
+        [name] = relay.tools()
+        server.ticket = "a-newer-ticket"
+        for _call in range(2):  # the second finds the provider disconnected
+            text = json.dumps(relay.mcp("tools/call", {"name": name}))
+            assert "open this app's page" in text and "user_delegate" not in text
+
+
+def test_opencode_opens_on_its_chat_and_its_skills_need_no_ticket(tmp_path):
+    root = write(tmp_path / "root", {SKILL: skill("notes", "Send X-HC-USER-TICKET.")})
+    with start_relay(tmp_path, "--root", root, "--export", "opencode") as relay:
+        page = relay.get(headers={"Accept": "text/html"})
+        assert page.status_code == 302 and page.headers["Location"].endswith("/session")
+        assert relay.get().status_code == relay.get("/?a", {"Accept": "text/html"}).status_code == 200
+    assert "You have no ticket" in (tmp_path / ".config/opencode/skills/notes/SKILL.md").read_text()

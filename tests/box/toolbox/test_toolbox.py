@@ -100,11 +100,11 @@ async def test_tools_become_functions_and_calls_become_messages(box):
 async def test_a_long_result_is_masked_and_then_truncated(box):
     async with open_toolbox([DEMO], TICKET, gateway=box, allow="text.*") as toolbox:
         (tool,) = (name.removeprefix("mcp__demo__") for name in names(toolbox))
-        whole = await toolbox.run(call(tool, {"text": "字", "times": 48_000}))
-        long = await toolbox.run(call(tool, {"text": "字", "times": 48_001}))
+        whole = await toolbox.run(call(tool, {"text": "字", "times": 56_000}))
+        long = await toolbox.run(call(tool, {"text": "字", "times": 56_001}))
         echo = await toolbox.run(call(tool, {"text": TICKET, "times": 99}), limit=45)
-    assert whole["content"] == "字" * 48_000
-    assert len(long["content"]) == 48_000 and long["content"].endswith("字\n[cut: 48001 characters in all]")
+    assert whole["content"] == "字" * 56_000
+    assert len(long["content"]) == 56_000 and long["content"].endswith("字\n[cut: 56001 characters in all]")
     assert len(echo["content"]) == 45 and TICKET[:4] not in echo["content"]
 
 
