@@ -63,16 +63,19 @@ class Case:
 class Benchmark:
     prepare: Callable[[Path], AbstractContextManager[Case]]
     peers: Sequence[str]  # names in scripts/install.py
+    needs_peers: bool  # even for its own side, so a quick run leaves it out
 
 
 BENCHMARKS: dict[str, Benchmark] = {}
 
 
-def benchmark(*peers: str) -> Callable[[Callable[[Path], Iterator[Case]]], None]:
+def benchmark(*peers: str, needs_peers: bool = False) -> Callable[[Callable[[Path], Iterator[Case]]], None]:
     """Register a generator that prepares a case in a folder."""
 
     def register(prepare: Callable[[Path], Iterator[Case]]) -> None:
-        BENCHMARKS[prepare.__name__.replace("_", "-")] = Benchmark(contextmanager(prepare), peers)
+        BENCHMARKS[prepare.__name__.replace("_", "-")] = Benchmark(
+            contextmanager(prepare), peers, needs_peers
+        )
 
     return register
 
@@ -140,7 +143,7 @@ def report(case: Case) -> str:
     rows = [("Run", "Seconds", "Peak MB", "Ratio", "Target"), *(_row(case, job) for job in case.jobs)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, tuple("-" * width for width in widths))
-    lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
+    lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows] if case.jobs else []
     if case.note:
         lines += ["", case.note()]
     return "\n".join(lines)
@@ -158,4 +161,4 @@ def _row(case: Case, job: Job) -> tuple[str, ...]:
 def verdict(value: float, limit: float | None, unit: str = "") -> str:
     if limit is None:
         return ""
-    return f"at most {limit:g}{unit}: {'met' if value <= limit else 'MISSED'}"
+    return f"at most {limit:.3g}{unit}: {'met' if value <= limit else 'MISSED'}"

@@ -16,7 +16,7 @@ if __name__ == "__main__":
     if not VENV.exists():
         sys.exit("Run `python scripts/run.py demo` first: it sets up .venv.")
     python = VENV / "bin/python"
-    # The benchmarks install their peers with the project's scripts.
-    paths = [str(ROOT / "scripts"), *filter(None, [os.environ.get("PYTHONPATH")])]
+    # The benchmarks install their peers with the project's scripts, and start apps as the tests do.
+    paths = [str(ROOT / "scripts"), str(ROOT / "tests"), *filter(None, [os.environ.get("PYTHONPATH")])]
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
     os.execve(python, [python, Path(__file__).with_name("suite.py"), *sys.argv[1:]], env)

@@ -80,7 +80,7 @@ def main() -> None:
     OPTIONS.against = arguments.against and arguments.against.absolute()
     compileall.compile_dir(ROOT / "lzcres_cli", quiet=1)  # as pip has done for the peers
     if arguments.quick:
-        for case in prepared(names):
+        for case in prepared([name for name in names if not BENCHMARKS[name].needs_peers]):
             try_out(case)
     elif arguments.isolated:
         run(names, arguments.rounds)

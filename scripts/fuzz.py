@@ -19,7 +19,7 @@ import programs
 ROOT = Path(__file__).resolve().parent.parent
 TARGETS = (
     "openapi", "server-file", "scenario", "snapshot", "events", "yaml", "frontmatter", "manifest", "routes",
-    "archive",
+    "archive", "reply", "triggers",
 )  # fmt: skip
 # Coverage does not reach into libyaml or regular expressions, so give the fuzzer their tokens.
 WORDS = [

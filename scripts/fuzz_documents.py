@@ -9,26 +9,34 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import httpx2
 import yaml
 
 from lzcres_cli.author.openapi import address, loading, security
 from lzcres_cli.author.openapi.tools import Selection, convert
 from lzcres_cli.author.scenarios import expect
 from lzcres_cli.author.scenarios.snapshot import compare, take_snapshot
+from lzcres_cli.box.agent.model import _tidy
+from lzcres_cli.box.sidecar.authenticator import Identity
+from lzcres_cli.box.sidecar.rest.arguments import InvalidArguments, checked_arguments
 from lzcres_cli.box.sidecar.rest.definitions import served_tool
+from lzcres_cli.box.sidecar.rest.fields import slimmed
 from lzcres_cli.box.sidecar.rest.request import build_request
 from lzcres_cli.box.sidecar.rest.routes import Routes
-from lzcres_cli.core.errors import CheckFailed, UsageError
+from lzcres_cli.box.sidecar.shrink import shrunk
+from lzcres_cli.box.sidecar.source import Backend
+from lzcres_cli.core import jsontext
+from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.source import Source
 from lzcres_cli.formats.yaml.nodes import Document
 from lzcres_cli.formats.yaml.reader import read_yaml
-from lzcres_cli.lint.rules.scenario.files import check_scenario
+from lzcres_cli.lint.rules.scenario.files import check_scenario, check_trigger_list
 from lzcres_cli.lint.tools import lint_tools
 from lzcres_cli.project.server_file.auth import Auth
 from lzcres_cli.project.server_file.checks import check_server_file
 from lzcres_cli.project.server_file.rest import RestFile
 from lzcres_cli.project.tests import UNIQUE, Snapshot
+from lzcres_cli.project.tree import FolderTree
+from lzcres_cli.project.triggers import read_triggers
 
 API = b"""openapi: 3.1.0
 info: {title: Notes, description: Keeps notes.}
@@ -43,6 +51,8 @@ paths:
       parameters:
         - {name: "filter[a]", in: query, explode: false, schema: {type: array, items: {enum: [a, 1]}}}
         - {name: X-Mode, in: header, type: string, pattern: ^a, default: a}
+      responses:
+        "200": {content: {"*/*": {schema: {type: array, items: {$ref: "#/components/schemas/Note"}}}}}
     put:
       operationId: putNote
       requestBody: {content: {"*/*": {schema: {$ref: "#/components/schemas/Note"}}}}
@@ -50,7 +60,9 @@ paths:
       consumes: [application/x-www-form-urlencoded]
       parameters: [{name: a, in: formData, type: file}, {name: b, in: body, schema: {type: string}}]
 components:
-  securitySchemes: {key: {type: apiKey, in: header, name: X-Key}}
+  securitySchemes:
+    key: {type: apiKey, in: header, name: X-Key}
+    user: {type: oauth2, flows: {password: {tokenUrl: /token}}}
   schemas:
     Note:
       allOf: [{type: object, required: [text], properties: {text: {type: string, nullable: true}}}]
@@ -58,7 +70,9 @@ components:
 """
 SERVER = b"""version: 1
 api: http://web:80/api
-auth: ["Authorization: Bearer {token}", "?key={token}"]
+auth: ["Authorization: Bearer {session}", "?key={token}"]
+login: {path: /login, send: {a: "{username}", b: "x {password}"}, session: body.a, renew_on: [401, {code: 1}]}
+ok: {code: 0}
 groups: {notes: Notes}
 tools:
   - {name: get, method: GET, path: "/notes/{id}", description: Get., group: notes, pinned: true}
@@ -72,6 +86,12 @@ tools:
       text: {$ref: "#/$defs/Text"}
       tags: {in: query, as: "t[]", separator: ",", type: array, items: {type: string}}
       mode: {in: header, as: X-Mode, type: string}
+  - name: rpc
+    method: PROPFIND
+    path: /rpc
+    fields: [a.b]
+    send: {params: ["t:{token}", "{a}", ["{file}"]]}
+    arguments: {a: {type: integer}, file: {type: string, format: binary}}
 $defs: {Text: {type: string}}
 """
 SCENARIO = b"""provider: default
@@ -80,6 +100,7 @@ steps:
   - call: list
     as: guest
     expect: {result: {tasks: [{id: "${id}"}, "${any}"]}, contains: [a, 1], matches: "${id}$", error: false}
+  - {ask: Hi, runs: 2, must_pass: 1, expect: {skill: a, calls: [{tool: a, args: {b: "${id}"}}], max_calls: 1}}
   - {ask: Hello, user: 7, always: true, expect: {not_contains: "$${a}"}}
 """
 SCHEMA = b"""type: object
@@ -91,6 +112,12 @@ properties:
   c: {allOf: [{$ref: "#/$defs/C"}, {properties: {d: {maxLength: 3, pattern: a}}}]}
 $defs: {C: {properties: {d: {type: [string, "null"], maxLength: 5}}, required: [d]}}
 """
+REPLY = b"""total: 2
+items: [{id: 1, title: a, user: {login: b}, tags: [c, d]}, {id: 2, title: e}]
+content: [{text: a}]
+tool_calls: [{id: a, function: {name: b, arguments: "{}"}}, {function: {name: c, arguments: {d: 1}}}]
+"""
+TRIGGERS = b'[{"query": "a", "should_trigger": true}, {"query": "b", "should_trigger": false}]'
 VALUES = [
     None, True, False, 0, -1, 1.5, 1e308, "", " ", "a", "名", "..", "/", "%2F", "a\r\nb", "{", "{id}", "(",
     "#", "#/a", "a.yml#/a", "${", "object", "array", "file", "path", "body", "header", [], [None], [[]], {},
@@ -144,14 +171,21 @@ def openapi(data: bytes) -> None:
 def server_file(data: bytes) -> None:
     """A valid file can be served, and no argument changes the origin or adds a header line."""
     file = RestFile(_document(_text(data, SERVER)))
-    if _errors(file) or file.top.get("command"):
+    if _errors(file) or not file.top.get("api"):
         return
     for operation in file.operations:
-        json.dumps(served_tool(operation, file.definitions).definition, allow_nan=False)
+        definition = served_tool(operation, file.definitions).definition
+        json.dumps(definition, allow_nan=False)
         values = dict.fromkeys(operation.arguments, VALUES[len(data) % len(VALUES)])
-        with suppress(CheckFailed, ValueError, httpx2.InvalidURL):
-            request = build_request("http://web/api", operation, values, Auth(), Routes(file.operations, []))
-            assert request.url.host == "web" and request.url.path.startswith("/api")
+        with suppress(InvalidArguments):
+            given = checked_arguments(operation, definition["inputSchema"], values)
+            backend = Backend("http://web/api", 1, True, Auth(), None)
+            request = build_request(
+                backend, operation, given, Identity(Auth(), str), Routes(file.operations, [])
+            )
+            assert request.url.host == "web" and (
+                operation.base is not None or request.url.path.startswith("/api")
+            )
             assert not any("\n" in value for value in request.headers.values())
 
 
@@ -164,9 +198,9 @@ def scenario(data: bytes) -> None:
         for step in document.top.items_at("steps"):
             if arguments := step.get("args"):
                 json.dumps(expect.fill(arguments, saved), allow_nan=False)
-            expect.check(
-                step, expect.StepOutcome('{"tasks": [{"id": 1}, "a"]} 1', {"tasks": [{"id": 1}, "a"]}), saved
-            )
+            outcome = expect.StepOutcome('{"tasks": [{"id": 1}, "a"]} 1', {"tasks": [{"id": 1}, "a"]})
+            expect.check(step, outcome, saved)
+            saved.update(expect.values_to_save(step, outcome))
 
 
 def snapshot(data: bytes) -> None:
@@ -179,7 +213,30 @@ def snapshot(data: bytes) -> None:
     assert bool(compare("default", old, new)) == (old != new)
 
 
+def reply(data: bytes) -> None:
+    """Any reply of an API can be slimmed and shortened, and any message of a model can be sent back."""
+    try:
+        value = jsontext.loads(_text(data, REPLY))
+    except ValueError:
+        return
+    slimmed(value, ["total", "items.id", "items.user.login", "."], asked=True)
+    room = 20 + len(data) % 200
+    json.loads(jsontext.compact(shrunk(value, room)[0]))
+    if isinstance(value, dict):
+        calls = _tidy(value, 1).get("tool_calls", [])
+        assert all(isinstance(call["function"]["arguments"], str) for call in calls)
+
+
+def triggers(data: bytes) -> None:
+    """A trigger list has queries or a problem, never both or neither."""
+    Path("a.json").write_bytes(_text(data, TRIGGERS).encode(errors="replace") if data[:1] == b"\0" else data)
+    file = read_triggers(FolderTree(Path()), "a.json")
+    assert bool(file.triggers) != bool(list(check_trigger_list(file)))
+
+
 TARGETS = {
+    "reply": (reply, [b"\0", b"{}"]),
+    "triggers": (triggers, [TRIGGERS, b"\0"]),
     "openapi": (openapi, [API, b"\0"]),
     "server-file": (server_file, [SERVER, b"\0"]),
     "scenario": (scenario, [SCENARIO, b"\0"]),

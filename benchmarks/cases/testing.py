@@ -6,6 +6,8 @@ from pathlib import Path
 from measure import LZCRES, Case, Job, Ratio, benchmark, says, sized
 from servers import todo_server
 
+from support.scripted_model import calls, reads, scripted_model
+
 
 @benchmark()
 def steps(folder: Path) -> Iterator[Case]:
@@ -20,3 +22,20 @@ def steps(folder: Path) -> Iterator[Case]:
             jobs.append(Job(f"lzcres test, {count:,} steps", command, folder, says(f"({count} steps)")))
         call = Job("lzcres call", [LZCRES, "call", "list_tasks", *route], folder, says('"tasks"'))
         yield Case([Ratio(jobs[0], call, 3), Ratio(jobs[1], jobs[0], 11)])
+
+
+@benchmark()
+def ask(folder: Path) -> Iterator[Case]:
+    """An `ask` step with an instant model, which reads a skill and calls a tool"""
+    turns = (reads("todo-assistant"), calls(("mcp__demo__list_tasks", {})), "Nothing to do.")
+    with todo_server(folder) as (address, _variables, _pid), scripted_model(*turns) as model:
+        route = ["--url", f"http://{address}/mcp", "-H", "X-HC-User-ID: owner"]
+        env = ["env", *(f"{name}={value}" for name, value in model.env.items())]
+        step = "  - {ask: Anything to do, expect: {skill: todo-assistant, calls: [{tool: list_tasks}]}}\n"
+        jobs = []
+        for count in (1, sized(10, 2)):
+            (folder / f"{count}.yml").write_text("steps:\n" + step * count)
+            command = [*env, LZCRES, "test", f"{count}.yml", *route]
+            jobs.append(Job(f"lzcres test, {count} ask steps", command, folder, says("1 passed")))
+        call = Job("lzcres call", [LZCRES, "call", "list_tasks", *route], folder, says('"tasks"'))
+        yield Case([Ratio(jobs[0], call, 3), Ratio(jobs[1], jobs[0], 10)])

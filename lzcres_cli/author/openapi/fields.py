@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from lzcres_cli.author.openapi.document import ApiDocument, ApiOperation, Unsupported, mapping
+from lzcres_cli.author.openapi.document import ApiDocument, ApiOperation, Unsupported, mapping, sequence
 from lzcres_cli.author.openapi.names import identifier_words, words
 from lzcres_cli.author.openapi.schemas import flatten, infer_types
 from lzcres_cli.core.jsontext import JsonObject
@@ -17,7 +17,8 @@ def _names(text: str) -> tuple[str, ...]:
 
 # Each is compared with a field's name in lowercase, without separators. The best comes first.
 _IDS = _names("id uuid uid gid number key slug sha hash code path")
-_LABELS = _names("login username fullname title name subject displayname nickname label filename address")
+_NAMES = _names("fullname title name subject displayname nickname label filename address")
+_LABELS = ("login", "username", *_NAMES)
 _CONTENT = _names("summary message content text body snippet comment note value url link email")
 _STATES = _names("""
     state status enabled disabled active done completed finished read unread seen archived private
@@ -38,7 +39,7 @@ class FieldChooser:
     def __init__(self, document: ApiDocument) -> None:
         self._document = document
         operations = document.operations
-        self._replaced = {each.path for each in operations if each.method in ("PUT", "PATCH")}
+        self._replaced = {each.path: each for each in operations if each.method in ("PUT", "PATCH")}
         # A field that another call takes in its path is worth having, whatever it is called.
         self._keys = {_plain(name) for each in operations for name in PLACEHOLDER.findall(each.path)}
 
@@ -46,11 +47,26 @@ class FieldChooser:
         """Empty unless the reply is a list of large records. What can be written back stays whole."""
         about = {*identifier_words(operation), *words(operation.path.rpartition("/")[2])}
         searches = operation.method in ("POST", "QUERY") and about & {"list", "search", "query", "find"}
-        if not (operation.method == "GET" or searches) or operation.path in self._replaced:
+        if not (operation.method == "GET" or searches):
             return []
         with suppress(Unsupported):
-            return self._of_reply(self._flat(self._reply(operation)), operation, depth=2)
+            reply = self._flat(self._reply(operation))
+            if not self._is_written_back(operation, reply):
+                return self._of_reply(reply, operation, depth=2)
         return []
+
+    def _is_written_back(self, operation: ApiOperation, reply: JsonObject) -> bool:
+        """Whether a PUT or PATCH of the same path may take the reply as its body."""
+        writer = self._replaced.get(operation.path)
+        if writer is None:
+            return False
+        content = mapping(self._document.resolve(writer.fields.get("requestBody")).get("content"))
+        bodies = [*content.values(), *sequence(writer.fields.get("parameters"))]
+        schemas = (
+            mapping(each).get("schema") for each in bodies if mapping(each).get("in") in (None, "body")
+        )
+        taken = self._flat(next(schemas, None))["properties"]
+        return not taken or not taken.keys().isdisjoint(reply["properties"])
 
     def _reply(self, operation: ApiOperation) -> object:
         responses = mapping(operation.fields.get("responses"))
@@ -75,9 +91,12 @@ class FieldChooser:
 
     def _of_reply(self, schema: JsonObject, operation: ApiOperation, depth: int) -> list[str]:
         if self._is_list(schema):
-            return self._of_record(self._record_in(schema))
+            return self._of_record(self._record_in(schema), operation)
         if not schema["properties"]:  # perhaps records by their ids
-            return [f"*.{path}" for path in self._of_record(self._flat(schema.get("additionalProperties")))]
+            return [
+                f"*.{path}"
+                for path in self._of_record(self._flat(schema.get("additionalProperties")), operation)
+            ]
         properties = self._properties(schema)
         names = {_plain(name) for name in properties}
         if not depth or not names.isdisjoint(("id", "uuid", "uid", "name", "title")):
@@ -92,28 +111,32 @@ class FieldChooser:
             paths += [f"{name}.{path}" for path in inner] or [name]
         return paths if paths != list(properties) else []
 
-    def _of_record(self, schema: JsonObject) -> list[str]:
+    def _of_record(self, schema: JsonObject, operation: ApiOperation) -> list[str]:
         properties = self._properties(schema)
         nested = {name: each for name, each in properties.items() if self._record_in(each)["properties"]}
         if len(properties) <= _SMALL and not nested:
             return []
         plain = [name for name in properties if name not in nested]
         chosen = set(plain) if len(plain) <= _SMALL // 2 else self._main(plain)
+        # The caller has named the parent in the path, and `assignees` includes `assignee`.
+        given = tuple(_plain(name) for name in PLACEHOLDER.findall(operation.path) if len(name) > 3)
+        known = {name for name in nested if _plain(name).startswith(given) or f"{name}s" in nested}
         paths = []
         for name in properties:
             if name in chosen:
                 paths.append(name)
-            elif name in nested:
+            elif name in nested and name not in known:
                 paths += [f"{name}.{inner}" for inner in self._of_nested(name, nested[name])]
         is_recognizable = any(_plain(path.rpartition(".")[2]) in _LABELS + _CONTENT for path in paths)
         return paths if is_recognizable else []
 
     def _main(self, names: Collection[str]) -> set[str]:
-        labels = _among(names, _LABELS)
+        has_title = bool(_among(names, ("title", "subject")))
+        labels = _among(names, _NAMES if has_title else _LABELS)
         chosen = {*_among(names, _IDS), *labels, *_among(names, ("description", "tags", "labels"))}
         chosen.update(name for name in names if _plain(name) in self._keys and _plain(name).endswith("id"))
         chosen.update(name for name in names if _plain(name).removeprefix("is") in _STATES)
-        if not _among(names, ("title", "subject")) and len(labels) < 2:
+        if not has_title and len(labels) < 2:
             chosen.update(_among(names, _CONTENT[:-3] if labels else _CONTENT)[:2])
         chosen.update(list(_timed(names, _TIMES))[:1])
         chosen.update(_timed(names, _DEADLINES))

@@ -131,7 +131,11 @@ def test_subtypes_open_bodies_and_implied_values(app):
         "/notes": {"get": {"parameters": [version]}},
     }
     app.add(app.document(paths))
-    calls = [("create_pet", {"body": {"name": "a", "purr": "b"}}), ("create_tag", {"x": 1}), ("list_notes", {})]
+    calls = [
+        ("create_pet", {"body": {"name": "a", "purr": "b"}}),
+        ("create_tag", {"x": 1}),
+        ("list_notes", {}),
+    ]
     requests, results = sent(app, *calls)
     assert not any(each.get("isError") for each in results), results
     pet, tag, notes = requests
