@@ -5,7 +5,7 @@ The names in `__all__` are the public library. Every submodule is private.
 
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Agent",
     "Changes",

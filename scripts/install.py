@@ -3,6 +3,7 @@
 With no name, it installs all that the extra tests use. The benchmarks install their peers themselves.
 """
 
+import json
 import os
 import re
 import subprocess
@@ -70,6 +71,12 @@ def npm_cache(name: str, *packages: str) -> None:
     once(name, packages, fetch)
 
 
+def node_template() -> str:
+    package = json.loads((ROOT / "templates/node/package.json").read_bytes())
+    pins = package["dependencies"] | package["devDependencies"]
+    return " ".join(f"{name}@{version}" for name, version in pins.items())
+
+
 def small_model(name: str, model: str) -> None:
     """A model from Hugging Face, as llama.cpp reads it."""
 
@@ -115,7 +122,7 @@ FOR_TESTS = {
     **{f"python{version}": (conda, f"python={version}") for version in ("3.11", "3.12", "3.14", "3.15")},
     # What `vendor` and the templates download
     "box-wheels": (box_wheels,),
-    "npm-cache": (npm_cache, *(f"{MEMORY_SERVER}@{version}" for version in ("2026.1.26", "2025.11.25"))),
+    "npm-cache": (npm_cache, f"{MEMORY_SERVER}@2026.1.26", f"{MEMORY_SERVER}@2025.11.25", node_template()),
     "template-wheels": (template_wheels, "server"),
     "agent-wheels": (template_wheels, "agent"),
     "opencode-tarball": (template_tarball, "agent-opencode"),

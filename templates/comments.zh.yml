@@ -16,7 +16,7 @@
 "A route strips its prefix from the path. `/` has nothing to strip, so the server gets `/mcp`.": 路由会去掉路径前缀。`/` 没有可去掉的部分，所以服务收到的仍是 `/mcp`。
 "For the store, copy the image with `lzc-cli appstore copy-image` and use the copy here.": 上架商店前，请用 `lzc-cli appstore copy-image` 复制镜像，并在这里填写副本的地址。
 "start.py comes from the build. It unpacks the packed wheels, then runs the script.": start.py 由构建生成。它先解压打包好的依赖，再运行脚本。
-"Only these two folders persist across restarts.": 重启后只有这两个文件夹的内容会保留。
+"Only this folder is kept across restarts and upgrades.": 重启和升级后，只有此文件夹的内容会保留。
 "The user enters these during installation. See lzc-deploy-params.yml.": 这些值由用户在安装时填写，见 lzc-deploy-params.yml。
 
 # Other tools

@@ -24,7 +24,7 @@ from lzcres_cli.mcp.client.target import TargetOptions
 _SELECTING = ("provider", "endpoint", "root")
 
 
-def _flags(timeout: float, external: bool) -> list[inspect.Parameter]:
+def _flags(timeout: float, timeout_help: str, external: bool) -> list[inspect.Parameter]:
     def flag(name: str, kind: Any, metavar: str, text: str, default: Any = None, **more: Any) -> Any:
         names = ("--" + name.replace("_", "-"), *more.pop("aliases", ()))
         annotation = Annotated[kind, typer.Option(*names, metavar=metavar, help=text, **more)]
@@ -48,12 +48,21 @@ def _flags(timeout: float, external: bool) -> list[inspect.Parameter]:
             "ticket_file", Path | None, "FILE", _("Read the ticket from this file, again for each request.")
         ),
         flag("header", list[str] | None, "'NAME: VALUE'", _("Send an extra header."), aliases=("-H",)),
-        flag("timeout", float, "SECONDS", _("The timeout for each provider."), timeout),
+        flag(
+            "timeout",
+            float,
+            "SECONDS",
+            timeout_help or _("The time for each provider to connect and list its tools."),
+            timeout,
+        ),
     ]
 
 
 def with_target_flags(
-    command: Callable[..., None], leave_out: Collection[str] = (), timeout: float = DEFAULT_TIMEOUT
+    command: Callable[..., None],
+    leave_out: Collection[str] = (),
+    timeout: float = DEFAULT_TIMEOUT,
+    timeout_help: str = "",
 ) -> Callable[..., None]:
     """The command with flags in place of that parameter. LZCRES_GATEWAY and LZCRES_TICKET are applied."""
     parameters = list(inspect.signature(command).parameters.values())
@@ -61,7 +70,11 @@ def with_target_flags(
     unwanted = set(leave_out)
     if slot.annotation is Connection:
         unwanted.update(_SELECTING)
-    flags = [flag for flag in _flags(timeout, external="domain" not in unwanted) if flag.name not in unwanted]
+    flags = [
+        flag
+        for flag in _flags(timeout, timeout_help, external="domain" not in unwanted)
+        if flag.name not in unwanted
+    ]
 
     @functools.wraps(command)
     def run(**given: Any) -> None:

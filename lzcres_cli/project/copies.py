@@ -18,7 +18,7 @@ TOOL_FILES = {
     ".git", ".hg", ".svn", ".tox", ".venv", ".DS_Store", "__MACOSX", "__pycache__", "node_modules",
     "site-packages",
 }  # fmt: skip
-_PROJECT_FILES = ("package.yml", "lzc-*.yml", "*.lpk", ".*")
+_PROJECT_FILES = ("package.yml", "lzc-*.yml", "*.lpk", "AGENTS.md", ".*")
 
 
 class Original(NamedTuple):

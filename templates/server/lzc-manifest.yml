@@ -13,6 +13,5 @@ services:
     environment:
       - LISTEN_ADDRESS=0.0.0.0
       - PORT=8000
-      # Only these two folders persist across restarts.
+      # Only this folder is kept across restarts and upgrades.
       - DATA_DIR=/lzcapp/var
-      - CACHE_DIR=/lzcapp/cache

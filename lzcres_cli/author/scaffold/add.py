@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lzcres_cli.author.scaffold.changes import PendingChanges, invalid_file
 from lzcres_cli.author.scaffold.editors import schema_files, schema_for, with_schema
+from lzcres_cli.author.scaffold.instructions import USUAL_FOLDER, add_instructions
 from lzcres_cli.author.scaffold.legacy import is_conditional, split_manifest
 from lzcres_cli.author.scaffold.skills import choose_source, take_skills
 from lzcres_cli.core.errors import UsageError
@@ -173,6 +174,17 @@ class Addition:
             if text != old.text:
                 self.changes.edited[path] = Source(old.path, text, old.bom)
 
+    def instructions(self) -> list[str]:
+        """Returns what to tell the user, even if no file changes."""
+        project = self.project
+        packed = {project.build.path("contentdir"), *(export.source for export in project.exports)}
+        if "" in packed:
+            message = _("The package takes in the whole project folder, so the instructions would ship too.")
+            raise UsageError(
+                message, _("Move what the app needs into a folder of its own, such as `content`.")
+            )
+        return add_instructions(self.changes, project.tree, USUAL_FOLDER in packed)
+
     def findings(self) -> list[Finding]:
         """Validate the project on disk."""
         return lint_project(Project(FolderTree(self.folder)), LintOptions())
@@ -201,7 +213,12 @@ class Addition:
     def _check_source(self, export: Export) -> None:
         tree = self.project.tree
         source = export.source
-        if self.project.build.script and (not tree.is_dir(source) or source.split("/")[0] in OUTPUT_FOLDERS):
+        # git forgets a folder once its last resource is removed, but its parent is usually still there.
+        was_emptied = tree.is_dir(source.rpartition("/")[0] or source) and not self.project.script_mentions(
+            source
+        )
+        is_missing = not (tree.is_dir(source) or was_emptied)
+        if self.project.build.script and (is_missing or source.split("/")[0] in OUTPUT_FOLDERS):
             message = _(
                 "Cannot add a resource: {path} looks like buildscript output and would be overwritten.",
                 path=source,

@@ -1,6 +1,7 @@
 """Writes the files of a new project: all of them or none."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,14 +10,18 @@ from lzcres_cli.core.assets import asset_folder
 from lzcres_cli.core.atomic import make_folders, write_atomic
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _, listed
+from lzcres_cli.core.safe import argument_text
 from lzcres_cli.core.templates import render
 from lzcres_cli.formats.yaml.scalars import yaml_string
+from lzcres_cli.mcp.protocol.names import short_hash
 from lzcres_cli.project.address import is_package_id, lzcx_host
 from lzcres_cli.project.buildfile import DEFAULT_MANIFEST
 from lzcres_cli.project.tree import display_path
 
 DEFAULT_PACKAGE = "cloud.lazycat.app.demo"
 DEFAULT_NAME = "Demo App"
+# The templates of the todo app, and how to start each.
+TODO_SERVERS = {"server": "python app/server.py", "node": "node dist/server.cjs"}
 
 
 def check_package_id(package: str) -> None:
@@ -44,6 +49,17 @@ def host_template(template: str, host: str) -> str:
     return f"agent-{host.lower()}"
 
 
+def default_identity(template: str, folder: Path) -> tuple[str, str]:
+    """The package id and the name. The specification's demo and the guides use the fixed ones."""
+    name = " ".join(argument_text(Path(os.path.abspath(folder)).name).split())
+    if template in ("demo", "server") or not name:
+        return DEFAULT_PACKAGE, DEFAULT_NAME
+    label = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40].rstrip("-")
+    if not name.isascii() or not label:  # names that differ only in their Chinese must not share an id
+        label = f"{label or 'app'}-{short_hash(name)}"
+    return f"cloud.lazycat.app.{label if label[0].isalpha() else f'app-{label}'}", name
+
+
 def project_files(template: str, package: str, name: str) -> dict[str, str]:
     check_package_id(package)
     fields = {
@@ -52,8 +68,10 @@ def project_files(template: str, package: str, name: str) -> dict[str, str]:
         "name_yaml": yaml_string(name),
         "host": lzcx_host(package),
         "subdomain_yaml": yaml_string(package.rpartition(".")[2]),
+        "run": TODO_SERVERS.get(template, ""),
     }
-    return render(template, fields)
+    shared = render("todo", fields) if template in TODO_SERVERS else {}
+    return shared | render(template, fields)
 
 
 def conflicts(folder: Path, names: Mapping[str, object]) -> list[Path]:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lzcres_cli.author.scaffold.changes import PendingChanges
+from lzcres_cli.author.scaffold.instructions import OWN_SKILLS, SKILL_ID
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.filenames import windows_problem
 from lzcres_cli.core.i18n import _, listed
@@ -41,7 +42,7 @@ def find_skills(folder: Path, depth: int = 8) -> list[Path]:
 
     def search(path: str, left: int) -> Iterator[Path]:
         names = tree.listing(path)
-        if "pyvenv.cfg" in names or (path and BUILD_FILE in names):
+        if "pyvenv.cfg" in names or (path and BUILD_FILE in names) or path.endswith(OWN_SKILLS):
             return
         if entry_file(tree, path, SKILL_FILE):
             yield tree.root / path
@@ -98,7 +99,8 @@ def choose_source(folder: Path, skills: Sequence[Path]) -> str:
         for name, kind in tree.listing(source).items()
         if not name.startswith(".")
     )
-    is_free = source not in ("", "resources") and not tree.listing(DEFAULT_SOURCE)
+    has_instructions = join(source, SKILL_ID) in OWN_SKILLS and SKILL_ID in tree.listing(source)
+    is_free = source not in ("", "resources") and not (tree.listing(DEFAULT_SOURCE) or has_instructions)
     is_plain = "$" not in source and parent.resolve() == tree.root.resolve() / source
     return source if usable and is_free and is_plain else DEFAULT_SOURCE
 

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from lzcres_cli.author.scaffold.changes import PendingChanges
 from lzcres_cli.author.scaffold.editors import schema_files
-from lzcres_cli.author.scaffold.files import check_unused, conflicts
+from lzcres_cli.author.scaffold.files import TODO_SERVERS, check_unused, conflicts
+from lzcres_cli.author.scaffold.instructions import USUAL_FOLDER, add_instructions
 from lzcres_cli.author.scaffold.skills import DEFAULT_SOURCE, choose_source, find_skills, take_skills
+from lzcres_cli.author.scaffold.workflow import WORKFLOWS, Checks, server_commands, workflow_text
 from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.source import Source
@@ -32,16 +34,22 @@ class NewProject:
         self._tree = FolderTree(folder)
         self.changes = PendingChanges(folder, Project(self._tree, environ={}))
         self.notices: list[str] = []
+        self._source = DEFAULT_SOURCE  # of the exported skills
         for path, text in {**files, **render("tooling", {}), **schema_files()}.items():
-            # Hidden files configure other tools, and the project works without them.
-            if not path.startswith(".") or not conflicts(folder, {path: text}):
+            if path.startswith("."):
+                self._add_hidden(path, text)
+            else:
                 self.changes.new[path] = text
-            elif not self._merge(path, text):
-                message = _(
-                    "Kept your {path:.200}, and did not add the template's version.",
-                    path=self._tree.label(path),
-                )
-                self.notices.append(message)
+
+    def _add_hidden(self, path: str, text: str) -> None:
+        """Hidden files configure other tools, and the project works without them."""
+        if not conflicts(self._folder, {path: text}):
+            self.changes.new[path] = text
+        elif not self._merge(path, text):
+            message = _(
+                "Kept your {path:.200}, and did not add the template's version.", path=self._tree.label(path)
+            )
+            self.notices.append(message)
 
     def use_existing_skills(self) -> None:
         """Export the skills in the folder, if there are any, instead of the template's example."""
@@ -53,6 +61,7 @@ class NewProject:
         for path in [path for path in new if path.startswith(DEFAULT_SOURCE)]:
             del new[path]
         source = choose_source(self._folder, skills)
+        self._source = source
         new[BUILD_FILE] = new[BUILD_FILE].replace(f"./{DEFAULT_SOURCE}", yaml_string(f"./{source}"))
         self.notices += take_skills(self.changes, self._folder, source, skills)
         self.notices.append(_("The package exports the skills in {path:.200}.", path=source))
@@ -68,6 +77,20 @@ class NewProject:
                     path=display_path(skills[0]),
                 )
                 self.notices.append(message)
+
+    def add_workflow(self, template: str, package: str) -> None:
+        checks = Checks(
+            needs_node=template == "node",
+            requirements="app/requirements.txt" if template == "server" else "",
+            commands=server_commands(TODO_SERVERS[template], package),
+        )
+        self._add_hidden(f"{WORKFLOWS}/ci.yml", workflow_text(checks))
+
+    def add_instructions(self) -> None:
+        try:
+            self.notices += add_instructions(self.changes, self._tree, self._source == USUAL_FOLDER)
+        except UsageError as error:  # the project works without them
+            self.notices.append(error.message)
 
     def save(self) -> dict[str, bool]:
         check_unused(self._folder, self.changes.new)

@@ -118,7 +118,7 @@ class Agent:
         use = self._toolbox.use(call)
         if use and not (use.read_only or self._approve(use)):
             return Step(use.tool, use.arguments, "declined", _DECLINED)
-        result, failed = await self._toolbox.text_of(call)
+        result, failed = await self._toolbox.text_of(call, timeout=self._model.timeout)
         if use is None:  # a search, or a name that no tool has
             return Step(name, arguments, "invalid" if failed else "ok", result)
         return Step(use.tool, use.arguments, "error" if failed else "ok", result)

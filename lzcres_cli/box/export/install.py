@@ -24,6 +24,7 @@ from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.lock import locked
 from lzcres_cli.core.progress import Progress
 from lzcres_cli.core.safe import nearest
+from lzcres_cli.mcp.client.target import on_a_box
 from lzcres_cli.mcp.protocol.names import ILLEGAL_IN_FUNCTION
 from lzcres_cli.project.hosts import plain
 from lzcres_cli.project.hosts.base import Approval, Host
@@ -249,4 +250,10 @@ def _check_dest(home: Home) -> None:
 def _require_resources(resources: Resources) -> None:
     if len(resources.missing) == len(ENTRY_FILES):
         message = _("No skills or MCP providers found in {root:.200}.", root=resources.root)
+        if not on_a_box():
+            hint = _(
+                "This command runs inside an app on a box, or under `lzcres dev`. To use one app's provider "
+                "from this computer, give your agent the command `lzcres bridge --url https://APP.BOX.heiyu.space/mcp`."
+            )
+            raise UsageError(message, hint)
         raise UsageError(message, "\n".join(missing_import(kind).hint for kind in resources.missing))

@@ -8,6 +8,7 @@ import typer
 
 from lzcres_cli.author.scaffold.add import Addition
 from lzcres_cli.author.scaffold.skills import named_skills
+from lzcres_cli.author.scaffold.workflow import add_workflow
 from lzcres_cli.cli.commands.add_mcp import add_mcp
 from lzcres_cli.cli.helptext import Command, Group, examples
 from lzcres_cli.cli.output import echo
@@ -21,6 +22,8 @@ _EXAMPLES = (
     "lzcres add skill todo-assistant",
     "lzcres add mcp default --endpoint /mcp",
     "lzcres add import mcp-providers",
+    "lzcres add ci",
+    "lzcres add instructions",
     "lzcres add schemas",
 )
 _MORE_EXAMPLES = {
@@ -40,6 +43,8 @@ def register(app: typer.Typer) -> None:
         ("skill", add_skill, _("Export a new skill, or existing ones.")),
         ("mcp", add_mcp, _("Export an MCP provider.")),
         ("import", add_import, _("Import a kind of resource from other apps.")),
+        ("ci", add_ci, _("Add a GitHub workflow that checks this project.")),
+        ("instructions", add_instructions, _("Teach a coding agent to work on this project.")),
         ("schemas", add_schemas, _("Set up or update completion in editors.")),
     )
     for (name, function, summary), example in zip(commands, _EXAMPLES, strict=True):
@@ -82,6 +87,17 @@ def add_import(
     addition.import_(kind)
     save(addition)
     echo(_("On the box, the imported resources will be in {path!s}", path=f"{DEFAULT_ROOT}/{kind}/"))
+
+
+def add_ci() -> None:
+    addition = Addition(Path())
+    add_workflow(addition)
+    save(addition)
+
+
+def add_instructions() -> None:
+    addition = Addition(Path())
+    save(addition, addition.instructions(), check=False)
 
 
 def add_schemas() -> None:

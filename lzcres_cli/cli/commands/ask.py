@@ -36,7 +36,11 @@ def register(app: typer.Typer) -> None:
             'lzcres dev --run "python app/server.py" -- lzcres ask "What is on my list?"',
             'lzcres ask "Add milk" --url http://127.0.0.1:8000/mcp --approve all',
         ),
-    )(with_target_flags(ask, timeout=TIMEOUT))
+    )(
+        with_target_flags(
+            ask, timeout=TIMEOUT, timeout_help=_("The time for each call, and for each reply of a model.")
+        )
+    )
 
 
 def ask(

@@ -64,8 +64,10 @@ def bridge(
             message = _("These options cannot be used together: {flags!s}.", flags=listed(["--all", *given]))
             raise UsageError(message)
         _bridge_all(options, policy, max_tools)
-    elif package is None:
-        raise UsageError(_("No package was given."), _("Pass a package id, or `--all` for every provider."))
+    elif package is None and options.connection.url is None:
+        raise UsageError(
+            _("No package was given."), _("Pass a package id, `--url`, or `--all` for every provider.")
+        )
     elif max_tools is not None:
         raise UsageError(
             _("`--max-tools` only applies with `--all`."),
@@ -86,7 +88,7 @@ def _bridge_all(options: TargetOptions, policy: Policy, max_tools: int | None) -
     anyio.run(serve_all, source, budget, read_lines(0), output.echo_message, _log, options.connection.timeout)
 
 
-def _bridge_one(package: str, options: TargetOptions, policy: Policy) -> None:
+def _bridge_one(package: str | None, options: TargetOptions, policy: Policy) -> None:
     target = resolve_target(package, options)
     conceal_secrets(target.connection)
     if target.source == "guess":

@@ -41,7 +41,7 @@ def register(app: typer.Typer) -> None:
             "lzcres call cloud.lazycat.app.demo list_tasks include_done=true --format json",
             "lzcres call add_task --json @task.json --url http://127.0.0.1:8000/mcp",
         ),
-    )(with_target_flags(call, timeout=TIMEOUT))
+    )(with_target_flags(call, timeout=TIMEOUT, timeout_help=_("The time for the whole call.")))
 
 
 def call(

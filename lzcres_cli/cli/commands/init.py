@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from lzcres_cli.author.scaffold.editors import SCHEMA_FOLDER
-from lzcres_cli.author.scaffold.files import DEFAULT_NAME, DEFAULT_PACKAGE, host_template, project_files
+from lzcres_cli.author.scaffold.files import TODO_SERVERS, default_identity, host_template, project_files
 from lzcres_cli.author.scaffold.start import NewProject
 from lzcres_cli.cli.helptext import Command, examples
 from lzcres_cli.cli.output import echo, paint
@@ -20,6 +20,7 @@ class Template(StrEnum):
     demo = "demo"
     skills = "skills"
     server = "server"
+    node = "node"
     agent = "agent"
 
 
@@ -31,6 +32,7 @@ def register(app: typer.Typer) -> None:
             "lzcres init",
             "lzcres init --template skills --package cloud.lazycat.app.my-skills",
             "lzcres init todo --template server --package cloud.lazycat.app.todo --name Todo",
+            "lzcres init todo --template node",
             "lzcres init coder --template agent --host opencode",
         ),
     )(init)
@@ -38,14 +40,18 @@ def register(app: typer.Typer) -> None:
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help=_("Folder for the new project."))] = Path(),
-    package: Annotated[str, typer.Option(metavar="ID", help=_("The package id."))] = DEFAULT_PACKAGE,
-    name: Annotated[str, typer.Option(metavar="TEXT", help=_("App name shown to users."))] = DEFAULT_NAME,
+    package: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help=_("The package id. Most templates use the folder's name.")),
+    ] = None,
+    name: Annotated[str | None, typer.Option(metavar="TEXT", help=_("App name shown to users."))] = None,
     template: Annotated[
         Template,
         typer.Option(
             help=_(
                 "demo: minimal exports. skills: the skills in the folder. "
-                "server: a working todo app. agent: an app that imports."
+                "server: a working todo app in Python. node: the same in TypeScript. "
+                "agent: an app that imports."
             )
         ),
     ] = Template.demo,
@@ -54,13 +60,19 @@ def init(
         typer.Option(metavar="NAME", help=_("With `--template agent`, run this existing agent: opencode.")),
     ] = None,
 ) -> None:
-
     chosen = template.value if host is None else host_template(template.value, host)
-    project = NewProject(folder, project_files(chosen, package, argument_text(name)))
+    usual_package, usual_name = default_identity(chosen, folder)
+    package = usual_package if package is None else package
+    project = NewProject(
+        folder, project_files(chosen, package, usual_name if name is None else argument_text(name))
+    )
     if template is Template.skills:
         project.use_existing_skills()
     elif template is not Template.agent:
         project.mention_existing_skills()
+    if chosen in TODO_SERVERS:
+        project.add_workflow(chosen, package)
+    project.add_instructions()
     saved = project.save()
     echo(paint(_("Created {package!s}:", package=package), "good"))
     created = (
@@ -89,6 +101,12 @@ def init(
 
 
 def _next_steps(template: str, package: str) -> list[str]:
+    if template == "node":  # the build installs the npm packages, and makes the file that runs
+        return [
+            "lzcres build",
+            f'lzcres dev --run "{TODO_SERVERS[template]}" -- lzcres test',
+            "lzcres validate",
+        ]
     try_it = {
         "demo": [f"lzcres probe {package} --dry-run"],
         "server": [f'lzcres dev --run "python app/server.py" -- lzcres probe {package}'],

@@ -29,7 +29,7 @@ def register(app: typer.Typer) -> None:
             "lzcres probe --url http://127.0.0.1:8000/mcp",
             "lzcres probe cloud.lazycat.app.demo --dry-run",
         ),
-    )(with_target_flags(probe))
+    )(with_target_flags(probe, timeout_help=_("The time for each provider, from the look-up to the end.")))
 
 
 def probe(

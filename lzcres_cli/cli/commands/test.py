@@ -32,7 +32,11 @@ def register(app: typer.Typer) -> None:
             'lzcres dev --run "python app/server.py" -- lzcres test --update',
             "lzcres test tests/mcp/tasks.yml --url http://127.0.0.1:8000/mcp --format junit",
         ),
-    )(with_target_flags(test, timeout=TIMEOUT))
+    )(
+        with_target_flags(
+            test, timeout=TIMEOUT, timeout_help=_("The time for each call, and for each reply of a model.")
+        )
+    )
 
 
 def test(

@@ -157,7 +157,8 @@ def _log_line(log: RequestLog) -> str | None:
         return _request_line(log)
     call = log.call
     if call is None:
-        return None if log.is_upkeep else _request_line(log)
+        has_no_stream = (log.method, log.status) == ("GET", 405)  # how a server says so to any client
+        return None if log.is_upkeep or has_no_stream else _request_line(log)
     method = str(call.request.get("method"))
     # A client tries `server/discover` first, and an older server may answer it in any way.
     if call.response is None and log.status >= 300 and method != "server/discover":

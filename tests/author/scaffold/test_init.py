@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 
 import pytest
 import yaml
@@ -26,7 +28,7 @@ def files(folder):
 def test_the_demo_passes_strict_with_one_note(tmp_path, language):
     made = run("init", "--lang", language, cwd=tmp_path)
     assert made.returncode == 0 and "lzcres validate" in made.stdout
-    assert [path for path in files(tmp_path) if not path.startswith(".")] == LAYOUT
+    assert [path for path in files(tmp_path) if not path.startswith(".")] == ["AGENTS.md", *LAYOUT]
     assert yaml.safe_load((tmp_path / "package.yml").read_bytes())["package"] == PACKAGE
     assert (tmp_path / LAYOUT[3]).read_text("utf-8").isascii() == (language == "en")
     checked = run("validate", "--strict", "--format", "json", cwd=tmp_path)
@@ -74,3 +76,26 @@ def test_any_name_reads_back_unchanged(name):
     assert not problems
     assert root.plain()["name"] == yaml.safe_load(text)["name"] == name
     assert yaml.safe_load(text)["package"] == "on"
+
+
+@pytest.mark.parametrize(
+    ("template", "folder", "package", "name"),
+    [
+        ("skills", "My Skills", "my-skills", "My Skills"),
+        ("node", "2048", "app-2048", "2048"),
+        ("agent", "助手", r"app-[0-9a-f]{6}", "助手"),
+        ("demo", "notes", "demo", "Demo App"),
+        ("server", "notes", "demo", "Demo App"),
+    ],
+)
+def test_a_project_is_named_after_its_folder(tmp_path, template, folder, package, name):
+    (tmp_path / folder).mkdir()
+    assert run("init", "--template", template, cwd=tmp_path / folder).returncode == 0
+    metadata = yaml.safe_load((tmp_path / folder / "package.yml").read_bytes())
+    assert re.fullmatch(rf"cloud\.lazycat\.app\.{package}", metadata["package"]) and metadata["name"] == name
+
+
+def test_a_skill_can_be_added_after_the_example_is_removed(tmp_path):
+    run("init", tmp_path, "--template", "server")
+    shutil.rmtree(tmp_path / "resources/skills")
+    assert run("add", "skill", "notes", cwd=tmp_path).returncode == 0

@@ -106,3 +106,12 @@ def test_prompts_and_resources_through_the_bridge(tmp_path):
     write(tmp_path, {"shelf.py": PROMPTS})
     with served(tmp_path, json.dumps({"version": 1, "command": [sys.executable, "shelf.py"]})) as sidecar:
         assert through_bridge(tmp_path / "root", sidecar, use) == ("notes__review", "Review it.", "A book.")
+
+
+def test_a_url_needs_no_package(tmp_path, files):
+    async def main():
+        program = StdioServerParameters(command=LZCRES, args=["bridge", "--url", files.url, *IDENTITY])
+        async with Client(program) as client:
+            return [tool.name for tool in (await client.list_tools()).tools]
+
+    assert anyio.run(main) == ["get_file"]

@@ -179,7 +179,7 @@ def test_an_agents_variable_moves_its_files_but_not_out_of_dest(
 def test_a_mistyped_root_removes_nothing_but_an_emptied_one_does(box, tmp_path):
     box.export("codex")
     (tmp_path / "other").mkdir()
-    assert "import_resources" in box.export("codex", "--root", tmp_path / "other", code=2)
+    assert "lzcres bridge --url" in box.export("codex", "--root", tmp_path / "other", code=2)
     box.export("codex", "--root", tmp_path / "absent", code=2)
     assert box.names("codex") == ["tasks"]
     for kind in ("skills", "mcp-providers"):

@@ -1,5 +1,5 @@
 # Checks that users cannot see or change each other's tasks. Run it with:
-#   lzcres dev --run "python app/server.py" -- lzcres test
+#   lzcres dev --run "@@run@@" -- lzcres test
 steps:
   - call: add_task
     args: {title: "Milk ${unique}"}  # differs in each run, so your own tasks never match

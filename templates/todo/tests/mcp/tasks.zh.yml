@@ -1,5 +1,5 @@
 # 检查用户之间看不到、也改不了对方的任务。运行方法：
-#   lzcres dev --run "python app/server.py" -- lzcres test
+#   lzcres dev --run "@@run@@" -- lzcres test
 steps:
   - call: add_task
     args: {title: "Milk ${unique}"}  # 每次运行都不同，不会与你自己的任务混淆
