@@ -181,7 +181,7 @@ def server_file(data: bytes) -> None:
             given = checked_arguments(operation, definition["inputSchema"], values)
             backend = Backend("http://web/api", 1, True, Auth(), None)
             request = build_request(
-                backend, operation, given, Identity(Auth(), str), Routes(file.operations, [])
+                backend, operation, given, Identity(Auth(), str), Routes(file.operations, [], "/api")
             )
             assert request.url.host == "web" and (
                 operation.base is not None or request.url.path.startswith("/api")

@@ -51,7 +51,7 @@ def test_the_hooks_fail_fix_and_pass(tool, checkout, demo, offline, tmp_path):
 def test_actionlint_accepts_the_action_and_its_snippets(tool, checkout, tmp_path):
     folder = shutil.copytree(checkout, tmp_path / "repository")
     workflows = [re.sub(r"OWNER/lzcres@\S+", "./", block) for block in snippets("jobs:")]
-    assert len(workflows) == 2
+    assert len(workflows) == 1
 
     def lint(texts):
         write(folder, {f".github/workflows/{number}.yml": text for number, text in enumerate(texts)})

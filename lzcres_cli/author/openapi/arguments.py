@@ -225,9 +225,7 @@ class Request:
         body = self._document.resolve(self._operation.fields.get("requestBody")) or self._swagger_body(
             parameters
         )
-        content = {
-            key.partition(";")[0].strip().lower(): each for key, each in mapping(body.get("content")).items()
-        }
+        content = {_media_type(key): each for key, each in mapping(body.get("content")).items()}
         is_required = is_true(body.get("required"))
         if not content or (self._operation.method in ("GET", "HEAD") and not is_required):
             return []
@@ -321,6 +319,12 @@ def _unsupported_style(name: str, style: str) -> Unsupported:
 def _is_free_header(name: str) -> bool:
     negotiated = name.lower() in ("accept", "accept-encoding")
     return bool(HEADER_NAME.fullmatch(name)) and not is_reserved_header(name) and not negotiated
+
+
+def _media_type(text: str) -> str:
+    """Without its parameters. Documents also have keys such as `json`, which name no type."""
+    name = text.partition(";")[0].strip().lower()
+    return name if re.fullmatch(r"[!-~]+/[!-~]+", name) else "*/*"
 
 
 def _is_text(media_type: str) -> bool:

@@ -1,5 +1,6 @@
 """Picks the few tools of an API that people are most likely to want."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -18,6 +19,7 @@ _PLUMBING = {
 
 def main_tasks(tools: Sequence[Operation]) -> list[Operation]:
     """For each thing that the API is mostly about: how to list it, add one, and change one."""
+    tools = [tool for tool in tools if not re.search(r"(?i)\btest(s|ing)?\b|debug", tool.group)] or tools
     # A thing is central if many other paths go through it.
     weights = Counter(thing for tool in tools for thing in set(_things(tool)))
     ranked = sorted(weights, key=lambda thing: (thing in _PLUMBING, -weights[thing], thing))

@@ -179,3 +179,13 @@ def test_a_dry_run_writes_nothing(app):
     before = app.snapshot()
     done = run("add", "mcp", "default", "--openapi", document, "--tracked", "--dry-run", cwd=app.folder)
     assert (done.returncode, app.snapshot()) == (0, before) and "default.server.yml" in done.stdout
+
+
+def test_a_body_under_a_key_that_is_no_media_type(app):
+    content = {"json": {"schema": {"properties": {"a": STRING}}}}
+    app.add(app.document({"/notes": {"post": {"requestBody": {"content": content}}}}))
+    [request], _results = sent(app, ("create_note", {"a": "b"}))
+    assert (request["headers"]["content-type"], json.loads(request["body"])) == (
+        "application/json",
+        {"a": "b"},
+    )

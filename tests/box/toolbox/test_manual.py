@@ -13,9 +13,7 @@ from lzcres_cli.mcp.protocol.names import function_names, server_names
 from support.manual import code_blocks
 from support.project import REPOSITORY, run, write
 
-API, DISCOVER, BRIDGE, CHAT = (
-    REPOSITORY / f"docs/reference/{name}.md" for name in ("api", "discover", "bridge", "chat-template")
-)
+API, DISCOVER, BRIDGE = (REPOSITORY / f"docs/reference/{name}.md" for name in ("api", "discover", "bridge"))
 
 
 def test_the_public_names():
@@ -62,8 +60,8 @@ def test_the_commands_for_importing(tmp_path, model):
         assert done.returncode == 0, f"{block}\n{done.stdout}\n{done.stderr}"
         return done.stdout
 
-    commands = [block for page in (DISCOVER, BRIDGE, CHAT) for block in code_blocks(page, "sh")]
-    found, bridged, _, chatted, _ = map(shell, commands)
+    commands = [block for page in (DISCOVER, BRIDGE, API) for block in code_blocks(page, "sh")]
+    found, bridged, chatted = map(shell, commands)
     assert "<name>todo-assistant</name>" in found and '"server": "todo"' in found
     assert "mcp__todo__add_task" in found and "mcp__todo__delete_task" not in found
     assert '"protocolVersion":"2025-11-25"' in bridged
