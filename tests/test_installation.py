@@ -42,7 +42,7 @@ def test_installs_with_schemas_templates_and_translations(kind, checkout, tmp_pa
         **options,
     )
     assert where.strip() == str(site / "lzcres_cli/schemas")
-    for template in ("demo", "server", "agent"):
+    for template in ("demo", "server", "node", "agent"):
         call(site / "bin/lzcres", "init", template, "--template", template, **options)
     assert (tmp_path / "server/.github").is_dir()
     assert "3 个项目" in call(
@@ -51,7 +51,9 @@ def test_installs_with_schemas_templates_and_translations(kind, checkout, tmp_pa
     assert call(sys.executable, "-m", "lzcres_cli", "--version", **options) == f"lzcres {__version__}\n"
 
 
-@pytest.mark.parametrize("command", [*COMMANDS, "add skill", "add mcp", "add import"])
+@pytest.mark.parametrize(
+    "command", [*COMMANDS, "add skill", "add mcp", "add import", "add ci", "add instructions"]
+)
 def test_help_shows_examples(command):
     done = run(*command.split(), "--help")
     assert done.returncode == 0

@@ -53,7 +53,8 @@ def read_triggers(tree: Tree, path: str) -> TriggerList:
         items = jsontext.loads(source.text)
     except ValueError as error:
         offset = error.pos if isinstance(error, json.JSONDecodeError) else 0
-        return _invalid(path, source, offset, _("This is not valid JSON: {reason!s}.", reason=error))
+        message = _("This is not valid JSON, which allows no comment, code fence or trailing comma.")
+        return _invalid(path, source, offset, message)
     if not (isinstance(items, list) and items):
         return _invalid(path, source, 0, _("The file must be a list of queries."))
     offsets = (match.start() for match in re.finditer(r'(?<!\\)"query"\s*:', source.text))
@@ -67,7 +68,7 @@ def read_triggers(tree: Tree, path: str) -> TriggerList:
                 "Item {number:d} needs a `query`, and `should_trigger` as true or false.", number=number
             )
             return _invalid(path, source, offset, message)
-        triggers.append(Trigger(query, fields[_KEY], source.text.count("\n", 0, offset) + 1))
+        triggers.append(Trigger(query, fields[_KEY], Span(source, offset, offset).line))
     return TriggerList(path, triggers, [])
 
 

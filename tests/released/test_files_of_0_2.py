@@ -86,3 +86,13 @@ def test_a_relay_keeps_its_user(stored):
     with start_relay(home, "--root", stored / "root", "--gateway", "127.0.0.1:9") as relay:
         assert relay.get(user="bob").status_code == 403
         assert relay.get(user="alice").status_code == 200
+
+
+def test_add_mcp_brings_a_sidecar_up_to_date(stored):
+    project = stored / "wrapped"
+    assert "sidecar-health-checked" in run("validate", cwd=project).stdout
+    for file in project.glob("content/*.server.yml"):
+        assert run("add", "mcp", file.name.partition(".")[0], cwd=project).returncode == 0
+    assert "no findings" in run("validate", cwd=project).stdout
+    assert "disable_auto_health_checking: true" in (project / "lzc-manifest.yml").read_text("utf-8")
+    assert not list(project.rglob("references"))

@@ -24,16 +24,28 @@ def add_skill(
     """Write the files that the author has not edited or deleted, and return the new record of them."""
     source = addition.export_source(SKILLS)
     skill_id = string(record.get("id")) or _free_id(addition.project, source, server_id)
+    folder = join(source, skill_id)
     old_hashes = mapping(record.get("files"))
     skill_language = normalise(string(record.get("language"))) or language()
     with _written_in(skill_language):
         files = skill_files(addition.project, skill_id, endpoint, subject)
-        for name in old_hashes.keys() - files.keys():  # an edited SKILL.md may still link to it
-            if re.fullmatch(r"references/[\w-]+\.md", name):
-                files[name] = _("This group no longer has any tools.") + "\n"
-    _write(addition, join(source, skill_id), files, old_hashes)
+        gone = [
+            name for name in old_hashes.keys() - files.keys() if re.fullmatch(r"references/[\w-]+\.md", name)
+        ]
+        if not _is_unedited(addition, folder, SKILL_FILE, old_hashes):  # it may still link to them
+            files |= dict.fromkeys(gone, _("This group no longer has any tools.") + "\n")
+    for name in sorted(gone):
+        if name not in files and _is_unedited(addition, folder, name, old_hashes):
+            addition.changes.removed.append(join(folder, name))
+            addition.notices.append(_("Removed {path!s}", path=join(folder, name)))
+    _write(addition, folder, files, old_hashes)
     hashes = {name: fingerprint(files[name]) for name in sorted(files)}
     return {"id": skill_id, "language": skill_language, "files": hashes}
+
+
+def _is_unedited(addition: Addition, folder: str, name: str, hashes: JsonObject) -> bool:
+    old, _problems = read_source(addition.project.tree, join(folder, name))
+    return old is not None and fingerprint(old.text.replace("\r\n", "\n")) == hashes.get(name)
 
 
 def _write(addition: Addition, folder: str, files: dict[str, str], old_hashes: JsonObject) -> None:

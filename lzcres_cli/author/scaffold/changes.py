@@ -36,6 +36,7 @@ class PendingChanges:
         self.new: dict[str, str] = {}
         self.edited: dict[str, Source] = {}
         self.copies: dict[str, dict[str, PayloadFile]] = {}  # new folders
+        self.removed: list[str] = []  # generated files that nothing refers to any more
 
     def document(self, path: str) -> Document:
         """Parse a file, including the edits made so far."""
@@ -113,6 +114,10 @@ class PendingChanges:
                 for path in written:
                     write_atomic(self._folder / path, old[path])
                 raise
+        for path in self.removed:
+            with suppress(OSError):  # one that stays does no harm, and its folder may have other files
+                (self._folder / path).unlink()
+                (self._folder / path).parent.rmdir()
         created = [*new, *(f"{path}/" for path in self.copies)]
         return dict.fromkeys(created, True) | dict.fromkeys(old, False)
 

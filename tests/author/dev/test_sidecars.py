@@ -208,3 +208,12 @@ def test_a_saved_server_file_is_reloaded(tmp_path):
         file.write_text(text.replace("name: list_notes", "name: all_notes"), "utf-8")
         dev.shows("Reloaded app.server.yml")
         assert call(dev, "all_notes").returncode == 0
+
+
+@pytest.mark.extra
+def test_a_server_from_npm_keeps_its_data(tmp_path, mirrors):
+    folder = with_sidecar(tmp_path / "app", "--stdio", "npx -y @modelcontextprotocol/server-memory@2026.1.26")
+    entities = json.dumps({"entities": [{"name": "Cat", "entityType": "pet", "observations": []}]})
+    for arguments in (("create_entities", "--json", entities), ("read_graph",)):
+        with start_dev(folder, "--data", tmp_path / "data", env=mirrors) as dev:
+            assert "Cat" in output(call(dev, *arguments))

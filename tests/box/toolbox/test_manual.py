@@ -22,7 +22,7 @@ def test_the_public_names():
     functions = ["changes", "connect", "discover", "open_toolbox", "skills_prompt", "verify_caller"]
     assert lzcres_cli.__all__ == [*types, *functions]
     for name in lzcres_cli.__all__:
-        assert getattr(lzcres_cli, name).__doc__ and f"`{name}`" in API.read_text("utf-8")
+        assert getattr(lzcres_cli, name).__doc__ and re.search(rf"`{name}[`(]", API.read_text("utf-8"))
     assert not hasattr(lzcres_cli, "Connection")
 
 

@@ -57,6 +57,7 @@ def test_valid_files(demo, text):
     [
         ("", "key-missing", 1),
         ("version: 1\n", FILE, 1),
+        (API + "$defs: {Note: text}\n" + TOOLS, "value-type", 3),
         (API, FILE, 2),
         (API.replace("1", "2") + TOOLS, FILE, 1),
         (API.replace("http://", "") + TOOLS, FILE, 2),

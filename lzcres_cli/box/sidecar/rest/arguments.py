@@ -107,7 +107,9 @@ def _validated(operation: Operation, schema: JsonObject, given: JsonObject) -> J
         elif _looks_like_json(value) and not fits(name, value):
             with suppress(ValueError):  # some agents send an object as its text
                 values[name] = jsontext.loads(value)
-    if errors := describe_errors(schema, values):
+    # The whole check gives up on a schema that is broken or too slow, but nothing required may be missing.
+    present = {"required": schema["required"]}
+    if errors := describe_errors(schema, values) or describe_errors(present, values):
         raise InvalidArguments("\n".join(errors[:_MAX_ERRORS]))
     return values
 
