@@ -1,10 +1,12 @@
 """`test`, beside one `call`."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
+import inputs
 from measure import LZCRES, Case, Job, Ratio, benchmark, says, sized
-from servers import todo_server
+from servers import free_port, todo_server
 
 from support.scripted_model import calls, reads, scripted_model
 
@@ -39,3 +41,20 @@ def ask(folder: Path) -> Iterator[Case]:
             jobs.append(Job(f"lzcres test, {count} ask steps", command, folder, says("1 passed")))
         call = Job("lzcres call", [LZCRES, "call", "list_tasks", *route], folder, says('"tasks"'))
         yield Case([Ratio(jobs[0], call, 3), Ratio(jobs[1], jobs[0], 10)])
+
+
+@benchmark()
+def triggers(folder: Path) -> Iterator[Case]:
+    """A trigger list of 200 queries, beside 20, with an instant model"""
+    inputs.project(folder, "server")
+    with scripted_model(reads("todo-assistant")) as model:
+        env = ["env", *(f"{name}={value}" for name, value in model.env.items())]
+        jobs = []
+        for count in (sized(200, 2), sized(20, 1)):
+            queries = [{"query": f"Is task {n} done?", "should_trigger": True} for n in range(count)]
+            path = folder / f"{count}/todo-assistant.json"
+            path.parent.mkdir()
+            path.write_text(json.dumps(queries))
+            command = [*env, LZCRES, "test", path, "--gateway", f"127.0.0.1:{free_port()}"]
+            jobs.append(Job(f"lzcres test, {count} queries", command, folder, says(" passed, 0 failed")))
+        yield Case([Ratio(*jobs, 10)])

@@ -69,9 +69,10 @@ async def run_tests(
         triggers and not (flags.skip_ask or flags.without_skills)
     )
     model = _model(options.connection.timeout) if needs_model else None
+    needs_no_provider = paths and triggers and not scenarios
     async with Sessions(guest) as sessions:
         run = _Run(tree, package, options, flags, sessions, model, on_result, Report(flags.update))
-        if flags.update or tests.snapshot_providers(tree):
+        if flags.update or (tests.snapshot_providers(tree) and not needs_no_provider):
             await run.check_snapshots()
         for document in scenarios:
             await run.run_scenario(document)

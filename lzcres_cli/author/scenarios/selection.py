@@ -10,11 +10,9 @@ from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.findings import Finding
 from lzcres_cli.core.i18n import _
 from lzcres_cli.formats.yaml.nodes import Document
-from lzcres_cli.lint.rules.scenario.files import (
-    check_skipped,
-)
+from lzcres_cli.lint.rules.scenario.files import check_skipped
 from lzcres_cli.project import tests
-from lzcres_cli.project.reading import read_document
+from lzcres_cli.project.reading import read_document, read_source
 from lzcres_cli.project.tree import FolderTree
 from lzcres_cli.project.triggers import TRIGGERS, TriggerList, read_triggers, trigger_files
 
@@ -44,7 +42,7 @@ def select(tree: FolderTree, paths: Sequence[Path], provider: str | None) -> Sel
             lists += inside
             files += tests.scenario_files(tree, path.as_posix()) if inside else _scenarios_in(tree, path)
             skipped += check_skipped(tree, path.as_posix())
-        elif path.resolve().parent == Path(TRIGGERS).resolve() and path.suffix == ".json":
+        elif _is_trigger_list(tree, path):
             lists.append(path.as_posix())
         elif not path.name.endswith(tests.SNAPSHOT_SUFFIX):
             files.append(path.as_posix())
@@ -61,6 +59,15 @@ def select(tree: FolderTree, paths: Sequence[Path], provider: str | None) -> Sel
             message = _("This scenario is for another provider, so it was not run.")
             skipped.append(not_checked(document.path, message, _("Leave out `--provider`.")))
     return Selection(scenarios, [read_triggers(tree, path) for path in dict.fromkeys(lists)], skipped)
+
+
+def _is_trigger_list(tree: FolderTree, path: Path) -> bool:
+    if path.suffix != ".json":
+        return False
+    if path.resolve().parent == Path(TRIGGERS).resolve():
+        return True
+    source, _problems = read_source(tree, path.as_posix())
+    return source is not None and source.text.lstrip().startswith("[")  # a scenario is a mapping
 
 
 def _scenarios_in(tree: FolderTree, folder: Path) -> list[str]:

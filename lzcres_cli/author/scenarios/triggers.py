@@ -1,6 +1,7 @@
 """Runs a trigger list: requests that should, or should not, make a model read a skill."""
 
 import time
+from dataclasses import replace
 
 from lzcres_cli.author.asking import Transcript, converse, working_toolbox
 from lzcres_cli.author.scenarios.model_steps import ask_result, require_skill, summary
@@ -9,7 +10,7 @@ from lzcres_cli.box.agent.loop import Agent
 from lzcres_cli.box.agent.model import Model
 from lzcres_cli.box.discovery.resources import Skill
 from lzcres_cli.core.errors import CheckFailed
-from lzcres_cli.core.i18n import _
+from lzcres_cli.core.i18n import _, sentences
 from lzcres_cli.mcp.client.connection import Connection
 from lzcres_cli.project.triggers import Trigger, TriggerList
 
@@ -21,7 +22,8 @@ async def run_triggers(file: TriggerList, model: Model, skills: list[Skill]) -> 
     try:
         require_skill(file.skill, skills)
     except CheckFailed as error:
-        return Result.of_error(file.path, error)
+        hint = sentences(_("Name a trigger list after its skill."), error.hint)
+        return replace(Result.of_error(file.path, error), hint=hint)
     started = time.monotonic()
     result = Result(file.path, steps=len(file.triggers))
     missed = []

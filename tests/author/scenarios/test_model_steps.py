@@ -172,6 +172,16 @@ def test_a_missed_trigger_is_shown(skills):
     assert triggered(skills, ["No."], "tests").returncode == 1
 
 
+def test_a_named_trigger_list_runs_from_any_folder_with_no_provider(tmp_path):
+    run("init", tmp_path, "--template", "server")
+    queries = json.dumps(QUERIES[1:])
+    write(tmp_path, {"evals/todo-assistant.json": queries, "evals/queries.json": queries})
+    done = triggered(tmp_path, ["No."], "evals/todo-assistant.json")
+    assert (done.returncode, "1 passed, 0 failed" in done.stdout) == (0, True)
+    done = triggered(tmp_path, ["No."], "evals/queries.json")
+    assert (done.returncode, "after its skill. Available: " in done.stdout) == (1, True)
+
+
 def test_skipped_triggers_are_not_passes(skills):
     assert "0 passed, 0 failed. 2 steps were skipped." in run("test", "--skip-ask", cwd=skills).stdout
     suite = ElementTree.fromstring(run("test", "--skip-ask", "--format", "junit", cwd=skills).stdout)[0]
