@@ -86,11 +86,12 @@ def start(request, tool):
 def test_the_printed_host_fix_works(start):
     with start() as server:
         rejected = probe(server)
-        assert rules_of(probe(server, url=server.url())) == ["server-host-guard"]
+        assert rules_of(probe(server, url=server.url())) == ["tool-no-annotations", "server-host-guard"]
     assert rejected["cause"] == "host-rejected"
     with start(rejected["hint"].splitlines()[1].strip()) as server:
         for report in (probe(server), probe(server, url=server.url())):
-            assert (report["cause"], report["findings"], report["tools"][0]["name"]) == (None, [], "add")
+            assert (report["cause"], report["tools"][0]["name"]) == (None, "add")
+            assert rules_of(report) == ["tool-no-annotations"]
         result = anyio.run(call_tool, target_of(server), "add", read_given(["a=1", "b=2"], None), print)
     assert result.result["content"][0]["text"] == "3"
 

@@ -35,7 +35,7 @@ def opening(posted, user_agent):
 def test_the_real_client_sends_the_same_and_fails_on_the_same_servers(client, tool, tmp_path):
     path = f"{tool('node/bin/node').parent}{os.pathsep}{os.environ['PATH']}"
     command = isolated(sys.executable, HERE / "ask_clients.py", client, tool(PROGRAMS[client]))
-    env = {"PATH": path, "HOME": str(tmp_path), "PYTHONPATH": str(HERE.parent)}
+    env = {"PATH": path, "HOME": str(tmp_path), "PYTHONPATH": str(HERE.parents[1])}
     real = json.loads(subprocess.check_output(command, env=env, cwd=tmp_path, timeout=600))
     assert real["fails"] == [name for name, case in PICKY.items() if client in case.fails]
     with mock(PICKY["plain"].handlers()) as server:

@@ -217,7 +217,9 @@ def test_bad_arguments_never_reach_the_api(server, api, tool, arguments, words):
 def test_a_disabled_tool_cannot_be_found_or_run(server, api):
     assert server.post("tools/call", {"name": "get_all"}).json()["error"]["code"] == -32602
     assert server.call("call_tool", {"name": "get_all"})["isError"] and not api.seen
-    assert "get_secrets" not in text_of(server.call("search_tools", {"query": "get_secrets"}))
+    found = json.loads(text_of(server.call("search_tools", {"query": "get_secrets"})))
+    assert "get_secrets" not in [tool["name"] for tool in found["tools"]]
+    assert "`get_secrets` fits best, but the app's author has turned it off" in found["hint"]
 
 
 def test_the_api_gets_only_our_headers_and_no_cookies(server, api):

@@ -235,7 +235,8 @@ def test_names_that_windows_or_macos_cannot_keep(demo, names):
     ],
 )
 def test_only_tests_may_contain_passwords(demo, name, reported):
-    assert bool(verdicts(demo, files={name: "password: `k7Rw2mQx9`\n"})) == reported
+    found = verdicts(demo, files={name: "password: `k7Rw2mQx9`\n"})
+    assert ("resource-secret warning" in found) == reported
 
 
 @pytest.mark.parametrize(
