@@ -47,7 +47,7 @@ def ask(folder: Path) -> Iterator[Case]:
 def triggers(folder: Path) -> Iterator[Case]:
     """A trigger list of 200 queries, beside 20, with an instant model"""
     inputs.project(folder, "server")
-    with scripted_model(reads("todo-assistant")) as model:
+    with scripted_model(reads("todo-assistant"), "Yes.") as model:
         env = ["env", *(f"{name}={value}" for name, value in model.env.items())]
         jobs = []
         for count in (sized(200, 2), sized(20, 1)):

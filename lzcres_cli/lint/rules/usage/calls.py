@@ -31,7 +31,8 @@ _NAMED = re.compile(
     rf"""(?a)\{{\s*["']?(?:{"|".join(_NAME_KEYS)})["']?\s*:\s*["'](?P<tool>{_WORD})["']\s*,"""
 )
 _ARGUMENT_KEYS = ("arguments", "args", "input", "params")
-_NAME = re.compile(rf"(?a)(?<![\w./$-]){_WORD}")
+# Only a word before a bracket or a closing quote can start a call.
+_NAME = re.compile(rf"""(?a)(?<![\w./$-]){_WORD}(?=[("'`]|[ \t]*+\{{)""")
 _AFTER_NAME = re.compile(r"""(?:["'], *(?:arguments=)?|[ \t]*)(?=\{)""")
 _COMMAND = re.compile(r"\blzcres call ((?:\\\r?\n|[^\n`|;#])*+)")
 _SHELL_WORD = re.compile(rf"(?:{_STRING}|[^\s\\])++")
@@ -51,14 +52,14 @@ _END_OF_ARGUMENTS = re.compile(
 )
 
 
-def example_calls(source: Source, start: int, tools: Collection[str]) -> Iterator[Call]:
+def example_calls(source: Source, tools: Collection[str]) -> Iterator[Call]:
     """Yield each example. A form that code or prose also has counts only with the name of one of `tools`."""
     text = source.text
-    for match in _NAMED.finditer(text, start):
+    for match in _NAMED.finditer(text):
         yield _request(source, match.start(), _tool_name(source.span(*match.span("tool"))))
-    for match in _COMMAND.finditer(text, start):
+    for match in _COMMAND.finditer(text):
         yield from _command(source, *match.span(1), tools)
-    for match in _NAME.finditer(text, start):
+    for match in _NAME.finditer(text):
         name = _tool_name(source.span(*match.span()))
         after = match.end()
         is_function = text.startswith("(", after)

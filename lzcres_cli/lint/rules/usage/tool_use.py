@@ -148,9 +148,12 @@ class ToolUse:
                 yield MISSING.at(span, message, hint)
 
     def _examples(self, source: Source) -> Iterator[Finding]:
+        calls = list(islice(example_calls(source, self.schemas), _MAX_EXAMPLES + 1))
+        if not calls:
+            return
         judge_names = self.offered.complete and not self.names.mentions_other_app(source.text)
         defined = set(re.findall(r"\w+", " ".join(_DEFINITION.findall(source.text))))
-        for count, call in enumerate(example_calls(source, 0, self.schemas)):
+        for count, call in enumerate(calls):
             if count == _MAX_EXAMPLES:
                 message = _("The file has too many examples of calls, so some were not checked.")
                 yield NOT_CHECKED.at(call.tool, message, _("Move some of the content to other files."))
