@@ -13,6 +13,7 @@ from lzcres_cli.core.errors import LzcresError, UsageError
 from lzcres_cli.core.i18n import _
 from lzcres_cli.core.jsontext import JsonObject
 from lzcres_cli.core.masking import conceal, mask
+from lzcres_cli.mcp.client.tls import tls_context
 from lzcres_cli.mcp.protocol.messages import at
 
 MAX_REPLY_BYTES = 8 << 20
@@ -92,7 +93,7 @@ class Model:
             headers["Authorization"] = f"Bearer {self.key}"
         body = bytearray()
         async with (
-            httpx2.AsyncClient(trust_env=False, timeout=None) as client,
+            httpx2.AsyncClient(verify=tls_context(url.scheme), trust_env=False, timeout=None) as client,
             client.stream("POST", url, content=request, headers=headers) as response,
         ):
             async for chunk in response.aiter_bytes():

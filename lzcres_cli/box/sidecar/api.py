@@ -14,6 +14,7 @@ from lzcres_cli.box.sidecar.source import Backend
 from lzcres_cli.core import jsontext
 from lzcres_cli.core.errors import CheckFailed
 from lzcres_cli.core.i18n import _
+from lzcres_cli.mcp.client.tls import tls_context
 from lzcres_cli.mcp.protocol.files import MAX_FILE_BYTES
 
 _HEALTH_SECONDS = 5
@@ -54,8 +55,7 @@ class Api:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        # Loading the trusted certificates takes time and memory, which plain HTTP has no use for.
-        return httpx2.create_ssl_context(verify=self.backend.verify_tls and self._parts.scheme == "https")
+        return tls_context(self._parts.scheme, verify=self.backend.verify_tls)
 
     @cached_property
     def _transport(self) -> httpx2.AsyncHTTPTransport:

@@ -1,23 +1,20 @@
 """The HTTP client for a target. A route changes only where the socket goes: the URL and Host stay."""
 
 import socket
-import ssl
 import threading
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import anyio
 import httpx2
 
 from lzcres_cli import __version__
-from lzcres_cli.core.errors import UsageError
 from lzcres_cli.core.i18n import _
-from lzcres_cli.core.oserrors import os_reason
 from lzcres_cli.mcp.client.failure import Failure
 from lzcres_cli.mcp.client.target import Target, on_a_box
+from lzcres_cli.mcp.client.tls import tls_context
 from lzcres_cli.project.address import GATEWAY_IP, TICKET_HEADER
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
@@ -97,26 +94,11 @@ def same_origin(one: httpx2.URL, other: httpx2.URL) -> bool:
     return (one.scheme, one.raw_host, one.port) == (other.scheme, other.raw_host, other.port)
 
 
-def _trusting_context() -> ssl.SSLContext:
-    try:
-        return httpx2.create_ssl_context()
-    except OSError as error:
-        message = _("Cannot read the certificates in SSL_CERT_FILE: {reason!s}.", reason=os_reason(error))
-        raise UsageError(message) from None
-
-
-@cache
-def _unused_context() -> ssl.SSLContext:
-    """Loading the trusted certificates is slow, so plain http gets a context that trusts nobody."""
-    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-
 class _Routed(httpx2.AsyncBaseTransport):
     def __init__(self, target: Target) -> None:
         self._target = target
         self._origin = httpx2.URL(target.url)
-        secure = self._origin.scheme == "https"
-        context = _trusting_context() if secure else _unused_context()
+        context = tls_context(self._origin.scheme)
         limits = httpx2.Limits(max_connections=None)  # or a ping would wait behind 100 slow calls
         self._inner = httpx2.AsyncHTTPTransport(
             context, trust_env=False, proxy=target.connection.proxy, limits=limits
