@@ -101,6 +101,8 @@ ORDINARY = cases("""
     PATCH /user/settings
     POST /sessions | | Create a chat session for the user | title
     POST /accounts | | Create an account | name, balance
+    DELETE /accounts/{id} | | Delete an account. Its transactions are deleted too.
+    PUT /account/update | | 更新账户。余额会重新计算
     POST /fs/copy | | 复制文件 | password
     POST /notes | | | title, token
     GET /backups | listBackups
@@ -131,6 +133,9 @@ SENSITIVE = {
         PATCH /users/me
         POST /user/emails
         DELETE /account
+        DELETE /accounts/{id}
+        DELETE /account/delete | | 删除账户
+        PUT /account/update | | 更新账户信息 | name, balance, email
         POST /register
         POST /teams | | Create a team | name, permission
         POST /repos/{repo}/transfer | | Transfer a repo ownership

@@ -1,6 +1,7 @@
 """Whether an operation of an API should be off until its author turns it on, and why."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -58,6 +59,16 @@ class _Topic:
         # Many APIs search with POST.
         searches = call.method == "POST" and bool(self.verbs) and self.verbs <= known.READS
         self.writes = not searches and not only_reads(call)
+
+    @cached_property
+    def context(self) -> set[str]:
+        """Its words, with those of its arguments and the start of its description."""
+        described = {singular(word) for sentence in self.call.sentences[:2] for word in sentence}
+        return self.words | self.argument_words | described
+
+    @cached_property
+    def reply_words(self) -> set[str]:
+        return {singular(word) for field in _fields(self.call.reply) for word in words(field.name)}
 
 
 def why_sensitive(call: Call) -> Reason | None:
@@ -122,15 +133,13 @@ def _names_credential(phrase: Sequence[str], topic: _Topic) -> bool:
 def _implies_credential(topic: _Topic) -> bool:
     """Whether a word that has other meanings too, such as `session`, means a credential here."""
     call = topic.call
-    context = topic.words | topic.argument_words
-    context |= {singular(word) for sentence in call.sentences[:2] for word in sentence}
     if _target(topic.path) == "session":
         if "current" in topic.words and not topic.writes:  # it tells who is logged in
             return False
-        context |= {singular(word) for field in _fields(call.reply) for word in words(field.name)}
+        context = topic.context | topic.reply_words
         is_login = context & known.LOGIN_SESSIONS or {"user", "account", "me"}.intersection(topic.path)
         return bool(is_login) and not context & known.OTHER_SESSIONS
-    if _target(topic.path) == "key" and not context & known.RECORD_KEYS:
+    if _target(topic.path) == "key" and not topic.context & known.RECORD_KEYS:
         return "keys" in call.path_words or bool(topic.words & (known.KEY_KINDS | _ISSUES))
     if topic.words & known.CERTIFICATES and topic.verbs & {"download", "export"}:  # with its private key
         return True
@@ -159,9 +168,13 @@ def _is_account(topic: _Topic) -> bool:
     if target == "profile":
         return bool(topic.argument_words & {"email", "username"})
     if target == "account":
-        is_only_one = topic.call.last_segment == ["account"] and not topic.call.path.endswith("}")
-        return is_only_one or bool((topic.words | topic.argument_words) & known.LOGIN_ACCOUNTS)
+        return not _is_bank_account(topic)
     return not subjects and bool({"me", "self", "register", "invite"}.intersection(topic.path))
+
+
+def _is_bank_account(topic: _Topic) -> bool:
+    is_login = (topic.words | topic.argument_words) & known.LOGIN_ACCOUNTS
+    return not is_login and bool((topic.context | topic.reply_words) & known.MONEY)
 
 
 def _sets_rights(topic: _Topic) -> bool:

@@ -151,7 +151,10 @@ ACCOUNTS = RIGHTS | _words("""
 ACCOUNT_PARTS = _words("""
     email username phone mobile group access policy identity account department dept position
 """)
-# An `account` with one of these is a login, and not a bank account.
+# An `account` is a login, unless it is about money and has none of the words of a login.
+MONEY = _words("""
+    balance amount currency bank iban transaction budget ledger asset liability offbudget payee cash
+""")
 LOGIN_ACCOUNTS = _words("user username email service admin my own me self login register deactivate")
 SHARES = _words("share sharing sharelink")
 SHARE_PHRASES = (
@@ -231,6 +234,7 @@ CHINESE = {
     "certificate": "证书",
     "user": "用户 账号 帐号 登录用户 登陆用户",
     "account": "账户 帐户",
+    "balance": "余额 金额 货币 币种 银行 记账 账本 账单 交易 资产",
     "admin": "管理员",
     "role": "角色",
     "permission": "权限",
