@@ -57,7 +57,7 @@ async def run_tests(
     on_result: Callable[[Result], None],
 ) -> Report:
     tree = FolderTree(Path())
-    scenarios, triggers, skipped = select(tree, paths, options.provider)
+    scenarios, triggers, skipped, only_triggers = select(tree, paths, options.provider)
     # What the steps need is checked before anything connects.
     steps = [step for document in scenarios for step in document.top.items_at("steps")]
     steps = [step for step in steps if not (flags.skip_ask and step.get("ask"))]
@@ -69,10 +69,9 @@ async def run_tests(
         triggers and not (flags.skip_ask or flags.without_skills)
     )
     model = _model(options.connection.timeout) if needs_model else None
-    needs_no_provider = paths and triggers and not scenarios
     async with Sessions(guest) as sessions:
         run = _Run(tree, package, options, flags, sessions, model, on_result, Report(flags.update))
-        if flags.update or (tests.snapshot_providers(tree) and not needs_no_provider):
+        if flags.update or (tests.snapshot_providers(tree) and not only_triggers):
             await run.check_snapshots()
         for document in scenarios:
             await run.run_scenario(document)

@@ -21,6 +21,7 @@ class Selection(NamedTuple):
     scenarios: list[Document]
     triggers: list[TriggerList]
     skipped: list[Finding]
+    only_triggers: bool  # every path is a trigger list or their folder, so no provider has to run
 
 
 def select(tree: FolderTree, paths: Sequence[Path], provider: str | None) -> Selection:
@@ -58,13 +59,19 @@ def select(tree: FolderTree, paths: Sequence[Path], provider: str | None) -> Sel
         elif Path(file) in paths:
             message = _("This scenario is for another provider, so it was not run.")
             skipped.append(not_checked(document.path, message, _("Leave out `--provider`.")))
-    return Selection(scenarios, [read_triggers(tree, path) for path in dict.fromkeys(lists)], skipped)
+    triggers = [read_triggers(tree, path) for path in dict.fromkeys(lists)]
+    others = [path for path in paths if path.as_posix() not in lists and not _is_trigger_folder(path)]
+    return Selection(scenarios, triggers, skipped, only_triggers=bool(paths) and not (others or scenarios))
+
+
+def _is_trigger_folder(path: Path) -> bool:
+    return path.resolve() == Path(TRIGGERS).resolve()
 
 
 def _is_trigger_list(tree: FolderTree, path: Path) -> bool:
     if path.suffix != ".json":
         return False
-    if path.resolve().parent == Path(TRIGGERS).resolve():
+    if _is_trigger_folder(path.resolve().parent):
         return True
     source, _problems = read_source(tree, path.as_posix())
     return source is not None and source.text.lstrip().startswith("[")  # a scenario is a mapping

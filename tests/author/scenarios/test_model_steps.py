@@ -182,6 +182,18 @@ def test_a_named_trigger_list_runs_from_any_folder_with_no_provider(tmp_path):
     assert (done.returncode, "after its skill. Available: " in done.stdout) == (1, True)
 
 
+@pytest.mark.parametrize(
+    ("paths", "compares"),
+    [("tests/skills", False), ("tests", True), ("tests/skills tests/mcp/default.tools.json", True)],
+)
+def test_the_snapshot_is_left_out_only_beside_nothing_but_trigger_lists(tmp_path, paths, compares):
+    run("init", tmp_path, "--template", "server")
+    (tmp_path / "tests/mcp/tasks.yml").unlink()
+    write(tmp_path, {"tests/skills/todo-assistant.json": json.dumps(QUERIES[1:])})
+    done = triggered(tmp_path, ["No."], *paths.split())  # no provider runs, so a comparison fails
+    assert (done.returncode, "default.tools.json" in done.stdout) == (int(compares), compares)
+
+
 def test_skipped_triggers_are_not_passes(skills):
     assert "0 passed, 0 failed. 2 steps were skipped." in run("test", "--skip-ask", cwd=skills).stdout
     suite = ElementTree.fromstring(run("test", "--skip-ask", "--format", "junit", cwd=skills).stdout)[0]
