@@ -133,6 +133,7 @@ SENSITIVE = {
         PATCH /users/me
         POST /user/emails
         DELETE /account
+        DELETE /account | | Close the account. Any balance is lost.
         DELETE /accounts/{id}
         DELETE /account/delete | | 删除账户
         PUT /account/update | | 更新账户信息 | name, balance, email

@@ -173,7 +173,8 @@ def _is_account(topic: _Topic) -> bool:
 
 
 def _is_bank_account(topic: _Topic) -> bool:
-    is_login = (topic.words | topic.argument_words) & known.LOGIN_ACCOUNTS
+    is_only_one = topic.call.last_segment == ["account"] and not topic.call.path.endswith("}")
+    is_login = is_only_one or (topic.words | topic.argument_words) & known.LOGIN_ACCOUNTS
     return not is_login and bool((topic.context | topic.reply_words) & known.MONEY)
 
 
