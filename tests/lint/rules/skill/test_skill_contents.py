@@ -236,7 +236,8 @@ def test_names_that_windows_or_macos_cannot_keep(demo, names):
 )
 def test_only_tests_may_contain_passwords(demo, name, reported):
     found = verdicts(demo, files={name: "password: `k7Rw2mQx9`\n"})
-    assert ("resource-secret warning" in found) == reported
+    others = [each for each in found if each != "skill-tests-packed note"]
+    assert others == (["resource-secret warning"] if reported else [])
 
 
 @pytest.mark.parametrize(
